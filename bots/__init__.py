@@ -1,0 +1,1 @@
+"""The command line, the settings, the wiring and the built-in desks."""

@@ -1,0 +1,1 @@
+"""The desk itself, with no knowledge of any platform, vendor or database."""

@@ -1,0 +1,1 @@
+"""Matters, their tickets, escalation and closing."""

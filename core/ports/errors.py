@@ -1,0 +1,26 @@
+"""How the outside says no."""
+
+
+class SetupError(Exception):
+    """The operator must change something. The message is a sentence that gives the fix."""
+
+
+class RateLimitedError(Exception):
+    """Nothing was done, and the same call will work later. Not a failure."""
+
+    def __init__(self, seconds: float) -> None:
+        super().__init__(f"rate limited for {seconds:g} s")
+        self.seconds = seconds
+
+
+class UndeliverableError(Exception):
+    """Trying again cannot help. Any other error from a sender leaves it open whether the message arrived."""
+
+    def __init__(self, reason: str, *, gone: bool = False) -> None:
+        super().__init__(reason)
+        self.gone = gone
+        """The thread or message was deleted, or the person cannot be reached there."""
+
+
+class UnavailableError(Exception):
+    """A model or a back end cannot answer now. The message is for staff, and holds no secret."""

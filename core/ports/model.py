@@ -1,0 +1,67 @@
+"""Whatever plays the agents: Claude, or guided mode."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal, Protocol
+
+from pydantic import JsonValue
+
+from core.state.journal import Answered, Call, Entry, Usage
+
+Effort = Literal["low", "medium", "high"]
+
+
+@dataclass(frozen=True)
+class ToolSpec:
+    name: str
+    description: str
+    schema: Mapping[str, JsonValue]
+
+
+@dataclass(frozen=True, eq=False)
+class Role:
+    """An agent as a model needs it. It is made once and never varies, so that it can be cached."""
+
+    agent: str
+    model: str
+    effort: Effort | None
+    instructions: str
+    tools: tuple[ToolSpec, ...]
+
+
+@dataclass(frozen=True)
+class Request:
+    role: Role
+    history: Sequence[str | Answered]
+    """What the agent is told, as text, and its own earlier replies. It begins with text and never ends on a bare reply."""
+    seconds: float
+    """How much of the turn is left."""
+    journal: Sequence[Entry] = ()
+    """What `history` was made from."""
+    language: str = "en"
+    person: str = ""
+
+
+@dataclass(frozen=True)
+class Choice:
+    label: str
+    value: str
+
+
+@dataclass(frozen=True)
+class Answer:
+    text: str = ""
+    calls: tuple[Call, ...] = ()
+    stop: Literal["complete", "cut_off", "refused"] = "complete"
+    """An answer that is not complete has no calls."""
+    usage: Usage | None = None
+    native: JsonValue = None
+    choices: tuple[Choice, ...] = ()
+    """Offered as buttons under the text."""
+    guided: bool = False
+    """Worded by templates, not by a language model."""
+
+
+class Model(Protocol):
+    async def answer(self, request: Request) -> Answer:
+        """Raises `UnavailableError` when there is no answer within `request.seconds`."""

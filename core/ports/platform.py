@@ -1,0 +1,59 @@
+"""A place where people chat."""
+
+from collections.abc import AsyncIterator, Sequence
+from datetime import datetime
+from typing import Protocol
+
+from core.state.cards import Card, Form
+from core.state.events import Incoming, Said
+from core.state.people import Address, Person
+
+
+class Inbox(Protocol):
+    """The desk, as a platform's adapter sees it."""
+
+    async def receive(self, event: Incoming) -> None:
+        """Store the event, unless it is a repeat or none of the desk's business. Acknowledge it only afterwards."""
+
+    def form(self, button: str, by: Person) -> Form | None:
+        """The form that this click opens. With None, the click itself is the event."""
+
+    def connected(self, platform: str) -> None:
+        """A connection began, and events from before it may have been missed."""
+
+    def invitation(self) -> Card:
+        """The card with the Get help button, for platforms that pin one."""
+
+
+class Platform(Protocol):
+    """Sending raises `RateLimitedError` or `UndeliverableError`; after any other error it is called `again`."""
+
+    name: str
+
+    @property
+    def healthy(self) -> bool:
+        """The connection has shown signs of life within the last minute or so."""
+
+    async def listen(self, inbox: Inbox) -> None:
+        """Serve until cancelled, reconnecting as needed. Raises `SetupError` for what only the operator can mend."""
+
+    def missed(self, since: datetime, threads: Sequence[Address]) -> AsyncIterator[Sequence[Said]]:
+        """What people wrote after `since` in the help channels, DMs and these threads: a batch a place, oldest first."""
+
+    async def open(self, key: str, person: Person, near: Address, card: Card, *, again: bool) -> Address:
+        """Open a private thread with this person, beginning with the card, and return the thread."""
+
+    async def post(self, key: str, to: Address, card: Card, *, again: bool) -> Address:
+        """Post in a channel or thread, or under `to.message` if it is set. Returns the message with the buttons.
+
+        With `again`, an earlier call with this key may have got through, whole or in part: nothing is posted twice.
+        """
+
+    async def edit(self, at: Address, card: Card) -> None:
+        """Replace a message that `post` returned, pinging nobody."""
+
+    async def whisper(self, reply: str, card: Card) -> None:
+        """Answer a click or a command so that only that person sees it."""
+
+    async def acknowledge(self, at: Address) -> None:
+        """Show that this message was heard, without posting."""

@@ -1,0 +1,1 @@
+"""The shop desk: invoices, orders, refunds, returns and subscriptions."""

@@ -1,0 +1,1 @@
+"""Data and its transitions, with no I/O."""

@@ -1,0 +1,103 @@
+"""An action is a row before it is a call, and its id is the idempotency key."""
+
+from datetime import datetime
+from typing import Annotated, Literal
+
+from pydantic import Field, JsonValue
+
+from core.state.base import Entity, Value
+from core.state.money import Money
+from core.state.people import Customer, Person
+
+Status = Literal["waiting", "running", "done", "declined", "expired", "failed", "unknown"]
+OPEN: tuple[Status, ...] = ("waiting", "running", "unknown")
+
+
+class Done(Value):
+    type: Literal["done"] = "done"
+    receipt: dict[str, str] = Field(default_factory=dict)
+    """What the back end gave for the customer: an `id`, a `code`, a `url`."""
+    pending: bool = False
+    """The back end took it, and may still fail it."""
+
+
+class Rejected(Value):
+    """The back end definitely did nothing."""
+
+    type: Literal["rejected"] = "rejected"
+    reason: str
+
+
+class Unknown(Value):
+    """Neither a definite success nor a definite refusal."""
+
+    type: Literal["unknown"] = "unknown"
+    reason: str
+
+
+class Changed(Value):
+    """The record is no longer what was decided on, so nothing was sent."""
+
+    type: Literal["changed"] = "changed"
+
+
+Outcome = Annotated[Done | Rejected | Unknown | Changed, Field(discriminator="type")]
+
+
+class Action(Entity):
+    kind: str
+    conversation: str
+    matter: str
+    asker: Person
+    customer: Customer
+    reference: str
+    """The record that it is about."""
+    amount: Money | None = None
+    reason: str = ""
+    """In the model's or the customer's words."""
+    details: dict[str, JsonValue] = Field(default_factory=dict)
+    """The rest of the request, in the shape that its kind gives it."""
+    asked_at: datetime
+
+    status: Status = "waiting"
+    waits_for: Literal["customer", "staff", "task"] | None = None
+    waiting_since: datetime | None = None
+    why: tuple[str, ...] = ()
+    """The rules that sent it to staff."""
+    facts: tuple[tuple[str, str], ...] = ()
+    """The record as staff were shown it."""
+    basis: str = ""
+    """What must still be true of the record just before acting."""
+    round: int = 0
+    """Goes up when the terms change, so that a click on an older card decides nothing."""
+
+    started_by: Person | None = None
+    """The staff member who proposed it, if one did."""
+    decided_by: Person | None = None
+    decided_at: datetime | None = None
+    automatic: bool = False
+    """The customer's confirmation was enough."""
+    claimed_by: Person | None = None
+    settled_by: Person | None = None
+    remark: str = ""
+    """Why it was denied, failed or is unknown."""
+    denied: bool = False
+    receipt: dict[str, str] = Field(default_factory=dict)
+    pending: bool = False
+    ended_at: datetime | None = None
+
+    customer_card: str | None = None
+    staff_card: str | None = None
+
+    @property
+    def is_open(self) -> bool:
+        return self.status in OPEN
+
+    @property
+    def stands(self) -> bool:
+        """It happened, or still may."""
+        return self.is_open or self.status == "done"
+
+    @property
+    def needs_staff(self) -> bool:
+        return self.status == "unknown" or self.waits_for in ("staff", "task")

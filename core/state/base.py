@@ -1,0 +1,34 @@
+"""What every piece of state is made of."""
+
+import secrets
+
+from pydantic import BaseModel, ConfigDict
+
+# No 0, 1, I, L, O or U: people read these ids aloud and type them.
+_ALPHABET = "23456789ABCDEFGHJKMNPQRSTVWXYZ"
+
+
+class Value(BaseModel):
+    """Data that never changes once it is made."""
+
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+
+class Mutable(BaseModel):
+    """A part of an entity, which a step changes in place."""
+
+    model_config = ConfigDict(defer_build=True)
+
+
+class Entity(Mutable):
+    """Stored under its id. A commit fails if another step has moved its version."""
+
+    id: str
+    version: int = 0
+
+
+def mint(prefix: str, length: int = 12) -> str:
+    """A random id, so that a restored backup reuses none."""
+    number = secrets.randbelow(len(_ALPHABET) ** length)
+    letters = (_ALPHABET[number // len(_ALPHABET) ** place % len(_ALPHABET)] for place in range(length))
+    return f"{prefix}-{''.join(letters)}"

@@ -1,0 +1,118 @@
+"""Everything that happens. Each is stored in the inbox under a key that drops repeats."""
+
+from datetime import datetime
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from core.state.action import Outcome
+from core.state.base import Value
+from core.state.people import Address, Person
+
+
+class Attachment(Value):
+    """Something in a message that is not text: a file, a sticker, a voice note."""
+
+    name: str
+    media_type: str = ""
+    size: int = 0
+    handle: str = ""
+    """What its platform needs to fetch it. Empty when there is nothing to fetch."""
+
+
+class Said(Value):
+    """A person's message. Bots, the desk itself and system notices never get this far."""
+
+    type: Literal["said"] = "said"
+    by: Person
+    at: Address
+    """With `message` set. Its `thread` is None at the top level of a channel or DM."""
+    roots: Address | None = None
+    """The thread that it heads, where every top-level post has one: in a Slack channel or a Discord forum."""
+    text: str
+    """As a reader sees it, without the platform's markup or the mention of the desk."""
+    sent: datetime
+    calls_desk: bool = False
+    """It mentions the desk."""
+    calls_other: bool = False
+    """It answers or mentions another member."""
+    attachments: tuple[Attachment, ...] = ()
+
+
+class Amended(Value):
+    """A message was edited or deleted. With no `at.message`, the whole thread was deleted."""
+
+    type: Literal["amended"] = "amended"
+    key: str
+    at: Address
+    text: str | None
+    """None for a deletion."""
+
+
+class Clicked(Value):
+    """A button was pressed, or the form that it opened was sent."""
+
+    type: Literal["clicked"] = "clicked"
+    key: str
+    by: Person
+    at: Address
+    button: str
+    reply: str
+    """What the platform needs to answer this person alone."""
+    answers: dict[str, str] = Field(default_factory=dict)
+    picked: Person | None = None
+    """The answer to a field of the kind `person`."""
+
+
+class Commanded(Value):
+    """`/helpkin NAME TEXT`, or the desk's home tab being opened, which has the name `home`."""
+
+    type: Literal["commanded"] = "commanded"
+    key: str
+    by: Person
+    name: str
+    text: str = ""
+    reply: str
+    picked: Person | None = None
+    """The first person whom the command names."""
+
+
+class Due(Value):
+    """A timer ran out. Its handler checks that it still applies."""
+
+    type: Literal["due"] = "due"
+    name: str
+    ref: str
+    when: datetime
+
+
+class Finished(Value):
+    """An attempt to carry out an action ended."""
+
+    type: Literal["finished"] = "finished"
+    action: str
+    outcome: Outcome
+
+
+class Failed(Value):
+    """An effect failed for good, or an event could not be handled. It is parked."""
+
+    type: Literal["failed"] = "failed"
+    what: Literal["customer", "staff", "mail", "event"]
+    reason: str
+    gone: bool = False
+    """The place does not exist, or is closed to the desk."""
+    to: Address | str | None = None
+
+
+class Noticed(Value):
+    """Something about the desk as a whole began or ended, and staff should hear of it once."""
+
+    type: Literal["noticed"] = "noticed"
+    topic: str
+    on: bool
+    detail: str = ""
+
+
+Incoming = Said | Amended | Clicked | Commanded
+Event = Annotated[Incoming | Due | Finished | Failed | Noticed, Field(discriminator="type")]

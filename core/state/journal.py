@@ -1,0 +1,118 @@
+"""One conversation's record. The model's history, the transcript and the trace are views of it."""
+
+from datetime import datetime
+from decimal import Decimal
+from typing import Annotated, Literal
+
+from pydantic import Field, JsonValue
+
+from core.state.base import Value
+
+
+class Call(Value):
+    id: str
+    tool: str
+    arguments: dict[str, JsonValue]
+
+
+class Used(Value):
+    """A call with its result. They are stored together, so that no crash leaves half of the pair."""
+
+    call: Call
+    result: str
+    failed: bool = False
+
+
+class Usage(Value):
+    model: str
+    input: int = 0
+    """Tokens that were neither read from the cache nor written to it."""
+    output: int = 0
+    cache_read: int = 0
+    cache_write: int = 0
+    cost: Decimal = Decimal(0)
+    """In US dollars."""
+
+
+class Span(Value):
+    """One line of a turn's trace."""
+
+    type: Literal["model", "tool", "handoff", "check", "gate"]
+    name: str
+    agent: str
+    milliseconds: int = 0
+    detail: str = ""
+
+
+class _Entry(Value):
+    at: datetime
+
+
+class Heard(_Entry):
+    """The customer's words, or the choice that they pressed."""
+
+    type: Literal["heard"] = "heard"
+    text: str
+    message: str | None = None
+    choice: str | None = None
+
+
+class Told(_Entry):
+    """Something posted to the customer."""
+
+    type: Literal["told"] = "told"
+    by: Literal["agent", "desk", "staff"]
+    name: str = ""
+    text: str
+    message: str | None = None
+
+
+class Briefed(_Entry):
+    """What the desk told the agent. The customer does not see it."""
+
+    type: Literal["briefed"] = "briefed"
+    topic: str
+    text: str
+
+
+class Answered(_Entry):
+    """One reply of the model."""
+
+    type: Literal["answered"] = "answered"
+    agent: str
+    text: str
+    used: tuple[Used, ...] = ()
+    usage: Usage | None = None
+    native: JsonValue = None
+    """Whatever the model's adapter needs to send the reply back exactly as it came."""
+
+
+class HandedOff(_Entry):
+    type: Literal["handoff"] = "handoff"
+    source: str
+    target: str
+    reason: str
+    summary: str
+
+
+class Noted(_Entry):
+    """For staff only: neither the customer nor the model sees it."""
+
+    type: Literal["noted"] = "noted"
+    text: str
+
+
+class Turned(_Entry):
+    """The end of a turn."""
+
+    type: Literal["turn"] = "turn"
+    reply: str
+    agent: str
+    handoffs: tuple[str, ...]
+    """Each like `triage->billing`."""
+    trace: tuple[Span, ...]
+    milliseconds: int
+    cost: Decimal
+
+
+Entry = Annotated[Heard | Told | Briefed | Answered | HandedOff | Noted | Turned, Field(discriminator="type")]

@@ -1,0 +1,79 @@
+"""People in chat, the places where they write, and the accounts that they may own."""
+
+from datetime import datetime
+
+from core.state.base import Entity, Value
+
+
+class Person(Value):
+    """Someone in chat, as their platform describes them."""
+
+    platform: str
+    id: str
+    name: str
+    email: str | None = None
+    """Only where the platform vouches for it: a full member of the operator's own workspace."""
+    groups: frozenset[str] = frozenset()
+    """Ids of their Discord roles or Slack user groups."""
+    locale: str | None = None
+
+    @property
+    def key(self) -> str:
+        return f"{self.platform}:{self.id}"
+
+    @property
+    def handles(self) -> set[str]:
+        """Every name under which the settings may list them."""
+        return {self.key, *(f"{self.platform}:{group}" for group in self.groups)}
+
+
+class Address(Value):
+    """A channel, a thread in it, or a message in either."""
+
+    platform: str
+    channel: str
+    """For a thread, its parent."""
+    thread: str | None = None
+    message: str | None = None
+    direct: bool = False
+    """In a DM with the desk."""
+    private: bool = False
+    """In a DM or a private thread."""
+    url: str | None = None
+
+    @classmethod
+    def of_channel(cls, handle: str) -> "Address":
+        platform, _, channel = handle.partition(":")
+        return cls(platform=platform, channel=channel)
+
+    @property
+    def channel_key(self) -> str:
+        return f"{self.platform}:{self.channel}"
+
+    @property
+    def key(self) -> str:
+        """Names the thread, or the channel's top level."""
+        return f"{self.channel_key}:{self.thread or ''}"
+
+    @property
+    def place(self) -> "Address":
+        """Where this message is."""
+        return self.model_copy(update={"message": None})
+
+
+class Customer(Value):
+    """An account in the operator's records."""
+
+    id: str
+    name: str
+    email: str
+    tier: str = "standard"
+
+
+class Link(Entity):
+    """A person, by their key, has proved that they own an account."""
+
+    customer_id: str | None
+    """None once the link has ended."""
+    email: str
+    used_at: datetime
