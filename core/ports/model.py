@@ -6,6 +6,7 @@ from typing import Literal, Protocol
 
 from pydantic import JsonValue
 
+from core.state.files import File
 from core.state.journal import Answered, Call, Entry, Usage
 
 Effort = Literal["low", "medium", "high"]
@@ -32,8 +33,8 @@ class Role:
 @dataclass(frozen=True)
 class Request:
     role: Role
-    history: Sequence[str | Answered]
-    """What the agent is told, as text, and its own earlier replies. It begins with text and never ends on a bare reply."""
+    history: Sequence[str | File | Answered]
+    """What the agent is told, and its own earlier replies. It begins with text and never ends on a bare reply."""
     seconds: float
     """How much of the turn is left."""
     journal: Sequence[Entry] = ()

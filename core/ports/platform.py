@@ -5,7 +5,8 @@ from datetime import datetime
 from typing import Protocol
 
 from core.state.cards import Card, Form
-from core.state.events import Incoming, Said
+from core.state.events import Attachment, Incoming, Said
+from core.state.files import File
 from core.state.people import Address, Person
 
 
@@ -15,7 +16,7 @@ class Inbox(Protocol):
     async def receive(self, event: Incoming) -> None:
         """Store the event, unless it is a repeat or none of the desk's business. Acknowledge it only afterwards."""
 
-    def form(self, button: str, by: Person) -> Form | None:
+    async def form(self, button: str, by: Person) -> Form | None:
         """The form that this click opens. With None, the click itself is the event."""
 
     def connected(self, platform: str) -> None:
@@ -38,7 +39,7 @@ class Platform(Protocol):
         """Serve until cancelled, reconnecting as needed. Raises `SetupError` for what only the operator can mend."""
 
     def missed(self, since: datetime, threads: Sequence[Address]) -> AsyncIterator[Sequence[Said]]:
-        """What people wrote after `since` in the help channels, DMs and these threads: a batch a place, oldest first."""
+        """What was written after `since` in the help channels, DMs and these threads: a batch a place, oldest first."""
 
     async def open(self, key: str, person: Person, near: Address, card: Card, *, again: bool) -> Address:
         """Open a private thread with this person, beginning with the card, and return the thread."""
@@ -48,6 +49,15 @@ class Platform(Protocol):
 
         With `again`, an earlier call with this key may have got through, whole or in part: nothing is posted twice.
         """
+
+    async def direct(self, person_id: str) -> Address:
+        """The top level of the desk's DM with this person."""
+
+    async def upload(self, key: str, to: Address, file: File, *, again: bool) -> None:
+        """Post a file, where `post` would put a card."""
+
+    async def download(self, attachment: Attachment, most: int) -> bytes:
+        """Raises `UndeliverableError` if it is gone, is not the platform's own, or runs past `most` bytes."""
 
     async def edit(self, at: Address, card: Card) -> None:
         """Replace a message that `post` returned, pinging nobody."""

@@ -53,6 +53,8 @@ class Action(Entity):
     reference: str
     """The record that it is about."""
     amount: Money | None = None
+    asked_amount: Money | None = None
+    """Set when staff lowered it."""
     reason: str = ""
     """In the model's or the customer's words."""
     details: dict[str, JsonValue] = Field(default_factory=dict)
@@ -64,10 +66,10 @@ class Action(Entity):
     waiting_since: datetime | None = None
     why: tuple[str, ...] = ()
     """The rules that sent it to staff."""
-    facts: tuple[tuple[str, str], ...] = ()
-    """The record as staff were shown it."""
-    basis: str = ""
-    """What must still be true of the record just before acting."""
+    record: JsonValue = None
+    """The record as it was when the action was judged."""
+    earlier: tuple[str, ...] = ()
+    """The customer's earlier actions of this kind, as staff are shown them."""
     round: int = 0
     """Goes up when the terms change, so that a click on an older card decides nothing."""
 

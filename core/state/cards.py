@@ -75,6 +75,8 @@ class Field(Value):
     kind: Literal["line", "paragraph", "person"] = "line"
     required: bool = True
     longest: int = 2000
+    """At most 3,000."""
+    initial: str = ""
 
 
 class Form(Value):

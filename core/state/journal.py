@@ -73,6 +73,8 @@ class Briefed(_Entry):
     type: Literal["briefed"] = "briefed"
     topic: str
     text: str
+    agent: str | None = None
+    """The only agent that sees it."""
 
 
 class Answered(_Entry):

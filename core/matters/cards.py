@@ -1,0 +1,77 @@
+"""What staff are shown of a conversation."""
+
+from collections.abc import Iterable
+
+from core.state.cards import Button, Card, Hyperlink, Mention
+from core.state.conversation import Conversation
+from core.state.journal import Entry
+from core.state.matter import Escalation, Matter
+from core.state.people import Address, Person
+from core.step.step import Step
+from core.step.views import clip, transcript
+
+_LONGEST_TRANSCRIPT = 10_000
+
+
+def mention(person: Person) -> Mention:
+    return Mention(platform=person.platform, id=person.id)
+
+
+def who(step: Step) -> tuple[str, str]:
+    conversation, say = step.conversation, step.staff_voice
+    person, customer = conversation.person, conversation.customer
+    if customer is None:
+        return say("label.customer"), say("staff.unverified", name=person.name, handle=person.key)
+    account = say("staff.verified", name=customer.name, email=customer.email, id=customer.id, handle=person.key)
+    return say("label.customer"), account
+
+
+def thread_link(conversation: Conversation, label: str) -> tuple[Hyperlink, ...]:
+    match conversation.home:
+        case str(thread):
+            return (Hyperlink(label=label, to=thread),)
+        case Address(url=str(url), direct=False):
+            return (Hyperlink(label=label, url=url),)
+    return ()
+
+
+def transcript_card(step: Step, journal: Iterable[Entry]) -> Card:
+    """The newest part that fits. The rest is one command away."""
+    say, lines = step.staff_voice, list(transcript(journal, step.conversation.person.name))
+    shown: list[tuple[str, str]] = []
+    room = _LONGEST_TRANSCRIPT
+    for name, text in reversed(lines):
+        if room <= 0:
+            break
+        shown.insert(0, (name, clip(text, _LONGEST_TRANSCRIPT // 4)))
+        room -= len(shown[0][1]) + 100
+    footer = say("staff.transcript_cut", id=step.conversation.id) if shown != lines else ""
+    return Card(title=say("label.transcript"), quotes=tuple(shown), footer=footer)
+
+
+def escalation_card(step: Step, matter: Matter, escalation: Escalation) -> Card:
+    """Once the escalation has ended, the card says how, and has no buttons."""
+    say, live = step.staff_voice, matter.escalation is not None
+    said = (("reason", escalation.reason), ("summary", escalation.summary), ("tried", escalation.tried))
+    return Card(
+        title=say("escalation.title", ticket=matter.ticket, priority=say(f"priority.{matter.priority}")),
+        text=say(f"cause.{escalation.cause}"),
+        facts=(who(step), (say("label.status"), _status(step, escalation) if live else matter.last_word)),
+        quotes=tuple((say(f"label.{label}"), clip(text, 600)) for label, text in said if text),
+        links=thread_link(step.conversation, say("label.thread")),
+        buttons=_buttons(step, matter, escalation) if live else (),
+    )
+
+
+def _status(step: Step, escalation: Escalation) -> str:
+    if escalation.owner is None:
+        return step.staff_voice("escalation.keeps_trying" if escalation.keep_trying else "escalation.unowned")
+    key = "escalation.waits_for_customer" if escalation.waits_for_customer else "escalation.owned"
+    return step.staff_voice(key, name=escalation.owner.name)
+
+
+def _buttons(step: Step, matter: Matter, escalation: Escalation) -> tuple[Button, ...]:
+    say = step.staff_voice
+    first = () if escalation.owner else (say.button("take_over", matter.id, "primary"),)
+    verbs = ("reply", "hand_back", "resolve", "assign", "note", "wait", *step.setup.card_verbs)
+    return (*first, *(say.button(verb, matter.id) for verb in verbs))

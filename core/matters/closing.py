@@ -1,0 +1,66 @@
+"""The end of a matter: solved, resolved by staff, or left in silence."""
+
+from datetime import timedelta
+
+from core.matters.escalation import owe_answer, redraw
+from core.matters.matters import has_open_action, waits_on_us
+from core.matters.survey import ask_for_rating
+from core.matters.tickets import add_note, end_ticket, update_ticket
+from core.state.cards import Card
+from core.state.matter import Ending, Matter
+from core.step.step import Step
+
+
+async def end_matter(step: Step, matter: Matter, ending: Ending, resolution: str) -> None:
+    conversation = step.conversation
+    step.retire(matter.solution)
+    matter.solution = None
+    add_note(step, matter, step.staff_voice(f"note.{ending}", resolution=resolution))
+    update_ticket(step, matter)
+    end_ticket(step, matter, "closed" if ending == "silent" else "resolved", resolution)
+    if matter.ticket or ending != "silent":
+        step.say(f"matter.{ending}", ticket=matter.ticket)
+    matter.ending, matter.ended_at = ending, step.now
+    if conversation.matter == matter.id:
+        step.ask(None)
+        conversation.verification, conversation.turn_due = None, False
+        conversation.previous = f"{matter.subject} (intent: {matter.intent}; ticket: {matter.ticket})" * bool(
+            matter.intent
+        )
+    if ending != "silent":
+        await ask_for_rating(step, matter)
+
+
+def watch_silence(step: Step) -> None:
+    """Something happened, so the silence starts over."""
+    conversation = step.conversation
+    conversation.active_at, conversation.closed = step.now, False
+    timers = step.rules.timers
+    step.set_timer("silence", conversation.id, step.now + timedelta(hours=min(timers.nudge_hours, timers.close_hours)))
+
+
+async def on_silence(step: Step, _: str) -> None:
+    conversation, timers = step.conversation, step.rules.timers
+    closes = conversation.active_at + timedelta(hours=timers.close_hours)
+    for matter in step.matters:
+        if waits_on_us(step, matter):
+            continue
+        if step.now >= closes:
+            await _give_up(step, matter)
+        elif matter.ticket and not matter.nudged:
+            matter.nudged = True
+            step.say("matter.nudge", ticket=matter.ticket, left=closes - step.now)
+    conversation.closed = step.now >= closes and all(matter.ending for matter in step.matters)
+    if not conversation.closed:
+        again = closes if step.now < closes else step.now + timedelta(hours=timers.close_hours)
+        step.set_timer("silence", conversation.id, again)
+
+
+async def _give_up(step: Step, matter: Matter) -> None:
+    if escalation := matter.escalation:
+        # An escalated ticket stays open until a person resolves it.
+        step.tell_staff(Card(text=step.staff_voice("staff.customer_silent")), under=escalation.card)
+        owe_answer(step, matter, escalation)
+        redraw(step, matter)
+    elif not has_open_action(step, matter):
+        await end_matter(step, matter, "silent", "")

@@ -1,0 +1,141 @@
+"""Giving a matter to people, and getting it back."""
+
+from datetime import datetime, timedelta
+from statistics import median
+
+import structlog
+
+from core.matters.cards import escalation_card, mention, transcript_card
+from core.matters.hours import next_working_moment
+from core.matters.matters import current_matter
+from core.matters.tickets import add_note, ticket_for, update_ticket
+from core.state.cards import Card
+from core.state.conversation import DESK
+from core.state.journal import Answered, Heard, Told
+from core.state.matter import Escalation, Matter, Priority, higher
+from core.step.step import Step
+from core.step.views import first_line
+
+log = structlog.get_logger()
+_ENOUGH_WAITS = 3
+
+
+async def escalate(
+    step: Step,
+    cause: str,
+    *,
+    matter: Matter | None = None,
+    priority: Priority | None = None,
+    reason: str = "",
+    summary: str = "",
+) -> None:
+    """Staff get a card, the customer is told what to expect, and the agents fall silent."""
+    matter = matter or current_matter(step)
+    escalation = await hand_to_staff(step, matter, cause, priority=priority, reason=reason, summary=summary)
+    voice = step.voice
+    if escalation.owner:
+        step.say("escalation.with_owner", name=escalation.owner.name, ticket=matter.ticket)
+        return
+    text = f"{voice('escalation.told', ticket=matter.ticket)} {await expectation(step)}"
+    step.retire(escalation.notice)
+    escalation.notice = step.tell(Card(text=text, buttons=(voice.button("keep_trying", matter.id),)))
+
+
+async def hand_to_staff(
+    step: Step, matter: Matter, cause: str, *, priority: Priority | None = None, reason: str = "", summary: str = ""
+) -> Escalation:
+    """The staff's half of an escalation. A matter that has a card already keeps it, and its place."""
+    if priority:
+        # "Low" may lower the default, but nothing that a rule has raised.
+        matter.priority = priority if matter.priority == "medium" else higher(matter.priority, priority)
+    await ticket_for(step, matter)
+    step.conversation.turn_due = False
+    step.retire(matter.solution)
+    matter.solution = None
+    why = " ".join(filter(None, [step.staff_voice(f"cause.{cause}"), reason]))
+    add_note(step, matter, step.staff_voice("note.escalated", why=why))
+    log.info("escalated", conversation=step.conversation.id, cause=cause, priority=matter.priority)
+    if escalation := matter.escalation:
+        escalation.keep_trying = False
+        owe_answer(step, matter, escalation)
+        step.tell_staff(Card(quotes=((step.staff_voice("label.reason"), why),)), under=escalation.card)
+        redraw(step, matter)
+        return escalation
+    return _open(step, matter, cause, reason, summary)
+
+
+def _open(step: Step, matter: Matter, cause: str, reason: str, summary: str) -> Escalation:
+    last_words = next((entry.text for entry in reversed(step.window) if isinstance(entry, Heard)), "")
+    escalation = matter.escalation = Escalation(
+        cause=cause,
+        reason=reason,
+        summary=summary or matter.subject or first_line(last_words, 600),
+        tried=_tried(step),
+        agent=step.conversation.agent,
+        card="",
+        waiting_since=None,
+    )
+    matter.escalated_at, matter.escalated_for = matter.escalated_at or step.now, matter.escalated_for or cause
+    owe_answer(step, matter, escalation)
+    mentions = step.rules.members if matter.priority == "urgent" else ()
+    escalation.card = step.tell_staff(escalation_card(step, matter, escalation).but(mentions=mentions))
+    if (transcript := transcript_card(step, step.window)).quotes:
+        step.tell_staff(transcript, under=escalation.card)
+    return escalation
+
+
+def end_escalation(step: Step, matter: Matter, last_word: str) -> None:
+    escalation, matter.escalation, matter.last_word = matter.escalation, None, last_word
+    if escalation:
+        step.retire(escalation.notice)
+        step.edit(escalation.card, escalation_card(step, matter, escalation), "staff")
+        update_ticket(step, matter)
+
+
+def redraw(step: Step, matter: Matter) -> None:
+    if escalation := matter.escalation:
+        step.edit(escalation.card, escalation_card(step, matter, escalation), "staff")
+
+
+def relay(step: Step, matter: Matter, text: str) -> None:
+    """What the customer writes while a person has the matter reaches that person."""
+    if escalation := matter.escalation:
+        mentions = (mention(escalation.owner),) if escalation.owner else ()
+        step.tell_staff(Card(mentions=mentions, quotes=((matter.person.name, text),)), under=escalation.card)
+        was_waiting = escalation.waits_for_customer
+        owe_answer(step, matter, escalation)
+        if was_waiting:
+            redraw(step, matter)
+
+
+def owe_answer(step: Step, matter: Matter, escalation: Escalation) -> None:
+    escalation.waits_for_customer = False
+    escalation.waiting_since = escalation.waiting_since or step.now
+    remind_staff(step, matter.id, matter.priority, escalation.waiting_since)
+
+
+def remind_staff(step: Step, ref: str, priority: Priority, since: datetime) -> None:
+    step.set_timer("remind", ref, since + timedelta(minutes=step.rules.staff.patience(priority)), DESK)
+
+
+async def expectation(step: Step) -> str:
+    """Only what is known: the working hours if they are set, and the usual wait once there is one."""
+    back = next_working_moment(step.rules, step.now)
+    if back > step.now:
+        return step.voice("expect.away", back=back)
+    waits = [replied - next_working_moment(step.rules, asked) for asked, replied in await step.store.recent_waits()]
+    if len(waits) < _ENOUGH_WAITS:
+        return step.voice("expect.unknown")
+    return step.voice("expect.usual", wait=timedelta(seconds=max(60, median(wait.total_seconds() for wait in waits))))
+
+
+def _tried(step: Step) -> str:
+    tools = {
+        used.call.tool: None
+        for entry in step.window
+        if isinstance(entry, Answered)
+        for used in entry.used
+        if not used.call.tool.startswith(("transfer_to_", "escalate_"))
+    }
+    replies = [first_line(entry.text) for entry in step.window if isinstance(entry, Told) and entry.by == "agent"]
+    return "\n".join(filter(None, [*replies[-3:], ", ".join(tools)]))

@@ -1,0 +1,52 @@
+"""Opening and classifying a matter, and whom it waits for."""
+
+from core.state.base import mint
+from core.state.conversation import FIRST_AGENT
+from core.state.matter import Matter, Priority, higher
+from core.step.step import Step
+
+
+def open_matter(step: Step) -> Matter:
+    conversation = step.conversation
+    matter = Matter(id=mint("M"), conversation=conversation.id, person=conversation.person, opened_at=step.now)
+    step.matters.append(step.track(matter))
+    conversation.matter = matter.id
+    return matter
+
+
+def current_matter(step: Step) -> Matter:
+    """The one being talked about. After one has ended, the next starts afresh with triage."""
+    if matter := step.matter:
+        return matter
+    step.conversation.agent, step.conversation.trail = FIRST_AGENT, []
+    step.start_window()
+    return open_matter(step)
+
+
+def classify(step: Step, matter: Matter, intent: str, subject: str) -> None:
+    """The first intent that needs a ticket sticks, since the ticket is filed under it."""
+    if not (matter.ticket and matter.intent):
+        matter.intent, matter.subject = intent, subject
+    raise_priority(matter, step.setup.intents[intent].priority)
+
+
+def raise_priority(matter: Matter, priority: Priority) -> None:
+    matter.priority = higher(matter.priority, priority)
+
+
+def has_open_action(step: Step, matter: Matter) -> bool:
+    return any(action.is_open and action.matter == matter.id for action in step.actions)
+
+
+def waits_on_us(step: Step, matter: Matter) -> bool:
+    verification = step.conversation.verification
+    return (
+        bool(matter.escalation and not matter.escalation.waits_for_customer)
+        or bool(verification and verification.stage == "picking")
+        or any(a.is_open and a.matter == matter.id and a.waits_for != "customer" for a in step.actions)
+    )
+
+
+def with_staff(step: Step) -> Matter | None:
+    """The matter, if any, for which the agents are silent."""
+    return next((m for m in step.matters if m.escalation and not m.escalation.keep_trying), None)

@@ -1,0 +1,113 @@
+"""A proposed solution, and what the customer says of it."""
+
+from typing import Literal
+
+from core.matters.closing import end_matter
+from core.matters.escalation import escalate, redraw, relay
+from core.matters.matters import has_open_action, with_staff
+from core.matters.tickets import add_note, ticket_for
+from core.state.cards import Card
+from core.state.events import Clicked
+from core.state.journal import Heard
+from core.state.matter import Matter
+from core.step.routes import answer
+from core.step.step import Step
+from core.step.views import first_line
+
+
+def propose_solution(
+    step: Step, matter: Matter | None, card: Card, *, by: Literal["agent", "desk"] = "desk", name: str = ""
+) -> None:
+    """Post it with Solved, Not yet and Talk to a person, unless more is still to come."""
+    if matter is None or matter.ending or with_staff(step) or has_open_action(step, matter):
+        step.tell(card, by=by, name=name)
+        return
+    withdraw_solution(step, matter)
+    # Each solution has its own number, so that pressing Not yet twice counts once.
+    ref, voice = f"{matter.id}.{step.conversation.length}", step.voice
+    buttons = (voice.button("solved", ref, "primary"), voice.button("not_yet", ref), voice.button("person"))
+    matter.solution = step.tell(card.but(buttons=buttons), by=by, name=name)
+
+
+def withdraw_solution(step: Step, matter: Matter) -> None:
+    step.retire(matter.solution)
+    matter.solution = None
+
+
+async def solved(step: Step, matter: Matter) -> None:
+    if matter.escalation:
+        # Only a person ends an escalation.
+        withdraw_solution(step, matter)
+        relay(step, matter, step.staff_voice("staff.customer_says_solved"))
+        step.say("matter.solved_with_staff", ticket=matter.ticket)
+    elif has_open_action(step, matter):
+        step.say("matter.still_open")
+    else:
+        resolution = matter.solution.card.plain if matter.solution else matter.subject
+        await end_matter(step, matter, "solved", first_line(resolution))
+
+
+async def not_yet(step: Step, matter: Matter, why: str) -> None:
+    await ticket_for(step, matter)
+    tried = first_line(matter.solution.card.plain) if matter.solution else ""
+    add_note(step, matter, step.staff_voice("note.not_yet", tried=tried, why=first_line(why, 600)))
+    withdraw_solution(step, matter)
+    matter.not_yets += 1
+    step.conversation.matter = matter.id
+    if matter.not_yets >= step.rules.limits.not_yets:
+        await escalate(step, "not_solved", matter=matter)
+    else:
+        step.brief("not_yet", "The last suggestion did not solve it. Try something different.")
+        step.conversation.turn_due = True
+
+
+async def click_solved(step: Step, click: Clicked, ref: str) -> None:
+    if matter := await _with_this_solution(step, click, ref):
+        step.journal.append(Heard(at=step.now, text=step.voice("button.solved")))
+        await solved(step, matter)
+
+
+async def click_not_yet(step: Step, click: Clicked, ref: str) -> None:
+    if matter := await _with_this_solution(step, click, ref):
+        why = answer(click, "why")
+        step.journal.append(Heard(at=step.now, text=". ".join(filter(None, [step.voice("button.not_yet"), why]))))
+        await not_yet(step, matter, why)
+
+
+async def click_person(step: Step, click: Clicked, _: str) -> None:
+    if matter := with_staff(step):
+        step.whisper(click, step.voice("stale.with_staff", ticket=matter.ticket))
+        return
+    step.ask(None)
+    await escalate(step, "asked")
+
+
+async def click_keep_trying(step: Step, click: Clicked, ref: str) -> None:
+    matter = await step.get(Matter, ref)
+    escalation = matter.escalation if matter else None
+    if matter is None or escalation is None or escalation.keep_trying:
+        step.whisper(click, step.voice("stale.assistant_is_back"))
+    elif escalation.owner:
+        step.whisper(click, step.voice("escalation.with_owner", name=escalation.owner.name, ticket=matter.ticket))
+    else:
+        step.retire(escalation.notice)
+        escalation.keep_trying, escalation.notice = True, None
+        redraw(step, matter)
+        step.say("escalation.place_kept")
+        step.brief(
+            "staff", "While they wait for a person, the customer chose to go on with you. Do not escalate again."
+        )
+        step.conversation.matter, step.conversation.turn_due = matter.id, True
+
+
+async def _with_this_solution(step: Step, click: Clicked, ref: str) -> Matter | None:
+    matter = await step.get(Matter, ref.partition(".")[0])
+    if matter and matter.solution and any(button.id == click.button for button in matter.solution.card.buttons):
+        return matter
+    if matter and matter.ending:
+        step.whisper(click, step.voice("stale.closed", at=matter.ended_at))
+    elif matter and matter.escalation:
+        step.whisper(click, step.voice("stale.with_staff", ticket=matter.ticket))
+    else:
+        step.whisper(click, step.voice("stale.moved_on"))
+    return None

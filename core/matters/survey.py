@@ -1,0 +1,61 @@
+"""The rating, asked for in the thread or by mail."""
+
+from datetime import timedelta
+
+from core.state.cards import Card
+from core.state.changes import Claim
+from core.state.effects import Mail
+from core.state.events import Clicked
+from core.state.matter import Matter
+from core.step.routes import answer
+from core.step.step import Step
+
+SCORES = ("1", "2", "3", "4", "5")
+
+
+async def ask_for_rating(step: Step, matter: Matter) -> None:
+    survey, voice, customer = step.rules.survey, step.voice, step.conversation.customer
+    since = step.now - timedelta(days=survey.every_days)
+    askees = [matter.person.key, *([f"customer:{customer.id}"] if customer else [])]
+    claims = (Claim(f"survey:{askee}", matter.id, most=1, since=since) for askee in askees if survey.every_days)
+    if not survey.enabled or not await step.try_claims(*claims):
+        return
+    if survey.url and customer and step.setup.has_mail:
+        url = survey.url.replace("{ticket}", matter.ticket or "")
+        step.send(Mail(to=customer.email, subject=voice("survey.subject"), body=voice("survey.mail", url=url)))
+    else:
+        buttons = tuple(voice.labelled(score, "rate", f"{matter.id}.{score}") for score in SCORES)
+        matter.survey = step.tell(Card(text=voice("survey.ask"), buttons=buttons)).id
+
+
+async def rate(step: Step, matter: Matter, score: str) -> None:
+    matter.rating = int(score)
+    step.note(step.staff_voice("note.rated", rating=score))
+    card = Card(text=step.voice("survey.thanks", rating=score), buttons=(step.voice.button("comment", matter.id),))
+    step.edit(matter.survey or "", card)
+
+
+async def rate_by_typing(step: Step, text: str) -> bool:
+    """A bare number straight after the question."""
+    if step.matter or text.strip() not in SCORES:
+        return False
+    matter = await step.get(Matter, step.conversation.matter or "")
+    if matter is None or not matter.survey or matter.rating:
+        return False
+    await rate(step, matter, text.strip())
+    return True
+
+
+async def click_rate(step: Step, click: Clicked, ref: str) -> None:
+    matter_id, _, score = ref.partition(".")
+    matter = await step.get(Matter, matter_id)
+    if matter and matter.rating:
+        step.whisper(click, step.voice("survey.thanks", rating=matter.rating))
+    elif matter and score in SCORES:
+        await rate(step, matter, score)
+
+
+async def click_comment(step: Step, click: Clicked, ref: str) -> None:
+    if matter := await step.get(Matter, ref):
+        matter.comment = answer(click, "comment")
+        step.edit(matter.survey or "", Card(text=step.voice("survey.commented")))

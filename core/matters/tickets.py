@@ -1,0 +1,94 @@
+"""A matter has at most one ticket, which may outlive it."""
+
+from datetime import timedelta
+
+from core.matters.matters import waits_on_us
+from core.state.base import mint
+from core.state.journal import Heard
+from core.state.matter import Matter, Note, Ticket, TicketStatus, higher
+from core.step.step import Step
+from core.step.views import first_line
+
+UNCLASSIFIED = "general-inquiry"
+
+
+async def ticket_if_needed(step: Step, matter: Matter) -> None:
+    intent = step.setup.intents.get(matter.intent or "")
+    if intent and intent.ticket and not matter.ending:
+        await ticket_for(step, matter)
+
+
+async def ticket_for(step: Step, matter: Matter) -> Ticket:
+    if ticket := step.ticket_of(matter):
+        return ticket
+    ticket = await _same_problem(step, matter) or _new_ticket(step, matter)
+    matter.ticket = ticket.id
+    if ticket.ended_at:
+        ticket.status, ticket.ended_at, ticket.resolution = "open", None, ""
+        add_note(step, matter, step.staff_voice("note.reopened"))
+    return ticket
+
+
+def add_note(step: Step, matter: Matter, text: str, by: str = "helpkin") -> None:
+    step.note(text if by == "helpkin" else f"{by}: {text}")
+    if ticket := step.ticket_of(matter):
+        ticket.notes.append(Note(at=step.now, by=by, text=text))
+
+
+def end_ticket(step: Step, matter: Matter, status: TicketStatus, resolution: str) -> None:
+    """A ticket that another conversation has escalated stays open for its person."""
+    ticket = step.ticket_of(matter)
+    if ticket and not ticket.escalated_by and not ticket.ended_at:
+        ticket.status, ticket.resolution, ticket.ended_at = status, resolution, step.now
+
+
+def update_ticket(step: Step, matter: Matter) -> None:
+    """Bring the ticket into line with its matter."""
+    ticket = step.ticket_of(matter)
+    if ticket is None:
+        return
+    escalation, customer = matter.escalation, step.conversation.customer
+    ticket.escalated_by = sorted({*ticket.escalated_by} - {matter.id} | ({matter.id} if escalation else set()))
+    ticket.priority = higher(ticket.priority, matter.priority)
+    ticket.reference = ticket.reference or matter.reference
+    ticket.customer_id = ticket.customer_id or (customer.id if customer else None)
+    if escalation:
+        ticket.assignee = escalation.owner.name if escalation.owner else None
+    if matter.ending or (ticket.ended_at and not escalation):
+        return
+    ticket.status, ticket.ended_at = _status(step, matter, ticket), None
+
+
+def _status(step: Step, matter: Matter, ticket: Ticket) -> TicketStatus:
+    if matter.escalation and matter.escalation.waits_for_customer:
+        return "waiting-on-customer"
+    if ticket.escalated_by:
+        return "escalated"
+    if matter.replied_at is None:
+        return "open"
+    return "in-progress" if waits_on_us(step, matter) or step.conversation.turn_due else "waiting-on-customer"
+
+
+async def _same_problem(step: Step, matter: Matter) -> Ticket | None:
+    if matter.intent is None or (matter.unrelated and not matter.reference):
+        return None
+    conversation = step.conversation
+    recently = step.now - timedelta(days=step.rules.timers.reopen_days)
+    customer_id = conversation.customer.id if conversation.customer else None
+    tickets = await step.store.tickets_of(conversation.person.key, customer_id, recently)
+    same = [ticket for ticket in tickets if (ticket.intent, ticket.reference) == (matter.intent, matter.reference)]
+    return step.track(min(same, key=lambda ticket: bool(ticket.ended_at))) if same else None
+
+
+def _new_ticket(step: Step, matter: Matter) -> Ticket:
+    opening = next((entry.text for entry in step.window if isinstance(entry, Heard)), "")
+    ticket = Ticket(
+        id=mint("T", 6),
+        conversation=matter.conversation,
+        person=matter.person.key,
+        intent=matter.intent or UNCLASSIFIED,
+        subject=first_line(matter.subject or opening),
+        priority=matter.priority,
+        opened_at=step.now,
+    )
+    return step.track(ticket)

@@ -1,0 +1,107 @@
+"""The desk's memory, in three parts: the inbox, the state that steps change, and the outbox."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Protocol, TypeVar
+
+from core.state.action import Action
+from core.state.base import Entity
+from core.state.changes import Arrival, Changes, Snapshot
+from core.state.conversation import Conversation
+from core.state.effects import Effect
+from core.state.events import Event
+from core.state.journal import Entry
+from core.state.matter import Matter, Ticket
+from core.state.people import Address
+
+E = TypeVar("E", bound=Entity)
+
+
+class ConflictError(Exception):
+    """Something that the step relied on has changed. Nothing was written, and the step runs again."""
+
+
+class Events(Protocol):
+    async def admit(self, arrival: Arrival, now: datetime) -> bool:
+        """Store the event, and the conversation that it opens. False for a repeat."""
+
+    async def in_thread(self, thread: Address) -> Conversation | None: ...
+
+    async def latest_open(self, person: str, channel: Address) -> Conversation | None:
+        """This person's, among those that began or live in the channel and can still be reached."""
+
+    async def conversation_of(self, key: str) -> str | None:
+        """Where the event with this key went."""
+
+    async def due(self, now: datetime) -> Sequence[str]:
+        """Conversations with an event to handle."""
+
+    async def open_threads(self, platform: str) -> Sequence[Address]: ...
+
+    async def cursor(self, platform: str) -> datetime | None:
+        """Everything before this has been read."""
+
+    async def advance(self, platform: str, to: datetime) -> None: ...
+
+
+class Store(Protocol):
+    async def begin(self, conversation: str, now: datetime, *, counts: bool) -> Snapshot | None:
+        """Load the next due event and what its step needs. With `counts`, the attempt is stored first."""
+
+    async def commit(self, changes: Changes) -> None:
+        """Raises `ConflictError`."""
+
+    async def get(self, kind: type[E], entity_id: str) -> E | None: ...
+
+    async def journal(self, conversation: str) -> Sequence[Entry]: ...
+
+    async def actions_of(self, customer_id: str) -> Sequence[Action]:
+        """Oldest first."""
+
+    async def tickets_of(self, person: str, customer_id: str | None, ended_after: datetime) -> Sequence[Ticket]:
+        """Open or recently ended, newest first."""
+
+    async def claimed(self, key: str, since: datetime | None) -> Mapping[str, int]:
+        """The ledger's amounts under a key, by owner."""
+
+    async def waiting_for_staff(self) -> tuple[Sequence[Matter], Sequence[Action]]: ...
+
+    async def recent_waits(self) -> Sequence[tuple[datetime, datetime]]:
+        """When the latest answered escalations were made, and when staff first replied."""
+
+
+@dataclass(frozen=True)
+class Delivery:
+    conversation: str
+    effect: Effect
+    made_at: datetime
+    failures: int
+    started_at: datetime | None
+    """Since when it may have taken effect, if an attempt ended without a clear answer."""
+    addresses: Mapping[str, Address]
+    """Of the ids that it refers to, those that have arrived."""
+    early: bool
+    """Something that it refers to is still on its first attempt."""
+
+
+class Outbox(Protocol):
+    async def due(self, now: datetime) -> Sequence[str]:
+        """Lanes whose first effect is due."""
+
+    async def next(self, lane: str, now: datetime) -> Delivery | None: ...
+
+    async def doubt_posts(self, now: datetime) -> None:
+        """At start: any post still here may have left just before the last stop."""
+
+    async def start(self, effect: str, now: datetime) -> None: ...
+
+    async def postpone(self, effect: str, until: datetime, *, error: str | None = None) -> None:
+        """With an error, the attempt counts as a failure."""
+
+    async def finish(
+        self, delivery: Delivery, now: datetime, *, address: Address | None = None, event: Event | None = None
+    ) -> None:
+        """Take the effect out, bind its id to where it arrived, and put the event in the inbox."""
+
+    async def park(self, delivery: Delivery, now: datetime, *, error: str, event: Event | None) -> None: ...

@@ -1,0 +1,86 @@
+"""What a step is given, and what it gives back."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from enum import IntEnum
+
+from core.state.action import Action
+from core.state.base import Entity
+from core.state.conversation import Conversation
+from core.state.effects import Effect
+from core.state.events import Due, Event
+from core.state.journal import Entry
+from core.state.matter import Matter, Ticket
+
+
+class Urgency(IntEnum):
+    """What an event does to a turn that is under way."""
+
+    WAITS = 0
+    RESTARTS = 1
+    SILENCES = 2
+
+
+@dataclass(frozen=True)
+class Arrival:
+    """An event on its way into the inbox."""
+
+    key: str
+    conversation: str
+    event: Event
+    urgency: Urgency = Urgency.WAITS
+    opens: Conversation | None = None
+
+
+@dataclass(frozen=True)
+class Claim:
+    """A share of a limit that spans conversations. The commit fails if the key's total would pass `most`."""
+
+    key: str
+    owner: str
+    amount: int = 1
+    most: int | None = None
+    since: datetime | None = None
+    """Older claims on the key do not count."""
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    number: int
+    event: Event
+    attempts: int
+    more_waiting: bool
+    conversation: Conversation
+    journal: list[Entry]
+    """From the conversation's window on."""
+    matters: list[Matter]
+    """Those that have not ended."""
+    tickets: list[Ticket]
+    actions: list[Action]
+
+
+@dataclass
+class Changes:
+    """One transaction writes all of these and consumes the event."""
+
+    number: int
+    conversation: str
+    at: datetime
+    parked: bool = False
+    yields_to: Urgency | None = None
+    """The commit fails if an event this urgent has arrived."""
+    entities: list[Entity] = field(default_factory=list)
+    entries: dict[int, Entry] = field(default_factory=dict)
+    rewrites: dict[str, str] = field(default_factory=dict)
+    """New text for stored entries, by message id."""
+    effects: list[Effect] = field(default_factory=list)
+    withdraws_replies: bool = False
+    timers: list[tuple[str, Due]] = field(default_factory=list)
+    """Each with its conversation. One replaces any of the same name and ref."""
+    releases: set[str] = field(default_factory=set)
+    """Owners whose earlier claims end."""
+    claims: list[Claim] = field(default_factory=list)
+
+
+def lane_of(conversation: str, effect: Effect) -> str:
+    return f"{conversation}/{effect.lane}"

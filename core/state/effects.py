@@ -1,0 +1,93 @@
+"""Everything outward. Effects wait in the outbox, and leave in order within their lane."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from core.state.base import Value, mint
+from core.state.cards import Card
+from core.state.people import Address, Person
+
+Side = Literal["customer", "staff"]
+
+
+class _Effect(Value):
+    id: str = Field(default_factory=lambda: mint("P"))
+
+    @property
+    def lane(self) -> str:
+        return self.id
+
+    @property
+    def refers_to(self) -> set[str]:
+        """Ids of earlier posts and threads whose addresses it needs."""
+        return set()
+
+
+class _Shown(_Effect):
+    side: Side = "customer"
+    card: Card
+
+    @property
+    def lane(self) -> str:
+        return self.side
+
+    @property
+    def refers_to(self) -> set[str]:
+        return {link.to for link in self.card.links if link.to}
+
+
+class Open(_Shown):
+    """Open a private thread. Its id then names the thread."""
+
+    type: Literal["open"] = "open"
+    person: Person
+    near: Address
+
+
+class Post(_Shown):
+    type: Literal["post"] = "post"
+    to: Address | str
+    """A place, the id of a thread, or the id of a card to post under."""
+    needs: str | None = None
+    """Post only if this one arrived."""
+    by_agent: bool = False
+    """Withdrawn if staff take over before it has left."""
+
+    @property
+    def refers_to(self) -> set[str]:
+        return super().refers_to | {ref for ref in (self.to, self.needs) if isinstance(ref, str)}
+
+
+class Edit(_Shown):
+    type: Literal["edit"] = "edit"
+    post: str
+
+    @property
+    def refers_to(self) -> set[str]:
+        return super().refers_to | {self.post}
+
+
+class Whisper(_Shown):
+    type: Literal["whisper"] = "whisper"
+    platform: str
+    reply: str
+
+    @property
+    def lane(self) -> str:
+        return self.id
+
+
+class Mail(_Effect):
+    type: Literal["mail"] = "mail"
+    to: str
+    subject: str
+    body: str = Field(repr=False)
+
+
+class Perform(_Effect):
+    type: Literal["perform"] = "perform"
+    action: str
+
+
+Effect = Annotated[Open | Post | Edit | Whisper | Mail | Perform, Field(discriminator="type")]

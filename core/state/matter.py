@@ -1,0 +1,104 @@
+"""One problem, its escalation and its ticket."""
+
+from datetime import datetime
+from decimal import Decimal
+from typing import Literal, get_args
+
+from pydantic import Field
+
+from core.state.base import Entity, Mutable, Value
+from core.state.conversation import Posted
+from core.state.people import Person
+
+Priority = Literal["low", "medium", "high", "urgent"]
+PRIORITIES: tuple[Priority, ...] = get_args(Priority)
+TicketStatus = Literal["open", "in-progress", "waiting-on-customer", "escalated", "resolved", "closed"]
+Ending = Literal["solved", "resolved", "silent"]
+"""The customer said so, staff said so, or the customer stopped answering."""
+
+
+def higher(one: Priority, other: Priority) -> Priority:
+    return max(one, other, key=PRIORITIES.index)
+
+
+class Intent(Value):
+    name: str
+    meaning: str
+    """Said to the model."""
+    ticket: bool = True
+    account: bool = False
+    """It plainly needs the account, so verification comes before the specialist."""
+    priority: Priority = "medium"
+
+
+class Escalation(Mutable):
+    cause: str
+    reason: str = ""
+    summary: str = ""
+    tried: str = ""
+    agent: str
+    card: str
+    owner: Person | None = None
+    waiting_since: datetime | None
+    """Since when the customer has been owed an answer."""
+    waits_for_customer: bool = False
+    keep_trying: bool = False
+    """The customer went back to the agents, and keeps their place."""
+    notice: Posted | None = None
+
+
+class Matter(Entity):
+    conversation: str
+    person: Person
+    opened_at: datetime
+    intent: str | None = None
+    subject: str = ""
+    reference: str | None = None
+    priority: Priority = "medium"
+    ticket: str | None = None
+    unrelated: bool = False
+    """An agent called it new, so it shares a ticket only through its record."""
+
+    handoffs: list[str] = Field(default_factory=list)
+    handoff_turns: int = 0
+    not_yets: int = 0
+    nudged: bool = False
+    solution: Posted | None = None
+    escalation: Escalation | None = None
+
+    cost: Decimal = Decimal(0)
+    replied_at: datetime | None = None
+    escalated_at: datetime | None = None
+    escalated_for: str | None = None
+    staff_replied_at: datetime | None = None
+    ending: Ending | None = None
+    ended_at: datetime | None = None
+    last_word: str = ""
+    """What most recently happened to it, for whoever presses a stale button."""
+    survey: str | None = None
+    rating: int | None = None
+    comment: str = ""
+
+
+class Note(Value):
+    at: datetime
+    by: str
+    text: str
+
+
+class Ticket(Entity):
+    conversation: str
+    person: str
+    customer_id: str | None = None
+    intent: str
+    subject: str
+    reference: str | None = None
+    status: TicketStatus = "open"
+    priority: Priority = "medium"
+    escalated_by: list[str] = Field(default_factory=list)
+    """The matters that hold it open for a person."""
+    assignee: str | None = None
+    notes: list[Note] = Field(default_factory=list)
+    resolution: str = ""
+    opened_at: datetime
+    ended_at: datetime | None = None

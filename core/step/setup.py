@@ -1,0 +1,28 @@
+"""What every step of one desk shares."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from core.ports.actions import ActionKind
+from core.ports.services import Clock, Customers
+from core.ports.store import Store
+from core.state.matter import Intent
+from core.state.rules import Rules
+from core.step.words import Words
+
+
+@dataclass(frozen=True)
+class Setup:
+    rules: Rules
+    words: Words
+    clock: Clock
+    store: Store
+    customers: Customers
+    has_mail: bool
+    intents: Mapping[str, Intent]
+    kinds: Mapping[str, ActionKind[Any]]
+    titles: Mapping[str, str]
+    """How each agent's badge reads."""
+    card_verbs: tuple[str, ...] = ()
+    """Buttons that this kind of desk adds to an escalation's card."""

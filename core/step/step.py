@@ -1,0 +1,174 @@
+"""A step is load, decide, commit. It reads what it likes, and changes nothing outside itself."""
+
+from dataclasses import replace
+from datetime import datetime
+from typing import Literal, TypeVar
+
+from core.state.base import Entity
+from core.state.cards import Card
+from core.state.changes import Changes, Claim, Snapshot
+from core.state.conversation import Posted
+from core.state.effects import Edit, Effect, Post, Side, Whisper
+from core.state.events import Clicked, Commanded, Due
+from core.state.journal import Briefed, Entry, Heard, Noted, Told
+from core.state.matter import Matter, Ticket
+from core.state.people import Address
+from core.step.setup import Setup
+from core.step.words import Voice
+
+E = TypeVar("E", bound=Entity)
+
+
+class Step:
+    def __init__(self, setup: Setup, snapshot: Snapshot) -> None:
+        self.setup = setup
+        self.rules = setup.rules
+        self.store = setup.store
+        self.now = setup.clock.now()
+        self.conversation = snapshot.conversation
+        self.journal = snapshot.journal
+        self.matters = snapshot.matters
+        self.actions = snapshot.actions
+        self.changes = Changes(snapshot.number, snapshot.conversation.id, self.now)
+        self.staff_voice = Voice(setup.words, self.rules.desk.language, self.conversation.id)
+        self._journal_start = self.conversation.window
+        self._entities: dict[tuple[type[Entity], str], tuple[Entity, str]] = {}
+        for entity in (self.conversation, *self.matters, *snapshot.tickets, *self.actions):
+            self.track(entity)
+
+    # Entities
+
+    def track(self, entity: E) -> E:
+        """From now on, changes to it are saved. Returns the step's own copy if it has one."""
+        key = type(entity), entity.id
+        if key not in self._entities:
+            self._entities[key] = entity, entity.model_dump_json() if entity.version else ""
+        tracked = self._entities[key][0]
+        assert isinstance(tracked, type(entity))
+        return tracked
+
+    async def get(self, kind: type[E], entity_id: str) -> E | None:
+        held, _ = self._entities.get((kind, entity_id), (None, ""))
+        entity = held if isinstance(held, kind) else await self.store.get(kind, entity_id)
+        return self.track(entity) if entity else None
+
+    @property
+    def matter(self) -> Matter | None:
+        """The one being talked about."""
+        return next((m for m in self.matters if m.id == self.conversation.matter and not m.ending), None)
+
+    def ticket_of(self, matter: Matter) -> Ticket | None:
+        held, _ = self._entities.get((Ticket, matter.ticket or ""), (None, ""))
+        return held if isinstance(held, Ticket) else None
+
+    # The journal
+
+    @property
+    def window(self) -> list[Entry]:
+        """What agents may see."""
+        return self.journal[self.conversation.window - self._journal_start :]
+
+    def start_window(self, *, keeping: int = 0) -> None:
+        self.conversation.window = self._journal_start + len(self.journal) - keeping
+
+    def brief(self, topic: str, text: str, agent: str | None = None) -> None:
+        self.journal.append(Briefed(at=self.now, topic=topic, text=text, agent=agent))
+
+    def note(self, text: str) -> None:
+        self.journal.append(Noted(at=self.now, text=text))
+
+    def rewrite(self, message: str, text: str) -> None:
+        self.changes.rewrites[message] = text
+        for number, entry in enumerate(self.journal):
+            if isinstance(entry, Heard | Told) and entry.message == message:
+                self.journal[number] = entry.model_copy(update={"text": text})
+
+    # Effects
+
+    @property
+    def voice(self) -> Voice:
+        return Voice(self.setup.words, self.conversation.language, self.conversation.id)
+
+    def send(self, effect: Effect) -> str:
+        self.changes.effects.append(effect)
+        return effect.id
+
+    def tell(
+        self, card: Card, *, by: Literal["agent", "desk", "staff"] = "desk", name: str = "", recorded: str | None = None
+    ) -> Posted:
+        """Post to the customer. `recorded` is what the journal keeps, when that is not the card's own text."""
+        conversation = self.conversation
+        self.journal.append(Told(at=self.now, by=by, name=name, text=card.plain if recorded is None else recorded))
+        conversation.just_offered = None
+        post = Post(to=conversation.home or "", card=card, by_agent=by == "agent")
+        if conversation.home:
+            self.send(post)
+        if matter := self.matter:
+            matter.replied_at = matter.replied_at or self.now
+        return Posted(id=post.id, card=card)
+
+    def say(self, key: str, /, **facts: object) -> Posted:
+        return self.tell(Card(text=self.voice(key, **facts)))
+
+    def ask(self, posted: Posted | None) -> None:
+        """Make this the one question whose buttons work."""
+        self.retire(self.conversation.prompt)
+        self.conversation.prompt, self.conversation.choices = posted, {}
+
+    def badge(self) -> str:
+        """`Triage → Billing` the first time, and `Billing` after."""
+        names, self.conversation.trail = [*self.conversation.trail, self.conversation.agent], []
+        return " → ".join(self.setup.titles.get(name, name.title()) for name in names)
+
+    def tell_staff(self, card: Card, *, under: str | None = None) -> str:
+        channel = self.rules.agent_channels.get(self.conversation.agent, self.rules.staff.channel)
+        return self.send(Post(to=under or Address.of_channel(channel), card=card, side="staff"))
+
+    def edit(self, post: str, card: Card, side: Side = "customer") -> None:
+        self.send(Edit(post=post, card=card, side=side))
+
+    def retire(self, posted: Posted | None, side: Side = "customer") -> None:
+        if posted and posted.card.buttons:
+            self.edit(posted.id, posted.card.but(buttons=()), side)
+
+    def whisper(self, to: Clicked | Commanded, what: Card | str) -> None:
+        card = Card(text=what) if isinstance(what, str) else what
+        self.send(Whisper(platform=to.by.platform, reply=to.reply, card=card))
+
+    # Timers and the ledger
+
+    def set_timer(self, name: str, ref: str, when: datetime, conversation: str | None = None) -> None:
+        self.changes.timers.append((conversation or self.conversation.id, Due(name=name, ref=ref, when=when)))
+
+    def claim(self, claim: Claim) -> None:
+        self.changes.claims.append(claim)
+
+    def release(self, owner: str) -> None:
+        self.changes.releases.add(owner)
+        self.changes.claims = [claim for claim in self.changes.claims if claim.owner != owner]
+
+    async def claimed(self, key: str, since: datetime | None, *, besides: str = "") -> int:
+        stored = await self.store.claimed(key, since)
+        amounts = {owner: amount for owner, amount in stored.items() if owner not in self.changes.releases}
+        amounts |= {claim.owner: claim.amount for claim in self.changes.claims if claim.key == key}
+        return sum(amount for owner, amount in amounts.items() if owner != besides)
+
+    async def try_claims(self, *claims: Claim) -> bool:
+        """Take all of these if each has room, and otherwise none."""
+        for claim in claims:
+            if claim.most is not None and await self.claimed(claim.key, claim.since) + claim.amount > claim.most:
+                return False
+        self.changes.claims += claims
+        return True
+
+    def finish(self) -> Changes:
+        stored = self.conversation.length
+        entries = dict(enumerate(self.journal[stored - self._journal_start :], stored))
+        self.conversation.length += len(entries)
+        # The conversation is always written, since its version is what keeps two steps from overlapping.
+        changed = [
+            entity
+            for entity, before in self._entities.values()
+            if entity is self.conversation or entity.model_dump_json() != before
+        ]
+        return replace(self.changes, entities=changed, entries=entries)

@@ -1,0 +1,23 @@
+"""The journal as people read it."""
+
+from collections.abc import Iterable, Iterator
+
+from core.state.journal import Entry, Heard, Told
+
+
+def transcript(journal: Iterable[Entry], customer: str) -> Iterator[tuple[str, str]]:
+    """Who said what, as the customer saw it."""
+    for entry in journal:
+        match entry:
+            case Heard():
+                yield customer, entry.text
+            case Told():
+                yield entry.name.title() if entry.by == "agent" else entry.name or "helpkin", entry.text
+
+
+def clip(text: str, most: int) -> str:
+    return text if len(text) <= most else f"{text[: most - 1].rstrip()}…"
+
+
+def first_line(text: str, most: int = 140) -> str:
+    return clip(" ".join(text.split()), most)

@@ -1,0 +1,86 @@
+"""Every sentence that the desk itself says, from templates."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import date, datetime, timedelta, tzinfo
+from typing import Literal
+
+from babel.dates import format_date, format_datetime, format_time, format_timedelta
+from jinja2 import StrictUndefined, Template, pass_context
+from jinja2.runtime import Context
+from jinja2.sandbox import SandboxedEnvironment
+
+from core.state.cards import Button, Press
+from core.state.money import Money
+
+SOURCE_LANGUAGE = "en"
+
+
+class Words:
+    """Templates by language and key. A key with no translation is said in English."""
+
+    def __init__(self, templates: Mapping[str, Mapping[str, str]], zone: tzinfo, desk: str) -> None:
+        self._templates = templates
+        self._zone = zone
+        self._compiled: dict[str, Template] = {}
+        # The result is literal text, which each adapter escapes in its own way.
+        self._jinja = SandboxedEnvironment(undefined=StrictUndefined, finalize=self._show)
+        self._jinja.globals["desk"] = desk
+        self._jinja.filters["when"] = self._when
+
+    def speaks(self, language: str) -> bool:
+        return language in self._templates
+
+    def has(self, key: str) -> bool:
+        return key in self._templates[SOURCE_LANGUAGE]
+
+    def say(self, key: str, language: str, facts: Mapping[str, object]) -> str:
+        if key not in self._templates.get(language, ()):
+            language = SOURCE_LANGUAGE
+        source = self._templates[language][key]
+        if "{" not in source:
+            return source.strip()
+        if source not in self._compiled:
+            self._compiled[source] = self._jinja.from_string(source)
+        return self._compiled[source].render(facts, _locale=language).strip()
+
+    @pass_context
+    def _show(self, context: Context, value: object) -> object:
+        locale = context["_locale"]
+        match value:
+            case Money():
+                return value.shown(locale)
+            case datetime():
+                return format_date(value.astimezone(self._zone).date(), locale=locale)
+            case date():
+                return format_date(value, locale=locale)
+            case timedelta():
+                return format_timedelta(value, locale=locale, threshold=1.5, granularity="minute")
+        return value
+
+    @pass_context
+    def _when(self, context: Context, moment: datetime) -> str:
+        """A weekday and a time, with the zone, since the reader may be in another."""
+        locale, local = context["_locale"], moment.astimezone(self._zone)
+        day = format_datetime(local, "EEEE", locale=locale)
+        return f"{day} {format_time(local, 'short', locale=locale)} {local:%Z}"
+
+
+@dataclass(frozen=True)
+class Voice:
+    """The words in one language, for one conversation."""
+
+    words: Words
+    language: str
+    conversation: str = ""
+
+    def __call__(self, key: str, /, **facts: object) -> str:
+        return self.words.say(key, self.language, facts)
+
+    def button(self, verb: str, ref: str = "", style: Literal["plain", "primary", "danger"] = "plain") -> Button:
+        return self.labelled(self(f"button.{verb}"), verb, ref, style)
+
+    def labelled(
+        self, label: str, verb: str, ref: str, style: Literal["plain", "primary", "danger"] = "plain"
+    ) -> Button:
+        return Button(label=label, id=str(Press(verb=verb, conversation=self.conversation, ref=ref)), style=style)
