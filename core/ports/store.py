@@ -1,16 +1,18 @@
 """The desk's memory, in three parts: the inbox, the state that steps change, and the outbox."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Protocol, TypeVar
 
 from core.state.action import Action
 from core.state.base import Entity
-from core.state.changes import Arrival, Changes, Snapshot
+from core.state.changes import Arrival, Changes, Claim, Snapshot
 from core.state.conversation import Conversation
 from core.state.effects import Effect
 from core.state.events import Event
+from core.state.files import File
 from core.state.journal import Entry
 from core.state.matter import Matter, Ticket
 from core.state.people import Address
@@ -54,6 +56,11 @@ class Store(Protocol):
 
     async def get(self, kind: type[E], entity_id: str) -> E | None: ...
 
+    async def every(self, kind: type[E]) -> Sequence[E]:
+        """For kinds of which there are few."""
+
+    async def file(self, file_id: str) -> File | None: ...
+
     async def journal(self, conversation: str) -> Sequence[Entry]: ...
 
     async def actions_of(self, customer_id: str) -> Sequence[Action]:
@@ -65,10 +72,26 @@ class Store(Protocol):
     async def claimed(self, key: str, since: datetime | None) -> Mapping[str, int]:
         """The ledger's amounts under a key, by owner."""
 
+    async def reserve(self, claims: Sequence[Claim], now: datetime) -> Sequence[int] | None:
+        """Take all of these at once, outside any step, and return each key's total. None if one has no room."""
+
+    async def settle(self, owner: str, amount: int) -> None:
+        """Change the amount of each of this owner's claims."""
+
     async def waiting_for_staff(self) -> tuple[Sequence[Matter], Sequence[Action]]: ...
 
     async def recent_waits(self) -> Sequence[tuple[datetime, datetime]]:
         """When the latest answered escalations were made, and when staff first replied."""
+
+
+class Peers(Protocol):
+    """The other processes on the same database."""
+
+    def hold(self, conversation: str) -> AbstractAsyncContextManager[bool]:
+        """Keep them from taking this conversation's steps, for as long as this process lives. False if one has it."""
+
+    async def listen(self, event_for: Callable[[str], None], effect_in: Callable[[str], None]) -> None:
+        """Until cancelled, report each conversation that gets an event and each lane that gets an effect."""
 
 
 @dataclass(frozen=True)

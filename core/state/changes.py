@@ -9,6 +9,7 @@ from core.state.base import Entity
 from core.state.conversation import Conversation
 from core.state.effects import Effect
 from core.state.events import Due, Event
+from core.state.files import File
 from core.state.journal import Entry
 from core.state.matter import Matter, Ticket
 
@@ -71,8 +72,9 @@ class Changes:
     """The commit fails if an event this urgent has arrived."""
     entities: list[Entity] = field(default_factory=list)
     entries: dict[int, Entry] = field(default_factory=dict)
-    rewrites: dict[str, str] = field(default_factory=dict)
-    """New text for stored entries, by message id."""
+    """By their number in the journal, from 0. One that is stored already is replaced."""
+    files: list[File] = field(default_factory=list)
+    erased_files: set[str] = field(default_factory=set)
     effects: list[Effect] = field(default_factory=list)
     withdraws_replies: bool = False
     timers: list[tuple[str, Due]] = field(default_factory=list)

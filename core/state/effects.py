@@ -2,10 +2,10 @@
 
 from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import Field, JsonValue
 
 from core.state.base import Value, mint
-from core.state.cards import Card
+from core.state.cards import Card, Mention
 from core.state.people import Address, Person
 
 Side = Literal["customer", "staff"]
@@ -47,8 +47,8 @@ class Open(_Shown):
 
 class Post(_Shown):
     type: Literal["post"] = "post"
-    to: Address | str
-    """A place, the id of a thread, or the id of a card to post under."""
+    to: Address | Mention | str
+    """A place, someone's DM, the id of a thread, or the id of a card to post under."""
     needs: str | None = None
     """Post only if this one arrived."""
     by_agent: bool = False
@@ -78,6 +78,34 @@ class Whisper(_Shown):
         return self.id
 
 
+class Upload(_Effect):
+    type: Literal["upload"] = "upload"
+    side: Side
+    to: Address | str
+    file: str
+
+    @property
+    def lane(self) -> str:
+        return self.side
+
+    @property
+    def refers_to(self) -> set[str]:
+        return {self.to} if isinstance(self.to, str) else set()
+
+
+class Tell(_Effect):
+    """Tell an outside system. Its answer comes back as `Replied`."""
+
+    type: Literal["tell"] = "tell"
+    receiver: str
+    ref: str
+    payload: dict[str, JsonValue] = Field(repr=False)
+
+    @property
+    def lane(self) -> str:
+        return self.receiver
+
+
 class Mail(_Effect):
     type: Literal["mail"] = "mail"
     to: str
@@ -88,6 +116,8 @@ class Mail(_Effect):
 class Perform(_Effect):
     type: Literal["perform"] = "perform"
     action: str
+    look_only: bool = False
+    """Ask what became of it, and send nothing."""
 
 
-Effect = Annotated[Open | Post | Edit | Whisper | Mail | Perform, Field(discriminator="type")]
+Effect = Annotated[Open | Post | Edit | Whisper | Upload | Tell | Mail | Perform, Field(discriminator="type")]

@@ -94,11 +94,20 @@ class Finished(Value):
     outcome: Outcome
 
 
+class Replied(Value):
+    """An outside system answered what it was told."""
+
+    type: Literal["replied"] = "replied"
+    receiver: str
+    ref: str
+    answer: dict[str, str]
+
+
 class Failed(Value):
     """An effect failed for good, or an event could not be handled. It is parked."""
 
     type: Literal["failed"] = "failed"
-    what: Literal["customer", "staff", "mail", "event"]
+    what: Literal["customer", "staff", "mail", "receiver", "event"]
     reason: str
     gone: bool = False
     """The place does not exist, or is closed to the desk."""
@@ -115,4 +124,4 @@ class Noticed(Value):
 
 
 Incoming = Said | Amended | Clicked | Commanded
-Event = Annotated[Incoming | Due | Finished | Failed | Noticed, Field(discriminator="type")]
+Event = Annotated[Incoming | Due | Finished | Replied | Failed | Noticed, Field(discriminator="type")]

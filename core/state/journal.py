@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 from pydantic import Field, JsonValue
 
 from core.state.base import Value
+from core.state.files import FileRef
 
 
 class Call(Value):
@@ -55,6 +56,7 @@ class Heard(_Entry):
     text: str
     message: str | None = None
     choice: str | None = None
+    files: tuple[FileRef, ...] = ()
 
 
 class Told(_Entry):

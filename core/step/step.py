@@ -10,7 +10,7 @@ from core.state.changes import Changes, Claim, Snapshot
 from core.state.conversation import Posted
 from core.state.effects import Edit, Effect, Post, Side, Whisper
 from core.state.events import Clicked, Commanded, Due
-from core.state.journal import Briefed, Entry, Heard, Noted, Told
+from core.state.journal import Briefed, Entry, Noted, Told
 from core.state.matter import Matter, Ticket
 from core.state.people import Address
 from core.step.setup import Setup
@@ -77,11 +77,14 @@ class Step:
     def note(self, text: str) -> None:
         self.journal.append(Noted(at=self.now, text=text))
 
-    def rewrite(self, message: str, text: str) -> None:
-        self.changes.rewrites[message] = text
-        for number, entry in enumerate(self.journal):
-            if isinstance(entry, Heard | Told) and entry.message == message:
-                self.journal[number] = entry.model_copy(update={"text": text})
+    async def whole_journal(self) -> list[Entry]:
+        earlier = await self.store.journal(self.conversation.id) if self._journal_start else ()
+        return [*earlier[: self._journal_start], *self.journal]
+
+    def rewrite(self, number: int, entry: Entry) -> None:
+        self.changes.entries[number] = entry
+        if number >= self._journal_start:
+            self.journal[number - self._journal_start] = entry
 
     # Effects
 
@@ -171,4 +174,4 @@ class Step:
             for entity, before in self._entities.values()
             if entity is self.conversation or entity.model_dump_json() != before
         ]
-        return replace(self.changes, entities=changed, entries=entries)
+        return replace(self.changes, entities=changed, entries=self.changes.entries | entries)

@@ -1,0 +1,1 @@
+"""The IT desk: access, equipment and resets."""

@@ -1,0 +1,1 @@
+"""Finding articles, and routing by example."""

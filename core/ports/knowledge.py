@@ -1,0 +1,35 @@
+"""The team's help articles, and routing without a model call."""
+
+from collections.abc import Sequence
+from typing import Protocol
+
+from core.state.base import Value
+
+
+class Article(Value):
+    title: str
+    source: str
+    """The file or page that it came from. It names the article within its origin."""
+    url: str | None = None
+    """Where a customer can read it."""
+    text: str
+    internal: bool = False
+
+
+class Knowledge(Protocol):
+    async def search(self, question: str, *, internal: bool, limit: int = 3) -> Sequence[Article]:
+        """Those that bear on the question, best first, each cut down to the passages that do. Often none."""
+
+    async def save(self, article: Article) -> None:
+        """Add or replace an article that staff wrote in chat. The next search finds it."""
+
+
+class Example(Value):
+    agent: str
+    intent: str
+    text: str
+
+
+class Router(Protocol):
+    async def route(self, message: str) -> Example | None:
+        """The nearest example, when sure of its agent. None for anything angry, urgent, mixed or off topic."""
