@@ -48,4 +48,4 @@ class ToolServers(Protocol):
     def tools(self) -> Mapping[str, ToolSpec]: ...
 
     async def call(self, name: str, arguments: Mapping[str, JsonValue]) -> tuple[str, bool]:
-        """The result's text, and whether the server calls it an error. `UnavailableError` leaves the outcome unknown."""
+        """The result's text, and whether it is an error. `UnavailableError` leaves the outcome unknown."""
