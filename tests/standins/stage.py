@@ -5,6 +5,7 @@ The other fields of an address that a stage returns mean nothing, so compare add
 """
 
 import asyncio
+import base64
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -16,6 +17,10 @@ from core.state.people import Address
 
 T = TypeVar("T")
 Mishap = Literal["rate_limited", "reply_lost"]
+PNG = base64.b64decode(
+    "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8DwHwAFBQIAX8jx0gAAAABJRU5ErkJggg=="
+)
+"""The bytes of every file that `Stage.write` attaches: one pixel."""
 
 
 @dataclass(frozen=True)
@@ -57,6 +62,8 @@ class Shown:
     """The people, not bots, who can see it."""
     whisper: bool = False
     """It is shown to one person, and is in no history."""
+    files: tuple[tuple[str, bytes], ...] = ()
+    """The name and bytes of each file in it. An upload is a message of its own, perhaps with no text."""
 
 
 class Adapter(Platform, Protocol):
@@ -116,13 +123,16 @@ class Stage(ABC):
 
     @abstractmethod
     def dm(self, actor: Actor) -> Address:
-        """The top level of this actor's DM with the desk."""
+        """The top level of this actor's DM with the desk: the place that the adapter's `direct` returns."""
 
     # What people do
 
     @abstractmethod
     async def write(self, by: Actor, where: Address, text: str, *, file: str | None = None) -> Address:
-        """Type in a channel, DM or thread, or in the thread under `where.message`. `file` names a PNG to attach."""
+        """Type in a channel, DM or thread, or in the thread under `where.message`.
+
+        `file` is the name under which to attach `PNG`, as image/png. The adapter's `download` can fetch it.
+        """
 
     @abstractmethod
     async def edit(self, at: Address, text: str) -> None:
@@ -138,7 +148,10 @@ class Stage(ABC):
 
     @abstractmethod
     async def fill(self, by: Actor, answers: Mapping[str, str | Actor]) -> None:
-        """Send the form that is open for this actor, by field label, and wait for the acknowledgement."""
+        """Send the form that is open for this actor, by field label, and wait for the acknowledgement.
+
+        A field that is left out is sent as it opened: with its `Field.initial`, or empty.
+        """
 
     @abstractmethod
     async def command(self, by: Actor, text: str, *, naming: Actor | None = None) -> None:
@@ -152,7 +165,10 @@ class Stage(ABC):
 
     @abstractmethod
     def spoil_post(self, mishap: Mishap, *, after: int = 0) -> None:
-        """Let `after` posts through. The next gets a 429 with a short wait, or is made and its reply never arrives."""
+        """Let `after` posts through. The next gets a 429 with a short wait, or is made and its reply never arrives.
+
+        A post is any call that makes a message visible: each part of a long card, a thread's first card, an upload.
+        """
 
     @abstractmethod
     def revoke_token(self) -> None:
