@@ -1,0 +1,184 @@
+"""Markdown that is safe to show in chat, in pieces that fit."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+
+from markdown_it import MarkdownIt
+from markdown_it.tree import SyntaxTreeNode
+
+Escape = Callable[[str], str]
+
+_ALLOWED_TARGET = re.compile(r"(https?://|mailto:)\S", re.IGNORECASE)
+# A bare address stays whole, since a backslash in it would break the link that chat makes of it.
+_ADDRESS_OR_PUNCTUATION = re.compile(r"(https?://[^\s<>\[\]`*|\\]+)|([\\`*_~\[\]])")
+_MARKS = {"strong": "**", "em": "*", "s": "~~"}
+_FENCE = re.compile(r"(?P<lead>(?:[ >]|[-*+] |\d+[.)] )*)(?P<mark>`{3,}|~{3,})(?P<info>[^`]*)")
+_BREAKS = ("\n\n", "\n", ". ", " ")
+
+
+def tidy(markdown: str, *, escape: Escape, escape_code: Escape = str) -> str:
+    """Rewrite Markdown with only what chat shows well and safely.
+
+    Markdown's own punctuation is escaped here. `escape` gets the text between, and `escape_code` gets code.
+    """
+    return _Writer(escape, escape_code).blocks(SyntaxTreeNode(_parser().parse(markdown)))
+
+
+def is_safe_link(url: str) -> bool:
+    """Other schemes run code, or are a platform's way to ping."""
+    return bool(_ALLOWED_TARGET.match(url))
+
+
+def split(markdown: str, limit: int) -> list[str]:
+    """Cut at natural breaks into parts of at most `limit` characters, each with its code fences closed."""
+    parts = []
+    rest = markdown.strip("\n")
+    while len(rest) > limit:
+        part, rest = _take(rest, limit)
+        parts.append(part)
+    return [part for part in (*parts, rest) if part.strip()]
+
+
+def shorten(text: str, limit: int) -> str:
+    """At most `limit` characters, ending in an ellipsis if anything was cut."""
+    return text if len(text) <= limit else f"{text[: _break(text, limit - 1)].rstrip()}…"[:limit]
+
+
+class _Parser(MarkdownIt):
+    def validateLink(self, url: str) -> bool:
+        """A link that the parser refused would stay in the text, so all are parsed and the writer judges them."""
+        return True
+
+
+@cache
+def _parser() -> MarkdownIt:
+    return _Parser("js-default").disable("text_join")
+
+
+@dataclass(frozen=True)
+class _Writer:
+    escape: Escape
+    escape_code: Escape
+
+    def blocks(self, parent: SyntaxTreeNode, between: str = "\n\n") -> str:
+        return between.join(filter(None, map(self._block, parent.children)))
+
+    def _block(self, node: SyntaxTreeNode) -> str:
+        match node.type:
+            case "heading":
+                return _bold(self._inline(node))
+            case "fence" | "code_block":
+                mark, language = _backticks(node.content, 3), re.split(r"[^\w+#-]", node.info.strip())[0]
+                code = self.escape_code(node.content).rstrip("\n")
+                return f"{mark}{language}\n{code}\n{mark}"
+            case "blockquote":
+                return "\n".join(f"> {line}" for line in self.blocks(node).split("\n"))
+            case "bullet_list" | "ordered_list":
+                return self._list(node)
+            case "table":
+                return self._table(node)
+            case "hr":
+                return "———"
+            case _:
+                return self._inline(node)
+
+    def _list(self, node: SyntaxTreeNode) -> str:
+        items = []
+        for number, item in enumerate(node.children, int(node.attrs.get("start", 1))):
+            marker = f"{number}. " if node.type == "ordered_list" else "- "
+            items.append(marker + self.blocks(item, "\n").replace("\n", "\n" + " " * len(marker)))
+        return "\n".join(items)
+
+    def _table(self, node: SyntaxTreeNode) -> str:
+        """A row becomes a list item that names its columns, which also reads well on a phone."""
+        names, *rows = ([self._inline(cell) for cell in row.children] for part in node.children for row in part)
+        lines = [
+            " · ".join(
+                f"{_bold(name)}: {cell}" if name else cell for name, cell in zip(names, row, strict=True) if cell
+            )
+            for row in rows
+        ]
+        return "\n".join(f"- {line}" for line in lines if line) or " · ".join(names)
+
+    def _inline(self, parent: SyntaxTreeNode) -> str:
+        written = ""
+        for node in parent.children:
+            span = self._span(node)
+            # An exclamation mark just before a link would make an image of it.
+            written += f" {span}" if written.endswith("!") and span.startswith("[") else span
+        return written
+
+    def _span(self, node: SyntaxTreeNode) -> str:
+        match node.type:
+            case "text_special" if node.content in ("#", "-", "+", ".", ")"):
+                return f"\\{node.content}"
+            case "text" | "text_special":
+                return self._text(node.content)
+            case "softbreak" | "hardbreak":
+                return "\n"
+            case "code_inline":
+                mark, gap = _backticks(node.content, 1), " " * ("`" in node.content)
+                return f"{mark}{gap}{self.escape_code(node.content)}{gap}{mark}"
+            case "link" | "image":
+                return self._link(node)
+            case kind:
+                mark = _MARKS.get(kind, "")
+                return f"{mark}{self._inline(node)}{mark}"
+
+    def _link(self, node: SyntaxTreeNode) -> str:
+        label, url = self._inline(node), str(node.attrs.get("href") or node.attrs.get("src", ""))
+        holds_link = any(inner.type in ("link", "image") for inner in node.walk(include_self=False))
+        if not is_safe_link(url) or node.markup == "autolink" or holds_link:
+            return label
+        url = url.replace("(", "%28").replace(")", "%29")
+        return f"[{label}]({url})" if label and label != url else url
+
+    def _text(self, text: str) -> str:
+        pieces = _ADDRESS_OR_PUNCTUATION.split(text)
+        written: tuple[Escape, ...] = (self.escape, str, "\\{}".format)
+        return "".join(written[index % 3](piece) for index, piece in enumerate(pieces) if piece)
+
+
+def _bold(text: str) -> str:
+    return f"**{text}**" if text and "*" not in text else text
+
+
+def _backticks(code: str, least: int) -> str:
+    return "`" * max([least, *(len(run) + 1 for run in re.findall("`+", code))])
+
+
+def _break(text: str, room: int) -> int:
+    """Where to cut: after the strongest break in the second half of the room."""
+    for separator in _BREAKS:
+        if (found := text.rfind(separator, room // 2, room)) > 0:
+            return found + len(separator)
+    return room
+
+
+def _open_fence(text: str) -> re.Match[str] | None:
+    opened = None
+    for line in filter(None, map(_FENCE.fullmatch, text.split("\n"))):
+        if opened is None:
+            opened = line
+        elif line["mark"].startswith(opened["mark"]) and not line["info"].strip():
+            opened = None
+    return opened
+
+
+def _take(text: str, limit: int) -> tuple[str, str]:
+    """The first part, and the rest."""
+    room = limit
+    while True:
+        cut = _break(text, room)
+        head, rest = text[:cut], text[cut:]
+        fence = _open_fence(head)
+        # A fence line that fills much of a part cannot be repeated in every one.
+        if fence is None or len(fence[0]) + 1 > limit // 4:
+            return head.rstrip(), rest.lstrip("\n")
+        closing = re.sub("[^>]", " ", fence["lead"]) + fence["mark"]
+        part = head.removesuffix("\n") + f"\n{closing}"
+        if len(part) <= limit:
+            return part, f"{closing}{fence['info']}\n{rest}"
+        room = limit - len(closing) - 1
