@@ -1,0 +1,79 @@
+"""From a URL to an engine that is set up as the desk needs it."""
+
+import os
+import sqlite3
+from pathlib import Path
+
+from sqlalchemy import URL, Engine, create_engine, event, make_url
+from sqlalchemy.exc import ArgumentError
+
+from core.ports.errors import SetupError
+
+BUSY_SECONDS = 60
+POOL = 4
+
+# A dead peer is noticed in about 25 seconds, not in the two hours that the kernel would take.
+_KEEPALIVE = {"connect_timeout": 10, "keepalives_idle": 10, "keepalives_interval": 5, "keepalives_count": 3}
+_DRIVERS = {
+    "sqlite": "sqlite",
+    "sqlite+pysqlite": "sqlite",
+    "postgres": "postgresql+psycopg",
+    "postgresql": "postgresql+psycopg",
+    "postgresql+psycopg": "postgresql+psycopg",
+}
+
+
+def parse(url: str) -> URL:
+    try:
+        parsed = make_url(url)
+        return parsed.set(drivername=_DRIVERS[parsed.drivername])
+    except (ArgumentError, KeyError, ValueError):
+        # The URL may hold a password, so it is not repeated.
+        raise SetupError(
+            "The database URL is not one that helpkin knows. Set DATABASE_URL to something like "
+            "sqlite:///helpkin.db or postgresql://user:password@host/name."
+        ) from None
+
+
+def create_private(path: Path) -> None:
+    """SQLite gives its side files the mode of the database."""
+    try:
+        # Never open a file that exists: closing it would drop every lock that this process holds on it.
+        os.close(os.open(path, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
+    except FileExistsError:
+        pass
+    except OSError as error:
+        raise SetupError(
+            f"Cannot create {path}: {error.strerror}. Choose a folder that helpkin may write in."
+        ) from None
+
+
+def sqlite_engine(path: Path) -> Engine:
+    create_private(path)
+    engine = create_engine(
+        URL.create("sqlite", database=str(path)),
+        # With no isolation level, the driver leaves BEGIN to us.
+        connect_args={"timeout": BUSY_SECONDS, "isolation_level": None},
+        max_overflow=-1,
+        pool_use_lifo=True,
+        hide_parameters=True,
+    )
+    event.listen(engine, "connect", _set_up)
+    return engine
+
+
+def _set_up(connection: sqlite3.Connection, _: object) -> None:
+    for pragma in ("journal_mode=WAL", "synchronous=FULL", "secure_delete=ON", "journal_size_limit=16777216"):
+        connection.execute(f"PRAGMA {pragma}")
+
+
+def postgres_engine(url: URL) -> Engine:
+    defaults = {name: str(value) for name, value in _KEEPALIVE.items() if name not in url.query}
+    return create_engine(
+        url.update_query_dict(defaults),
+        pool_size=POOL,
+        max_overflow=POOL,
+        isolation_level="READ COMMITTED",
+        client_encoding="utf8",
+        hide_parameters=True,
+    )

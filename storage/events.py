@@ -1,0 +1,87 @@
+"""Taking events in, and finding whose they are."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from datetime import datetime
+
+from sqlalchemy import bindparam, exists, or_, select, union_all
+
+from core.ports.store import ConflictError
+from core.state.changes import Arrival
+from core.state.conversation import Conversation
+from core.state.people import Address
+from storage import entities, inbox, tables
+from storage.database import Database
+from storage.transaction import Tx
+
+c, t = tables.conversations.c, tables.threads.c
+_CHANNEL, _PLATFORM = bindparam("channel", type_=t.channel.type), bindparam("platform", type_=t.platform.type)
+
+_IN_THREAD = select(c.data).where(t.key == bindparam("key"), c.id == t.conversation)
+_LATEST_OPEN = (
+    select(c.data)
+    .where(c.person == bindparam("person"), c.open_on.is_not(None), c.home != "")
+    .where(
+        or_(
+            c.origin_channel == _CHANNEL,
+            c.home_channel == _CHANNEL,
+            exists().where(t.conversation == c.id, t.channel == _CHANNEL),
+        )
+    )
+    .order_by(c.active_at.desc(), c.opened_at.desc())
+    .limit(1)
+)
+_OPEN_PLACES = union_all(
+    select(t.data).where(c.open_on == _PLATFORM, t.conversation == c.id, t.platform == _PLATFORM),
+    select(c.direct).where(c.open_on == _PLATFORM, c.direct.is_not(None)),
+)
+_CONVERSATION_OF = select(tables.inbox.c.conversation).where(tables.inbox.c.key == bindparam("key"))
+
+
+class SqlEvents:
+    def __init__(self, db: Database) -> None:
+        self._db = db
+
+    async def admit(self, arrival: Arrival, now: datetime) -> bool:
+        def work(tx: Tx) -> bool:
+            added = inbox.add(tx, arrival.key, arrival.conversation, arrival.event, now, arrival.urgency)
+            if added and arrival.opens:
+                # If another event opened it first, this one joins it.
+                with suppress(ConflictError):
+                    entities.save(tx, arrival.opens)
+            return added
+
+        return await self._db.write(work)
+
+    async def in_thread(self, thread: Address) -> Conversation | None:
+        data = await self._db.read(lambda tx: tx.value(_IN_THREAD, key=thread.key))
+        return Conversation.model_validate_json(data) if data else None
+
+    async def latest_open(self, person: str, channel: Address) -> Conversation | None:
+        data = await self._db.read(lambda tx: tx.value(_LATEST_OPEN, person=person, channel=channel.channel_key))
+        return Conversation.model_validate_json(data) if data else None
+
+    async def conversation_of(self, key: str) -> str | None:
+        conversation: str | None = await self._db.read(lambda tx: tx.value(_CONVERSATION_OF, key=key))
+        return conversation
+
+    async def due(self, now: datetime) -> Sequence[str]:
+        return await self._db.read(lambda tx: inbox.due(tx, now))
+
+    async def open_threads(self, platform: str) -> Sequence[Address]:
+        found = await self._db.read(lambda tx: tx.column(_OPEN_PLACES, platform=platform))
+        return list({place.key: place for place in map(Address.model_validate_json, found)}.values())
+
+    async def cursor(self, platform: str) -> datetime | None:
+        return await self._db.read(lambda tx: _cursor(tx, platform))
+
+    async def advance(self, platform: str, to: datetime) -> None:
+        def work(tx: Tx) -> None:
+            tx.set_fact(f"cursor:{platform}", max(to, _cursor(tx, platform) or to).isoformat())
+
+        await self._db.write(work)
+
+
+def _cursor(tx: Tx, platform: str) -> datetime | None:
+    stored = tx.fact(f"cursor:{platform}")
+    return datetime.fromisoformat(stored) if stored else None

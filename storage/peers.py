@@ -1,0 +1,22 @@
+"""The other processes on the same database."""
+
+import asyncio
+from collections.abc import Callable
+from contextlib import AbstractAsyncContextManager, nullcontext
+
+from core.ports.store import Peers
+from storage.database import Database
+
+
+class Alone:
+    """On SQLite, one process takes every step."""
+
+    def hold(self, conversation: str) -> AbstractAsyncContextManager[bool]:
+        return nullcontext(True)
+
+    async def listen(self, event_for: Callable[[str], None], effect_in: Callable[[str], None]) -> None:
+        await asyncio.Event().wait()
+
+
+def peers(db: Database) -> Peers:
+    return Alone()

@@ -1,0 +1,79 @@
+"""Bringing a database up to date."""
+
+import secrets
+import sqlite3
+from contextlib import closing
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from sqlalchemy import inspect, text
+
+from core.ports.errors import SetupError
+from core.state.conversation import DESK, Conversation
+from core.state.people import Person
+from storage import engines, entities, tables
+from storage.transaction import Tx
+
+if TYPE_CHECKING:
+    from alembic.config import Config
+
+    from storage.database import Database
+
+MIGRATIONS = Path(__file__).with_name("migrations")
+
+
+def migrate(db: "Database") -> None:
+    with db.transaction("read") as tx:
+        if _revision(tx) == tables.REVISION:
+            return
+    with db.transaction() as tx:
+        tx.lock(["schema"])
+        # Another process may have got here first.
+        if (found := _revision(tx)) != tables.REVISION:
+            _upgrade(db, tx, found)
+
+
+def alembic_config(tx: Tx) -> "Config":
+    from alembic.config import Config
+
+    config = Config(attributes={"connection": tx.connection})
+    config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
+    return config
+
+
+def copy_file(source: Path, target: Path) -> None:
+    """A consistent copy of a SQLite database that is in use."""
+    engines.create_private(target)
+    with closing(sqlite3.connect(source, engines.BUSY_SECONDS)) as old, closing(sqlite3.connect(target)) as new:
+        old.backup(new)
+
+
+def _revision(tx: Tx) -> str | None:
+    if not inspect(tx.connection).has_table("alembic_version"):
+        return None
+    revision: str | None = tx.value(text("SELECT version_num FROM alembic_version"))
+    return revision
+
+
+def _upgrade(db: "Database", tx: Tx, found: str | None) -> None:
+    from alembic import command
+    from alembic.script import ScriptDirectory
+
+    config = alembic_config(tx)
+    if found and found not in {script.revision for script in ScriptDirectory.from_config(config).walk_revisions()}:
+        raise SetupError(
+            f"The database {db} was written by a newer helpkin (its revision is {found}). "
+            "Upgrade helpkin, or restore a backup made by this version."
+        )
+    if found and db.path:
+        copy_file(db.path, db.path.with_name(f"{db.path.name}.before-{tables.REVISION}"))
+    command.upgrade(config, "head")
+    if not found:
+        _found_desk(tx)
+
+
+def _found_desk(tx: Tx) -> None:
+    now, nobody = datetime.now(UTC), Person(platform=DESK, id=DESK, name="helpkin")
+    tx.set_fact("hash_key", secrets.token_hex(32))
+    entities.save(tx, Conversation(id=DESK, person=nobody, opened_at=now, active_at=now))

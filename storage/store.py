@@ -1,0 +1,168 @@
+"""Loading a step, and committing it."""
+
+import json
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+from typing import Any, TypeVar
+
+from sqlalchemy import Table, bindparam, delete, literal_column, or_, select, union_all
+from sqlalchemy.exc import DBAPIError
+
+from core.ports.store import ConflictError
+from core.state.action import Action
+from core.state.base import Entity
+from core.state.changes import Changes, Claim, Snapshot
+from core.state.conversation import Conversation
+from core.state.files import File
+from core.state.journal import Entry
+from core.state.matter import Matter, Ticket
+from storage import entities, inbox, ledger, outbox
+from storage.database import Database
+from storage.tables import actions, files, journal, matters, tickets
+from storage.transaction import Tx
+from storage.unions import entry_from, event_from
+
+E = TypeVar("E", bound=Entity)
+RECENT_WAITS = 20
+_DEADLOCK = "40P01"
+
+a, j, m, t = actions.c, journal.c, matters.c, tickets.c
+_OF = bindparam("of", type_=m.conversation.type)
+_UNDER_WAY = (m.conversation == _OF, m.ending.is_(None))
+
+
+def _part(table: Table, *where: Any) -> Any:
+    return select(literal_column(f"'{table.name}'"), table.c.number, table.c.data).where(*where)
+
+
+_PARTS = union_all(
+    _part(journal, j.conversation == _OF, j.number >= bindparam("window")),
+    _part(matters, *_UNDER_WAY),
+    _part(tickets, t.id.in_(select(m.ticket).where(*_UNDER_WAY))),
+    _part(actions, a.conversation == _OF),
+)
+_JOURNAL = select(j.data).where(j.conversation == _OF).order_by(j.number)
+_FILE = select(files.c.data, files.c.content).where(files.c.id == bindparam("which"))
+_ERASE_FILE = delete(files).where(files.c.id == bindparam("which"))
+_ACTIONS_OF = select(a.data).where(a.customer == bindparam("customer")).order_by(a.asked_at, a.number)
+_TICKETS_OF = (
+    select(t.data)
+    .where(or_(t.person == bindparam("person"), t.customer_id == bindparam("customer")))
+    .where(or_(t.ended_at.is_(None), t.ended_at > bindparam("after")))
+    .order_by(t.opened_at.desc(), t.number.desc())
+)
+_ESCALATED = select(m.data).where(m.with_staff_since.is_not(None)).order_by(m.with_staff_since, m.number)
+_NEEDING_STAFF = select(a.data).where(a.with_staff_since.is_not(None)).order_by(a.with_staff_since, a.number)
+_WAITS = (
+    select(m.escalated_at, m.staff_replied_at)
+    .where(m.staff_replied_at.is_not(None), m.escalated_at.is_not(None))
+    .order_by(m.staff_replied_at.desc())
+    .limit(RECENT_WAITS)
+)
+
+
+class SqlStore:
+    def __init__(self, db: Database) -> None:
+        self._db = db
+
+    async def begin(self, conversation: str, now: datetime, *, counts: bool) -> Snapshot | None:
+        return await self._db.call(lambda tx: _begin(tx, conversation, now, counts), "jot")
+
+    async def commit(self, changes: Changes) -> None:
+        try:
+            await self._db.write(lambda tx: _commit(tx, changes))
+        except DBAPIError as error:
+            if getattr(error.orig, "sqlstate", None) == _DEADLOCK:
+                raise ConflictError("another step wanted the same rows") from error
+            raise
+
+    async def get(self, kind: type[E], entity_id: str) -> E | None:
+        return await self._db.read(lambda tx: entities.load(tx, kind, entity_id))
+
+    async def every(self, kind: type[E]) -> Sequence[E]:
+        return await self._all(kind, entities.every(kind))
+
+    async def file(self, file_id: str) -> File | None:
+        rows = await self._db.read(lambda tx: tx.rows(_FILE, which=file_id))
+        return next((File(**json.loads(data), data=content) for data, content in rows), None)
+
+    async def journal(self, conversation: str) -> Sequence[Entry]:
+        return await self._db.read(lambda tx: journal_of(tx, conversation))
+
+    async def actions_of(self, customer_id: str) -> Sequence[Action]:
+        found = await self._db.read(lambda tx: tx.column(_ACTIONS_OF, customer=tx.hashed(customer_id)))
+        return [Action.model_validate_json(data) for data in found]
+
+    async def tickets_of(self, person: str, customer_id: str | None, ended_after: datetime) -> Sequence[Ticket]:
+        return await self._all(Ticket, _TICKETS_OF, person=person, customer=customer_id, after=ended_after)
+
+    async def claimed(self, key: str, since: datetime | None) -> Mapping[str, int]:
+        return await self._db.read(lambda tx: ledger.amounts(tx, key, since))
+
+    async def reserve(self, claims: Sequence[Claim], now: datetime) -> Sequence[int] | None:
+        try:
+            return await self._db.write(lambda tx: ledger.take(tx, claims, now))
+        except ConflictError:
+            return None
+
+    async def settle(self, owner: str, amount: int) -> None:
+        await self._db.write(lambda tx: ledger.settle(tx, owner, amount))
+
+    async def waiting_for_staff(self) -> tuple[Sequence[Matter], Sequence[Action]]:
+        escalated, waiting = await self._db.read(lambda tx: (tx.column(_ESCALATED), tx.column(_NEEDING_STAFF)))
+        return list(map(Matter.model_validate_json, escalated)), list(map(Action.model_validate_json, waiting))
+
+    async def recent_waits(self) -> Sequence[tuple[datetime, datetime]]:
+        return [(made, answered) for made, answered in await self._db.read(lambda tx: tx.rows(_WAITS))]
+
+    async def _all(self, kind: type[E], statement: Any, **values: object) -> list[E]:
+        return list(map(kind.model_validate_json, await self._db.read(lambda tx: tx.column(statement, **values))))
+
+
+def journal_of(tx: Tx, conversation: str) -> list[Entry]:
+    return [entry_from(data) for data in tx.column(_JOURNAL, of=conversation)]
+
+
+def _begin(tx: Tx, conversation_id: str, now: datetime, counts: bool) -> Snapshot | None:
+    while taken := inbox.take(tx, conversation_id, now, counts=counts):
+        if conversation := entities.load(tx, Conversation, conversation_id):
+            return _snapshot(tx, taken, conversation)
+        # It was forgotten while this event was on its way.
+        inbox.drop(tx, taken.number)
+    return None
+
+
+def _snapshot(tx: Tx, taken: inbox.Taken, conversation: Conversation) -> Snapshot:
+    # Whatever moves after the conversation was read moves its version too, so the commit will notice.
+    parts: dict[str, list[str]] = {"journal": [], "matters": [], "tickets": [], "actions": []}
+    for table, _, data in sorted(map(tuple, tx.rows(_PARTS, of=conversation.id, window=conversation.window))):
+        parts[table].append(data)
+    return Snapshot(
+        number=taken.number,
+        event=event_from(taken.data),
+        attempts=taken.attempts,
+        more_waiting=taken.more_waiting,
+        conversation=conversation,
+        journal=[entry_from(data) for data in parts["journal"]],
+        matters=[Matter.model_validate_json(data) for data in parts["matters"]],
+        tickets=[Ticket.model_validate_json(data) for data in parts["tickets"]],
+        actions=[Action.model_validate_json(data) for data in parts["actions"]],
+    )
+
+
+def _commit(tx: Tx, changes: Changes) -> None:
+    inbox.consume(tx, changes)
+    for entity in changes.entities:
+        entities.save(tx, entity)
+    of = {"conversation": changes.conversation}
+    entries = [
+        {**of, "number": number, "type": entry.type, "at": entry.at, "data": entry.model_dump_json()}
+        for number, entry in changes.entries.items()
+    ]
+    tx.put(journal, entries)
+    kept = [{**of, "id": f.id, "data": f.model_dump_json(exclude={"data"}), "content": f.data} for f in changes.files]
+    tx.put(files, kept)
+    tx.each(_ERASE_FILE, [{"which": file_id} for file_id in changes.erased_files])
+    outbox.enqueue(tx, changes)
+    inbox.set_timers(tx, changes.timers, changes.at)
+    ledger.take(tx, changes.claims, changes.at, changes.releases)

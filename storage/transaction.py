@@ -1,0 +1,110 @@
+"""One transaction, with the few statements that the two databases spell differently."""
+
+import hashlib
+import hmac
+import json
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cache
+from typing import Any, Literal
+
+from sqlalchemy import Connection, Executable, Table, bindparam, func, select
+from sqlalchemy.dialects import postgresql, sqlite
+
+from storage.tables import facts
+
+Values = Mapping[str, Any]
+CHANNEL = "helpkin"
+
+_FACT = select(facts.c.value).where(facts.c.name == bindparam("name"))
+_LOCK = select(func.pg_advisory_xact_lock(bindparam("number", type_=postgresql.BIGINT)))
+_NOTIFY = select(func.pg_notify(CHANNEL, bindparam("payload")))
+
+
+def lock_number(name: str) -> int:
+    """PostgreSQL names its advisory locks by 64 bits."""
+    return int.from_bytes(hashlib.blake2b(name.encode(), digest_size=8).digest(), signed=True)
+
+
+@cache
+def _upsert(postgres: bool, table: Table, unique: tuple[str, ...], replacing: tuple[str, ...]) -> Executable:
+    statement = postgresql.insert(table) if postgres else sqlite.insert(table)
+    if replacing:
+        new = {name: statement.excluded[name] for name in replacing}
+        return statement.on_conflict_do_update(index_elements=unique, set_=new)
+    return statement.on_conflict_do_nothing().execution_options(preserve_rowcount=True)
+
+
+@cache
+def _keys_and_rest(table: Table) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    keys = tuple(column.name for column in table.primary_key)
+    return keys, tuple(column.name for column in table.columns if column.name not in keys)
+
+
+class Tx:
+    def __init__(self, connection: Connection, sender: str) -> None:
+        self.connection = connection
+        self.postgres = connection.dialect.name == "postgresql"
+        self._sender = sender
+
+    def rows(self, statement: Executable, **values: Any) -> Sequence[Any]:
+        return self.connection.execute(statement, values).all()
+
+    def stream(self, statement: Executable, **values: Any) -> Iterator[Any]:
+        with self.connection.execute(statement, values, execution_options={"yield_per": 100}) as result:
+            yield from result
+
+    def column(self, statement: Executable, **values: Any) -> list[Any]:
+        return [row[0] for row in self.rows(statement, **values)]
+
+    def value(self, statement: Executable, **values: Any) -> Any:
+        """The first value of the first row, or None."""
+        rows = self.rows(statement, **values)
+        return rows[0][0] if rows else None
+
+    def run(self, statement: Executable, **values: Any) -> int:
+        """Returns how many rows it changed."""
+        return self.connection.execute(statement, values).rowcount
+
+    def each(self, statement: Executable, rows: Sequence[Values]) -> None:
+        if rows:
+            self.connection.execute(statement, rows)
+
+    def add(self, table: Table, row: Values) -> bool:
+        """False if the row is there already."""
+        return self.run(_upsert(self.postgres, table, (), ()), **row) == 1
+
+    def put(
+        self, table: Table, rows: Sequence[Values], *, unique: tuple[str, ...] = (), keeping: tuple[str, ...] = ()
+    ) -> None:
+        """Add or replace, by the primary key or by other `unique` columns."""
+        if not rows:
+            return
+        keys, rest = _keys_and_rest(table)
+        replacing = tuple(name for name in (keys + rest) if name not in (unique or keys) + keeping)
+        self.each(_upsert(self.postgres, table, unique or keys, replacing), rows)
+
+    def lock(self, names: Iterable[str]) -> None:
+        """Until the transaction ends. SQLite has one writer anyway."""
+        if self.postgres:
+            for number in sorted({lock_number(name) for name in names}):
+                self.run(_LOCK, number=number)
+
+    def announce(self, what: Literal["event", "effect"], names: Iterable[str]) -> None:
+        """Tell the other processes, if this transaction commits."""
+        if self.postgres:
+            for name in dict.fromkeys(names):
+                self.run(_NOTIFY, payload=json.dumps([self._sender, what, name]))
+
+    def fact(self, name: str) -> str | None:
+        value: str | None = self.value(_FACT, name=name)
+        return value
+
+    def set_fact(self, name: str, value: str) -> None:
+        self.put(facts, [{"name": name, "value": value}])
+
+    def hashed(self, name: str) -> str:
+        """The same for the same name, in this desk only."""
+        remembered = self.connection.info
+        if "hash_key" not in remembered:
+            remembered["hash_key"] = self.value(_FACT, name="hash_key").encode()
+        return hmac.digest(remembered["hash_key"], name.encode(errors="replace"), "sha256")[:16].hex()

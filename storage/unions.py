@@ -1,0 +1,28 @@
+"""Readers for the core's unions, each built when it is first needed."""
+
+from functools import cache
+from typing import Any, cast
+
+from pydantic import TypeAdapter
+
+from core.state.effects import Effect
+from core.state.events import Event
+from core.state.journal import Entry
+
+
+@cache
+def _adapter(name: str) -> TypeAdapter[Any]:
+    # By name, since hashing a union costs more than reading an entry.
+    return TypeAdapter({"event": Event, "effect": Effect, "entry": Entry}[name])
+
+
+def event_from(data: str) -> Event:
+    return cast(Event, _adapter("event").validate_json(data))
+
+
+def effect_from(data: str) -> Effect:
+    return cast(Effect, _adapter("effect").validate_json(data))
+
+
+def entry_from(data: str) -> Entry:
+    return cast(Entry, _adapter("entry").validate_json(data))
