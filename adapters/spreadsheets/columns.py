@@ -1,0 +1,136 @@
+"""The names that each field's column goes by, best first, in the form that `word` gives them."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from adapters.spreadsheets.amounts import currencies_meant
+from adapters.spreadsheets.text import Cell, word
+
+
+@dataclass(frozen=True)
+class Vendor:
+    """A vendor's own export, known by any of the columns in `marks`."""
+
+    marks: str
+    names: Mapping[str, str] = field(default_factory=dict)
+    """Where it uses a name otherwise than other files do."""
+
+
+@dataclass(frozen=True)
+class Layout:
+    names: Mapping[str, str]
+    needs: Mapping[str, tuple[str, ...]]
+    """For each column that must be there, the fields that will do for it."""
+    vendors: tuple[Vendor, ...]
+
+    def vendor(self, header: Sequence[Cell]) -> Vendor | None:
+        words = set(map(word, header))
+        return next((vendor for vendor in self.vendors if words & set(vendor.marks.split())), None)
+
+    def match(self, header: Sequence[Cell]) -> dict[str, list[int]]:
+        """For each field, the columns that have its best name."""
+        places: dict[str, list[int]] = {}
+        for place, title in enumerate(header):
+            places.setdefault(word(split_title(title)[0]), []).append(place)
+        vendor = self.vendor(header)
+        found = {}
+        for name, titles in {**self.names, **(vendor.names if vendor else {})}.items():
+            if best := next((known for known in titles.split() if known in places), None):
+                found[name] = places[best]
+        return found
+
+    def missing(self, found: Mapping[str, object]) -> list[str]:
+        return [title for title, fields in self.needs.items() if found.keys().isdisjoint(fields)]
+
+
+def split_title(title: Cell) -> tuple[str, str]:
+    """A column's name, and its currency if it is like `Amount (EUR)`."""
+    text = str(title).strip()[:200]
+    if found := re.fullmatch(r"(.+?)(?:[ _]in)?[ _(\[]+([^\s_()\[\]]{1,3})[)\]]?", text):
+        if found[2].upper() == "UTC":
+            return found[1], ""
+        if currencies_meant(found[2]):
+            return found[1], found[2]
+    return re.sub(r" ?#$", " number", text), ""
+
+
+_CUSTOMER_ID = "customerid userid clientid accountid customernumber customerno"
+_EMAIL = "customeremail email emailaddress customeremailaddress billingemail contactemail mail"
+_STRIPE = "dateutc createdutc createddateutc"
+_OWNER = ("customer_id", "customer", "email")
+_PAYMENT = {
+    "customer_id": _CUSTOMER_ID,
+    "customer": "customer client",
+    "email": _EMAIL,
+    "currency": "currency currencycode",
+    "refunded": "refunded refundedamount amountrefunded refundamount totalrefunded refundedtotal refundtotal "
+    "orderrefundamount refunds refund",
+    "disputed": "disputed disputestatus",
+    "transactions": "transactiontype",
+}
+
+CUSTOMERS = Layout(
+    names={
+        "id": f"{_CUSTOMER_ID} id",
+        "name": "name customername fullname displayname contactname customer",
+        "first_name": "firstname givenname",
+        "last_name": "lastname surname familyname",
+        "email": _EMAIL,
+        "tier": "tier customertier",
+    },
+    needs={"customer_id": ("id",), "name": ("name", "first_name", "last_name"), "email": ("email",)},
+    vendors=(
+        # Shopify's older exports have no id.
+        Vendor("acceptsemailmarketing acceptsmarketing", {"id": "customerid id email"}),
+        Vendor(_STRIPE, {"name": "name description"}),
+    ),
+)
+
+INVOICES = Layout(
+    names={
+        **_PAYMENT,
+        "id": "invoiceid invoicenumber invoiceno invoice number id",
+        "total": "total invoicetotal totalamount grandtotal amount invoiceamount",
+        "status": "status invoicestatus paymentstatus",
+        "paid_on": "paidat paidon paiddate datepaid paymentdate",
+        "dated": "date invoicedate issuedate dateissued issued issuedon issuedat created createddate createdat",
+        "description": "description memo",
+        "captured": "captured",
+    },
+    needs={"invoice_id": ("id",), "customer_id or email": _OWNER, "amount": ("total",), "status": ("status",)},
+    vendors=(
+        # Stripe's payments: an invoice may have several, and a one-off has no invoice.
+        Vendor("captured sellermessage convertedamount", {"id": "id"}),
+        # Stripe's invoices: what is due leaves out any credit that was applied.
+        Vendor(_STRIPE, {"id": "number id", "total": "amountdue total amount"}),
+    ),
+)
+
+ORDERS = Layout(
+    names={
+        **_PAYMENT,
+        "id": "orderid ordernumber orderno ordername order number id",
+        "total": "total ordertotal totalamount grandtotal ordertotalamount amount orderamount totalprice",
+        "status": "status orderstatus fulfillmentstatus fulfilmentstatus",
+        "payment": "financialstatus paymentstatus",
+        "cancelled_on": "cancelledat canceledat cancelledon",
+        "placed_on": "placedon placedat placed orderdate dateordered orderedat createdat created createddate date",
+        "expected_on": "expectedon expectedat expecteddelivery estimateddelivery expecteddeliverydate eta",
+        "delivered_on": "deliveredon deliveredat delivereddate datedelivered deliverydate",
+        "carrier": "carrier shippingcarrier trackingcompany",
+        "tracking": "tracking trackingnumber trackingid trackingno trackingcode",
+        "sku": "sku lineitemsku itemsku productsku itemid productid",
+        "item": "item itemname lineitemname productname product",
+        "name": "name",
+        "quantity": "quantity qty lineitemquantity itemquantity",
+        "price": "price unitprice itemprice lineitemprice",
+    },
+    needs={"order_id": ("id",), "customer_id or email": _OWNER, "total": ("total",), "status": ("status", "payment")},
+    vendors=(
+        Vendor("financialstatus lineitemname", {"id": "name orderid ordernumber ordername order id", "name": ""}),
+    ),
+)
+
+AMOUNT_FIELDS = ("total", "refunded", "price")
+DATE_FIELDS = ("dated", "paid_on", "placed_on", "expected_on", "delivered_on")

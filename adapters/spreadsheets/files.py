@@ -1,0 +1,125 @@
+"""A file as grids of cells."""
+
+import csv
+import io
+import json
+import re
+import zipfile
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from decimal import Decimal
+from itertools import islice
+from pathlib import Path
+
+import chardet
+from python_calamine import CalamineError, CalamineWorkbook, CellError, SheetTypeEnum, SheetVisibleEnum
+
+from adapters.spreadsheets.problems import BadFileError
+from adapters.spreadsheets.text import Cell
+
+MOST_BYTES = 100_000_000
+MOST_UNPACKED_BYTES = 500_000_000
+HEADER_WITHIN = 50
+WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+SEPARATORS = "\t;|,"
+
+
+@dataclass(frozen=True)
+class Grid:
+    rows: Iterator[Sequence[Cell]]
+    sheet: str = ""
+    encoding: str = "utf-8"
+    first_row: int = 1
+
+
+def grids(file: Path, likeness: Callable[[Sequence[Cell]], int]) -> Iterable[Grid]:
+    """One for each visible sheet. `likeness` says how much a row looks like the header."""
+    try:
+        with file.open("rb") as stream:
+            data = stream.read(MOST_BYTES + 1)
+    except OSError as error:
+        raise BadFileError(f"The file cannot be read: {error.strerror}.") from error
+    if len(data) > MOST_BYTES:
+        raise BadFileError(f"The file is over {MOST_BYTES // 10**6} MB. Export fewer columns or a shorter period.")
+    if not data.strip():
+        raise BadFileError("The file is empty.")
+    if file.suffix.lower() in WORKBOOKS:
+        return _sheets(data)
+    text, encoding = _decoded(data)
+    if text.startswith("{"):
+        return [Grid(_json_rows(text), first_row=0)]
+    return [Grid(_csv_rows(text, _separator(text, likeness)), encoding=encoding)]
+
+
+def _decoded(data: bytes) -> tuple[str, str]:
+    encoding = chardet.detect(data, encoding_era=chardet.EncodingEra.MODERN_WEB, max_bytes=len(data))["encoding"]
+    try:
+        return data.decode(encoding or "utf-8"), encoding or "utf-8"
+    except UnicodeDecodeError as error:
+        raise BadFileError("The file is not readable text. Save it as CSV UTF-8, or as a workbook in .xlsx.") from error
+
+
+def _separator(text: str, likeness: Callable[[Sequence[Cell]], int]) -> str:
+    # Only the header is asked: titles and decimal commas would mislead.
+    lines = islice(io.StringIO(text[:200_000], newline=""), HEADER_WITHIN)
+    header = max(lines, key=lambda line: likeness(re.split(f"[{SEPARATORS}]", line)), default="")
+    sniffer = csv.Sniffer()
+    sniffer.preferred = list(SEPARATORS)
+    try:
+        return sniffer.sniff(header[:5000].replace('"', ""), SEPARATORS).delimiter
+    except csv.Error as error:
+        raise BadFileError("No row names the columns, with commas, semicolons or tabs between them.") from error
+
+
+def _csv_rows(text: str, separator: str) -> Iterator[Sequence[Cell]]:
+    read = 0
+    try:
+        for row in csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True, strict=True):
+            read += 1
+            yield row
+    except csv.Error as error:
+        raise BadFileError(f"Row {read + 1}: a quotation mark is misplaced or never closed ({error}).") from error
+
+
+def _json_rows(text: str) -> Iterator[Sequence[Cell]]:
+    names: list[str] = []
+    for number, line in enumerate(io.StringIO(text), 1):
+        try:
+            fields = dict(json.loads(line.strip() or "{}", parse_float=Decimal))
+        except (ValueError, TypeError, RecursionError) as error:
+            raise BadFileError(f"Row {number}: this is not one JSON object on one line.") from error
+        if number == 1:
+            yield (names := list(fields))
+        if extra := fields.keys() - names:
+            raise BadFileError(f"Row {number}: the field {min(extra)!r} is not in the first row.")
+        yield [_cell(fields.get(name)) for name in names]
+
+
+def _sheets(data: bytes) -> Iterator[Grid]:
+    try:
+        if zipfile.is_zipfile(io.BytesIO(data)):
+            with zipfile.ZipFile(io.BytesIO(data)) as archive:
+                if sum(part.file_size for part in archive.infolist()) > MOST_UNPACKED_BYTES:
+                    raise BadFileError(f"The workbook unpacks to over {MOST_UNPACKED_BYTES // 10**6} MB.")
+        workbook = CalamineWorkbook.from_filelike(io.BytesIO(data))
+        for about in workbook.sheets_metadata:
+            if about.typ == SheetTypeEnum.WorkSheet and about.visible == SheetVisibleEnum.Visible:
+                sheet = workbook.get_sheet_by_name(about.name, load_merged_cells=False)
+                if sheet.start is not None:
+                    rows = ([_cell(value) for value in row] for row in sheet.iter_rows(preserve_errors=True))
+                    yield Grid(rows, sheet=about.name)
+    except (CalamineError, zipfile.BadZipFile) as error:
+        raise BadFileError(f"The workbook cannot be read ({error}). Save it again, without a password.") from error
+
+
+def _cell(value: object) -> Cell:
+    match value:
+        case str() | Decimal():
+            return value
+        case float():
+            # A workbook stores binary fractions. Its own 15 digits are what was typed and what it shows.
+            return Decimal(f"{value:.15g}")
+        case CellError():
+            return value.value
+        case _:
+            return "" if value is None else str(value)

@@ -1,0 +1,18 @@
+"""What can be wrong with a file."""
+
+from collections.abc import Sequence
+
+MOST_PROBLEMS = 20
+
+
+class BadFileError(Exception):
+    """The message is for the operator: a line for each problem."""
+
+
+class BadCellError(ValueError):
+    """Its message completes a sentence that begins with the cell's value."""
+
+
+def refuse(problems: Sequence[str]) -> BadFileError:
+    more = ["There may be more; these are the first."] if len(problems) >= MOST_PROBLEMS else []
+    return BadFileError("\n".join([*problems[:MOST_PROBLEMS], *more]))

@@ -1,0 +1,126 @@
+"""A whole file of customers, orders or invoices: every record, or the reasons why not."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from adapters.spreadsheets import records
+from adapters.spreadsheets.cells import BadRowError, Cells
+from adapters.spreadsheets.columns import CUSTOMERS, DATE_FIELDS, INVOICES, ORDERS
+from adapters.spreadsheets.dates import DateOrder
+from adapters.spreadsheets.problems import MOST_PROBLEMS, BadFileError, refuse
+from adapters.spreadsheets.records import ITEM_FIELDS, Owners
+from adapters.spreadsheets.table import Row, Table, read_table
+from adapters.spreadsheets.text import text_of
+from core.shop.records import Invoice, Order
+from core.state.people import Customer
+
+Kind = Literal["customers", "orders", "invoices"]
+Record = Customer | Order | Invoice
+LAYOUTS = {"customers": CUSTOMERS, "orders": ORDERS, "invoices": INVOICES}
+
+
+@dataclass(frozen=True)
+class Reading:
+    records: list[Record]
+    notes: list[str]
+    """What the operator should know about how the file was read."""
+
+
+def read_records(
+    kind: Kind,
+    file: Path,
+    *,
+    currency: str,
+    customers: Iterable[Customer] = (),
+    dates: DateOrder | None = None,
+    progress: Callable[[int, int], None] = lambda done, total: None,
+) -> Reading:
+    """Raises `BadFileError`. `currency` is for a file that names none."""
+    table = read_table(file, LAYOUTS[kind])
+    cells, owners = Cells(table, currency, dates), Owners(customers)
+    groups = _by_id(table.rows)
+    found: list[Record] = []
+    problems: list[str] = []
+    left_out: list[int] = []
+    for done, rows in enumerate(groups):
+        if done % 1000 == 0:
+            progress(done, len(groups))
+        if table.from_vendor and all(_is_nobodys(kind, table, row, owners) for row in rows):
+            left_out += [row.number for row in rows]
+            continue
+        try:
+            found.append(_record(kind, cells, rows, owners))
+        except BadRowError as error:
+            problems.append(str(error))
+            if len(problems) == MOST_PROBLEMS:
+                break
+    if problems:
+        raise refuse(problems)
+    if not found:
+        raise BadFileError("No row has both an id and a known customer or email.")
+    notes = list(_file_notes(kind, table, left_out))
+    if kind != "customers":
+        notes += _payment_notes(cells, [record for record in found if not isinstance(record, Customer)], owners)
+    return Reading(found, notes)
+
+
+def _by_id(rows: Sequence[Row]) -> list[list[Row]]:
+    groups: dict[str | int, list[Row]] = {}
+    for row in rows:
+        groups.setdefault(text_of(row.cells.get("id", "")).casefold() or row.number, []).append(row)
+    return list(groups.values())
+
+
+def _is_nobodys(kind: Kind, table: Table, row: Row, owners: Owners) -> bool:
+    """Vendors also export drafts, till sales and guests, for which nobody could prove ownership."""
+    if "id" not in row.cells:
+        return True
+    if kind == "customers":
+        return "email" not in row.cells
+    if "customer_id" in row.cells or "customer" in row.cells:
+        return False
+    guest = "customer_id" in table.titles
+    return "email" not in row.cells or (guest and not owners.with_email(text_of(row.cells["email"])))
+
+
+def _record(kind: Kind, cells: Cells, rows: list[Row], owners: Owners) -> Record:
+    def build(row: Row) -> Record:
+        if kind == "orders":
+            return records.order(cells, row, rows, owners)
+        return records.invoice(cells, row, owners) if kind == "invoices" else records.customer(cells, row)
+
+    if len(rows) == 1:
+        return build(rows[0])
+    # An order's later rows may leave out what another row says.
+    shared = {field: cell for row in reversed(rows) for field, cell in row.cells.items()} if kind == "orders" else {}
+    first = shared or rows[0].cells
+    record = build(Row(rows[0].number, first))
+    for row in rows[1:]:
+        other = Row(row.number, shared | row.cells)
+        differing = [field for field in cells.table.titles if other.cells.get(field) != first.get(field)]
+        differing = [field for field in differing if kind != "orders" or field not in ITEM_FIELDS]
+        if differing and build(other) != record:
+            raise cells.problem(row, differing[0], f"differs from row {rows[0].number}, which has the same id.")
+    return record
+
+
+def _file_notes(kind: Kind, table: Table, left_out: Sequence[int]) -> Iterator[str]:
+    if not table.encoding.lower().startswith(("utf", "ascii")):
+        yield f"The text was read as {table.encoding}. If names look wrong, save the file as CSV UTF-8."
+    if left_out:
+        numbers = ", ".join(map(str, left_out[:10])) + (", ..." if len(left_out) > 10 else "")
+        lacking = "email" if kind == "customers" else "id or no customer"
+        yield f"Rows left out because they have no {lacking}: {len(left_out):,} (row {numbers})."
+
+
+def _payment_notes(cells: Cells, payments: Sequence[Order | Invoice], owners: Owners) -> Iterator[str]:
+    if cells.assumed_currency:
+        yield f"The file names no currency, so amounts are in the desk's, {payments[0].total.currency}."
+    if cells.table.titles.keys().isdisjoint(DATE_FIELDS):
+        yield "No date column was found, so staff will decide every refund."
+    if "refunded" not in cells.table.titles:
+        yield "No refunded column was found, so refunds made elsewhere may not show."
+    if strangers := {payment.customer_id for payment in payments} - owners.ids:
+        yield f"Customer ids that are not imported yet: {len(strangers):,}, such as {min(strangers)!r}."

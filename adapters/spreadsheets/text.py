@@ -1,0 +1,37 @@
+"""Text on its way into and out of a cell."""
+
+import re
+import unicodedata
+from decimal import Decimal
+from functools import lru_cache
+
+Cell = str | Decimal
+"""A Decimal is a workbook's own number, whose meaning depends on no separator."""
+UNKNOWN = "unknown"
+"""In the refunded column: the source could not show refunds."""
+
+_CONTROLS = re.compile(r"\x1b\[[0-9;]*m|[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ud800-\udfff]")
+_SIGNS = "=+@＝＋－＠'-"
+_FORMULA = re.compile(rf"[\t\r\n]|\s*[{_SIGNS}]")
+# Shopify also puts an apostrophe before long numbers.
+_GUARDED = re.compile(rf"'[\d{_SIGNS}]")
+
+
+def guarded(text: str) -> str:
+    """Spreadsheets take what follows an apostrophe for text, never for a formula."""
+    text = _CONTROLS.sub("", text)
+    return f"'{text}" if _FORMULA.match(text) else text
+
+
+def text_of(cell: Cell) -> str:
+    if isinstance(cell, Decimal):
+        # Past 15 digits a workbook has lost the rest, and the exponent shows it.
+        return f"{cell:f}" if abs(cell.adjusted()) < 15 else f"{cell:E}"
+    text = unicodedata.normalize("NFC", _CONTROLS.sub("", cell)).strip().replace("\xa0", " ")
+    return text[1:] if _GUARDED.match(text) else text
+
+
+@lru_cache(maxsize=4096)
+def word(cell: Cell) -> str:
+    """A column's name or a keyword, without case, spaces or harmless punctuation."""
+    return re.sub(r"[\s_./:()*\"\ufeff-]", "", unicodedata.normalize("NFKC", str(cell)).casefold())
