@@ -23,6 +23,12 @@ class RefusedError(ValueError):
     """A person tried what no chat client would let them do. The message is for them."""
 
 
+def command_in(typed: str) -> str | None:
+    """What follows `/helpkin`, if the line begins with it."""
+    first, _, rest = typed.strip().partition(" ")
+    return rest if first == "/helpkin" else None
+
+
 class Pulse:
     """Counts changes, and wakes whoever waits for the next."""
 
@@ -96,6 +102,9 @@ class LocalChat:
 
     def find(self, message_id: str | None) -> Message | None:
         return next((message for message in self.messages if message.at.message == message_id), None)
+
+    def file(self, file_id: str) -> File | None:
+        return next((file for message in self.messages for file in message.files if file.id == file_id), None)
 
     def within(self, place: Address) -> list[Message]:
         """The messages of a thread, or of a channel's top level."""
@@ -232,8 +241,7 @@ class LocalChat:
             self._add(to, Card(), key=key, files=(file,))
 
     async def download(self, attachment: Attachment, most: int) -> bytes:
-        files = (file for message in self.messages for file in message.files)
-        file = next((file for file in files if file.id == attachment.handle), None)
+        file = self.file(attachment.handle)
         if file is None:
             raise UndeliverableError("The file is gone.", gone=True)
         if len(file.data) > most:

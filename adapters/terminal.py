@@ -1,0 +1,181 @@
+"""One conversation in the terminal, where the same person may also press the staff's buttons."""
+
+import asyncio
+import re
+import threading
+from collections.abc import Awaitable, Callable, Iterator, Sequence
+from concurrent.futures import Future
+from itertools import count
+from typing import BinaryIO
+
+from rich.console import Console
+from rich.text import Text
+
+from adapters.local import STAFF, LocalChat, Message, RefusedError, command_in
+from core.state.cards import Button, Card, Form
+from core.state.people import Person
+
+ReadLine = Callable[[], Awaitable[str | None]]
+"""Returns None at the end of the input."""
+
+HINTS = (
+    "Press a button by typing its number or its label. Begin a line with a backslash to send it as words.\n"
+    "/staff queue runs a command as staff. /quit ends."
+)
+
+# Control characters begin escape sequences, and the marks that reorder text could disguise an amount.
+_UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def lines_of(stream: BinaryIO, encoding: str) -> ReadLine:
+    """The stream must be unbuffered: Python cannot end while a thread waits inside a buffer."""
+
+    def read(result: Future[bytes]) -> None:
+        result.set_running_or_notify_cancel()
+        try:
+            result.set_result(stream.readline())
+        except OSError as error:
+            result.set_exception(error)
+
+    async def read_line() -> str | None:
+        result: Future[bytes] = Future()
+        # Not the loop's own threads, which it waits for, so that Ctrl+C would need an Enter as well.
+        threading.Thread(target=read, args=(result,), daemon=True).start()
+        line = await asyncio.wrap_future(result)
+        return line.decode(encoding, "replace").removeprefix("\ufeff").rstrip("\r\n") if line else None
+
+    return read_line
+
+
+def _literal(words: str, style: str = "") -> Text:
+    return Text(_UNPRINTABLE.sub("\ufffd", words.replace("\r\n", "\n")), style)
+
+
+def _body(message: Message) -> Iterator[Text]:
+    card = message.card
+    yield _literal(card.title, "bold")
+    yield _literal(card.text)
+    yield _literal(card.markdown)
+    for label, value in (*card.facts, *((link.label, link.url) for link in card.links if link.url.startswith("http"))):
+        yield _literal(f"{label}: ", "dim") + _literal(value)
+    for label, words in card.quotes:
+        yield _literal(f"{label}:\n", "dim") + _literal("\n".join(f"> {line}" for line in words.split("\n")), "italic")
+    for file in message.files:
+        yield _literal(f"File: {file.name}", "dim")
+    yield _literal(card.footer, "dim")
+
+
+def _numbered(messages: Sequence[Message]) -> dict[str, tuple[Message, Button]]:
+    """A button whose label is a number, like a rating, answers to that number. The others take those that are left."""
+    buttons = [(message, button) for message in messages for button in message.card.buttons]
+    own = {button.label: (message, button) for message, button in buttons if button.label.isdecimal()}
+    free = (number for number in map(str, count(1)) if number not in own)
+    return {pair[1].label if own.get(pair[1].label) == pair else next(free): pair for pair in buttons}
+
+
+class Terminal:
+    """With `echo`, each line that is read is printed too, so that a piped conversation reads whole."""
+
+    def __init__(
+        self, chat: LocalChat, customer: Person, staff: Person, console: Console, read: ReadLine, *, echo: bool
+    ) -> None:
+        self._chat, self._customer, self._staff = chat, customer, staff
+        self._console, self._read, self._echo = console, read, echo
+        self._printed: dict[str | None, Card] = {}
+        self._numbers: dict[str, tuple[Message, Button]] = {}
+
+    async def talk(self, idle: Callable[[], Awaitable[None]]) -> None:
+        """Until the input ends. `idle` waits until the desk has nothing left to do."""
+        while (line := await self._ask("You")) not in (None, "/quit"):
+            try:
+                await self._obey(line or "")
+            except RefusedError as refusal:
+                self._print(_literal(str(refusal), "red"))
+            await idle()
+            self._show_news()
+
+    async def _ask(self, prompt: str) -> str | None:
+        self._console.print(_literal(f"\n{prompt}> ", "bold"), end="", soft_wrap=True)
+        line = await self._read()
+        if self._echo or line is None:
+            self._print(_literal(line or ""))
+        return line and line.strip()
+
+    async def _obey(self, line: str) -> None:
+        chat, home = self._chat, self._chat.dm(self._customer.id)
+        first, _, rest = line.partition(" ")
+        if pressed := self._button(line):
+            await self._press(*pressed)
+        elif first == "/staff":
+            await chat.command(self._staff, STAFF, rest)
+        elif (command := command_in(line)) is not None:
+            await chat.command(self._customer, home, command)
+        elif words := line.removeprefix("\\"):
+            await chat.write(self._customer, home, words)
+
+    def _button(self, typed: str) -> tuple[Message, Button] | None:
+        """Digits that no button answers to, like a code, are words."""
+        if typed in self._numbers:
+            message, button = self._numbers[typed]
+            if button in message.card.buttons:
+                return message, button
+        labelled = (
+            (message, button)
+            for message in reversed(self._chat.messages)
+            for button in message.card.buttons
+            if button.label.casefold() == typed.casefold()
+        )
+        return next(labelled, None)
+
+    async def _press(self, message: Message, button: Button) -> None:
+        by = self._staff if self._for_staff(message) else self._customer
+        if form := await self._chat.click(by, message.at, button):
+            await self._chat.fill(by, message.at, button, await self._answers(form))
+
+    async def _answers(self, form: Form) -> dict[str, str | Person]:
+        people = {person.name.casefold(): person for person in (self._customer, self._staff)}
+        answers: dict[str, str | Person] = {}
+        for field in form.fields:
+            hint = self._staff.name if field.kind == "person" else field.initial or (not field.required and "optional")
+            line = await self._ask(f"{form.title}: {field.label}" + (f" ({hint})" if hint else ""))
+            if line is None or (field.required and not (line or hint)):
+                raise RefusedError("The form was not sent.")
+            if field.kind == "person" and (line or field.required):
+                answers[field.name] = people.get((line or self._staff.name).casefold(), line)
+            else:
+                answers[field.name] = line or field.initial
+        return answers
+
+    def _for_staff(self, message: Message) -> bool:
+        return self._chat.owner(message.at) != self._customer.id
+
+    def _is_news(self, message: Message) -> bool:
+        """A card that only lost its buttons is not."""
+        before = self._printed.get(message.at.message)
+        return message.said is None and (before is None or message.card not in (before, before.but(buttons=())))
+
+    def _show_news(self) -> None:
+        news = [message for message in self._chat.messages if self._is_news(message)]
+        self._numbers = _numbered(news) or self._numbers
+        for message in news:
+            self._show(message)
+            self._printed[message.at.message] = message.card
+
+    def _show(self, message: Message) -> None:
+        speaker, colour = ("Staff channel", "yellow") if self._for_staff(message) else ("helpkin", "cyan")
+        notes = [f"[{message.card.badge}]"] if message.card.badge else []
+        notes += ["(updated)"] if message.at.message in self._printed else []
+        buttons = [
+            f"[{number}]" if number == button.label else f"[{number}] {button.label}"
+            for number, (on, button) in self._numbers.items()
+            if on is message
+        ]
+        self._print(_literal("\n" + " ".join([speaker, *notes]), f"bold {colour}"))
+        for part in filter(None, (*_body(message), _literal("  ".join(buttons), f"bold {colour}"))):
+            # Every line has the margin, so that no words inside a card can pass for another card.
+            wrapped = part.wrap(self._console, max(self._console.width - 2, 20))
+            for line in wrapped if self._console.is_terminal else part.split("\n"):
+                self._print(Text.assemble(("│ ", colour), line))
+
+    def _print(self, text: Text) -> None:
+        self._console.print(text, soft_wrap=True)
