@@ -1,0 +1,45 @@
+"""Who can be played on the page, and what it may ask of the desk behind it."""
+
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from adapters.local import RefusedError
+from core.state.events import Said
+from core.state.journal import Turned
+from core.state.people import Person
+
+Mode = Literal["claude", "guided", "fallback"]
+"""`fallback` is guided mode although a key is set."""
+
+
+@dataclass(frozen=True)
+class Role:
+    """A customer to play."""
+
+    person: Person
+    about: str = ""
+    email: str = ""
+    """What to type when the desk asks who they are."""
+    openers: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Scene:
+    title: str
+    customers: tuple[Role, ...]
+    staff: tuple[Person, ...]
+    """The page acts as the first."""
+    mode: Callable[[], Awaitable[Mode]]
+    turns: Callable[[Sequence[Said]], Awaitable[Sequence[Turned]]]
+    """Of the conversations that these messages went to, oldest first."""
+    customer_word: str = "Customer"
+
+    @property
+    def people(self) -> dict[str, Person]:
+        return {person.id: person for person in (*self.staff, *(role.person for role in self.customers))}
+
+    def person(self, person_id: str) -> Person:
+        if person_id not in self.people:
+            raise RefusedError(f"Nobody here has the id {person_id!r}.")
+        return self.people[person_id]

@@ -1,0 +1,92 @@
+"""What the page shows, as JSON. Only `html` is markup; the page sets everything else as text."""
+
+from dataclasses import asdict
+from functools import cache, lru_cache
+from typing import Any
+
+from markdown_it import MarkdownIt
+
+from adapters.local import LOCAL, LocalChat, Mailbox, Message
+from adapters.playground.scene import Scene
+from core.state.files import IMAGES
+from core.state.journal import Turned
+
+Json = dict[str, Any]
+
+
+def _leads_outside(url: str) -> bool:
+    return url.lower().startswith(("https://", "http://", "mailto:"))
+
+
+class _Markdown(MarkdownIt):
+    def validateLink(self, url: str) -> bool:
+        return _leads_outside(url)
+
+
+@cache
+def _parser() -> MarkdownIt:
+    # This preset escapes HTML. An image would be loaded from outside, so it becomes a link.
+    return _Markdown("js-default", {"breaks": True}).disable("image")
+
+
+@lru_cache(maxsize=1024)
+def as_html(markdown: str) -> str:
+    return str(_parser().render(markdown))
+
+
+def message_view(message: Message, chat: LocalChat, scene: Scene) -> Json:
+    card, people = message.card, scene.people
+    mentioned = [mention.id for mention in card.mentions if mention.platform == LOCAL]
+    return {
+        **card.model_dump(mode="json", include={"badge", "title", "text", "facts", "quotes", "footer", "buttons"}),
+        "html": as_html(card.markdown),
+        "links": [{"label": link.label, "url": link.url} for link in card.links if _leads_outside(link.url)],
+        "mentions": [{"id": who, "name": people[who].name if who in people else who} for who in mentioned],
+        "files": [{"id": file.id, "name": file.name, "image": file.media_type in IMAGES} for file in message.files],
+        "id": message.at.message,
+        "channel": message.at.channel,
+        "thread": message.at.thread,
+        "owner": chat.owner(message.at),
+        "by": message.said.by.id if message.said else None,
+        "onlyFor": message.only_for.id if message.only_for else None,
+        "sent": message.sent.isoformat(),
+        "seen": message.acknowledged,
+        "edited": message.edited,
+    }
+
+
+def _turn_view(turn: Turned) -> Json:
+    return turn.model_dump(mode="json", include={"agent", "handoffs", "trace", "milliseconds", "cost"})
+
+
+async def _conversations(person_id: str, chat: LocalChat, scene: Scene) -> list[Json]:
+    """One for each DM that this person has had, oldest first."""
+    views = []
+    for channel in [channel for channel, owner in chat.owners.items() if owner == person_id]:
+        said = [message.said for message in chat.messages if message.said and message.at.channel == channel]
+        if said or channel == chat.dm(person_id).channel:
+            views.append({"channel": channel, "turns": [_turn_view(turn) for turn in await scene.turns(said)]})
+    return views
+
+
+async def page_view(chat: LocalChat, mailbox: Mailbox, scene: Scene) -> Json:
+    customers = [
+        {
+            "id": role.person.id,
+            "about": role.about,
+            "email": role.email,
+            "openers": role.openers,
+            "conversations": await _conversations(role.person.id, chat, scene),
+        }
+        for role in scene.customers
+    ]
+    return {
+        "title": scene.title,
+        "mode": await scene.mode(),
+        "customerWord": scene.customer_word,
+        "names": {person.id: person.name for person in scene.people.values()},
+        "staff": scene.staff[0].id,
+        "customers": customers,
+        "messages": [message_view(message, chat, scene) for message in chat.messages],
+        "letters": [asdict(letter) for letter in mailbox.letters],
+    }
