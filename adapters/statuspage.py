@@ -1,0 +1,93 @@
+"""Service status from a page that serves Statuspage's v2 summary."""
+
+import asyncio
+import time
+from collections.abc import Mapping
+
+import aiohttp
+from pydantic import BaseModel, ValidationError
+from yarl import URL
+
+from core.ports.checks import Finding
+from core.ports.errors import SetupError, UnavailableError
+
+_MOST_BYTES = 4 * 1024 * 1024
+
+
+class _Component(BaseModel):
+    id: str | None = None
+    name: str
+    status: str
+    group_id: str | None = None
+
+
+class _Summary(BaseModel):
+    components: list[_Component]
+
+
+class Statuspage:
+    def __init__(self, url: str, *, cache_seconds: float = 30, seconds: float = 5) -> None:
+        """`url` is the page's own address, or that of its summary."""
+        try:
+            page = URL(url.strip())
+        except ValueError:
+            page = URL()
+        if page.scheme not in ("http", "https") or not page.host:
+            raise SetupError("The status page needs a full address, such as https://status.example.com.")
+        self._url = page if page.path.endswith(".json") else (page / "api/v2/summary.json").with_query(page.query)
+        self._cache_seconds, self._seconds = cache_seconds, seconds
+        self._reading: asyncio.Task[Mapping[str, str] | str] | None = None
+        self._expires = 0.0
+
+    async def components(self) -> Mapping[str, str]:
+        # In an outage everyone asks at once, so they share one request, and its failure too.
+        if self._reading is None or (self._reading.done() and time.monotonic() >= self._expires):
+            self._reading = asyncio.create_task(self._read())
+            self._expires = time.monotonic() + self._cache_seconds
+        found = await asyncio.shield(self._reading)
+        if isinstance(found, str):
+            raise UnavailableError(found)
+        return found
+
+    async def check(self) -> list[Finding]:
+        found = await self._read()
+        problem = f"{found} Check its address." if isinstance(found, str) else None
+        return [Finding(subject="Status page", problem=problem)]
+
+    async def close(self) -> None:
+        if reading := self._reading:
+            self._reading = None
+            reading.cancel()
+            await asyncio.wait([reading])
+
+    async def _read(self) -> Mapping[str, str] | str:
+        """The statuses, or why there are none."""
+        body = bytearray()
+        try:
+            async with (
+                aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(total=self._seconds)) as session,
+                session.get(self._url) as response,
+            ):
+                if response.status != 200:
+                    return f"The status page answered HTTP {response.status}."
+                async for chunk in response.content.iter_any():
+                    body += chunk
+                    if len(body) > _MOST_BYTES:
+                        return "The status page's summary is too large."
+            return _by_name(_Summary.model_validate_json(body).components)
+        except (aiohttp.ClientError, TimeoutError):
+            return "The status page did not answer."
+        except ValidationError:
+            return "The status page did not answer with a Statuspage v2 summary."
+
+
+def _by_name(components: list[_Component]) -> dict[str, str]:
+    """Groups often repeat a name, and a healthy "API" must not hide a broken one."""
+    groups = {component.id: component.name for component in components if component.id}
+    statuses: dict[str, str] = {}
+    for component in components:
+        group = groups.get(component.group_id or "")
+        name = f"{group} / {component.name}" if group else component.name
+        if statuses.get(name, "operational") == "operational":
+            statuses[name] = component.status.replace("_", " ")
+    return statuses

@@ -1,0 +1,186 @@
+"""The operator's own webhooks: one hears of escalations, others grant access."""
+
+import asyncio
+import ipaddress
+import json
+import math
+import re
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from decimal import Decimal
+
+import aiohttp
+from pydantic import JsonValue
+from yarl import URL
+
+from core.ports.checks import Finding
+from core.ports.errors import RateLimitedError, SetupError, UnavailableError, UndeliverableError
+from core.state.action import Action, Done, Rejected
+
+_REPLY_BYTES = 64 * 1024
+_TICKET_ID = re.compile(r"[A-Za-z0-9#][\w#-]{0,63}", re.ASCII)
+_LONGEST_WAIT_MINUTES = 14 * 24 * 60
+_DEFAULT_PAUSE, _LONGEST_PAUSE = 30, 3600
+
+
+class _UnreachableError(UnavailableError):
+    """No connection was made, so nothing was sent."""
+
+
+@dataclass(frozen=True)
+class _Reply:
+    status: int
+    retry_after: str
+    body: bytes
+
+
+class _Hook:
+    """Its URL may itself be a secret, so errors give its name and hide the library's own, which quote the URL."""
+
+    def __init__(self, name: str, url: str, key: str | None, seconds: float) -> None:
+        self.name, self._seconds = name, seconds
+        try:
+            self._url = URL(url.strip())
+        except ValueError:
+            self._url = URL()
+        if self._url.scheme not in ("http", "https") or not self._url.host:
+            raise SetupError(f"{name} needs a full address, such as https://example.com/hook.")
+        key = (key or "").strip()
+        if key and self._url.user:
+            raise SetupError(f"{name} has both a key and a user name in its address. Remove one of them.")
+        if not (key.isascii() and key.isprintable()):
+            raise SetupError(f"{name} has a key with a line break or a non-ASCII character. Copy the key again.")
+        self._headers = {"Authorization": f"Bearer {key}"} if key else {}
+
+    async def post(self, key: str, payload: Mapping[str, JsonValue]) -> _Reply:
+        headers = self._headers | {"Idempotency-Key": key}
+        timeout = aiohttp.ClientTimeout(total=self._seconds, connect=self._seconds / 2)
+        try:
+            # A connection for each call: one that went stale in a pool would leave the outcome in doubt.
+            async with (
+                aiohttp.ClientSession(timeout=timeout) as session,
+                session.post(self._url, json=dict(payload), headers=headers, allow_redirects=False) as response,
+            ):
+                return _Reply(response.status, response.headers.get("Retry-After", ""), await _short_body(response))
+        except (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError):
+            raise _UnreachableError(f"{self.name} could not be reached.") from None
+        except (aiohttp.ClientError, TimeoutError):
+            raise UnavailableError(f"{self.name} did not answer.") from None
+
+    def answered(self, reply: _Reply) -> str:
+        hint = " Redirects are not followed: set the final address." if reply.status // 100 == 3 else ""
+        return f"{self.name} answered HTTP {reply.status}.{hint}"
+
+    async def check(self) -> Finding:
+        """Only connects: any request could open a ticket or grant access."""
+        host, secure = self._url.raw_host or "", self._url.scheme == "https"
+        try:
+            async with asyncio.timeout(self._seconds):
+                _, writer = await asyncio.open_connection(host, self._url.port, ssl=secure)
+        except OSError as error:
+            problem = f"Connecting to {host} failed ({type(error).__name__}). Check the address and the server."
+            return Finding(subject=self.name, problem=problem)
+        peer = ipaddress.ip_address(writer.get_extra_info("peername")[0])
+        writer.transport.abort()
+        if not secure and peer.is_global:
+            return Finding(subject=self.name, problem="It is sent over the internet unencrypted. Use an https address.")
+        return Finding(subject=self.name)
+
+
+class Webhook:
+    """Hears of each escalation, and may answer with a ticket id and a wait."""
+
+    def __init__(self, url: str, key: str | None = None, *, seconds: float = 15) -> None:
+        self._hook = _Hook("The escalation webhook", url, key, seconds)
+
+    async def tell(self, key: str, payload: Mapping[str, JsonValue]) -> Mapping[str, str]:
+        reply = await self._hook.post(key, payload)
+        if reply.status == 429:
+            pause = int(reply.retry_after) if re.fullmatch(r"[0-9]{1,9}", reply.retry_after) else _DEFAULT_PAUSE
+            raise RateLimitedError(min(max(pause, 1), _LONGEST_PAUSE))
+        if reply.status >= 500:
+            raise UnavailableError(self._hook.answered(reply))
+        if reply.status >= 300:
+            raise UndeliverableError(self._hook.answered(reply))
+        return _ticket_and_wait(reply.body)
+
+    async def check(self) -> list[Finding]:
+        return [await self._hook.check()]
+
+    async def close(self) -> None:
+        """Nothing stays open between calls."""
+
+
+class AccessHooks:
+    """Grants an approved access request by calling the resource's webhook."""
+
+    idempotent = False
+
+    def __init__(self, urls: Mapping[str, str], *, seconds: float = 30) -> None:
+        self._hooks = {name: _Hook(f"The webhook for {name}", url, None, seconds) for name, url in urls.items()}
+
+    def performs(self, kind: str) -> bool:
+        return kind == "access"
+
+    async def perform(self, action: Action) -> Done | Rejected:
+        hook, approver = self._hooks.get(action.reference), action.decided_by
+        if hook is None:
+            return Rejected(reason=f"No webhook is set for {action.reference}.")
+        payload: dict[str, JsonValue] = {
+            "id": action.id,
+            "resource": action.reference,
+            "email": action.customer.email,
+            "approver": approver.key if approver else None,
+            "approver_name": approver.name if approver else None,
+        }
+        try:
+            reply = await hook.post(action.id, payload)
+        except _UnreachableError as error:
+            return Rejected(reason=str(error))
+        if reply.status // 100 == 2:
+            return Done()
+        if reply.status // 100 == 4:
+            return Rejected(reason=hook.answered(reply))
+        # Some services redirect after doing the work, so that is no refusal.
+        raise UnavailableError(hook.answered(reply))
+
+    async def look_up(self, action: Action) -> None:
+        """A webhook cannot be asked what it did."""
+
+    async def check(self) -> list[Finding]:
+        return list(await asyncio.gather(*(hook.check() for hook in self._hooks.values())))
+
+    async def close(self) -> None:
+        """Nothing stays open between calls."""
+
+
+async def _short_body(response: aiohttp.ClientResponse) -> bytes:
+    """Empty if it is long or broken: the status has already said what happened."""
+    with suppress(aiohttp.ClientError, TimeoutError):
+        try:
+            await response.content.readexactly(_REPLY_BYTES + 1)
+        except asyncio.IncompleteReadError as whole:
+            return whole.partial
+    return b""
+
+
+def _ticket_and_wait(body: bytes) -> dict[str, str]:
+    """Both are shown to people, so whatever does not look like an id or a wait is dropped."""
+    try:
+        reply = json.loads(body, parse_float=str, parse_int=str)
+    except (ValueError, RecursionError):
+        return {}
+    if not isinstance(reply, dict):
+        return {}
+    found = {}
+    ticket, wait = reply.get("ticketId"), reply.get("estimatedWaitMinutes")
+    if isinstance(ticket, str) and _TICKET_ID.fullmatch(ticket):
+        found["id"] = ticket
+    if (
+        isinstance(wait, str)
+        and re.fullmatch(r"[0-9]+(\.[0-9]+)?", wait)
+        and 0 < Decimal(wait) <= _LONGEST_WAIT_MINUTES
+    ):
+        found["minutes"] = str(math.ceil(Decimal(wait)))
+    return found
