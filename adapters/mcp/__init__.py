@@ -1,0 +1,1 @@
+"""The Model Context Protocol: the operator's servers as back ends and tools."""

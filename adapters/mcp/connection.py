@@ -1,0 +1,205 @@
+"""One MCP server, kept running."""
+
+import asyncio
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager, suppress
+
+import httpx2
+import structlog
+from mcp import Client, MCPError, StdioServerParameters
+from mcp.client.streamable_http import streamable_http_client
+from mcp.shared.exceptions import ConnectionClosedError, SessionNotFoundError
+from mcp.types import CallToolResult, Tool
+from pydantic import JsonValue
+
+from adapters.mcp.config import ServerConfig, StdioServer
+from core.ports.errors import UnavailableError
+
+log = structlog.get_logger()
+
+
+class NotSentError(UnavailableError):
+    """The call certainly never reached the server. Any other `UnavailableError` leaves that open."""
+
+
+class _GoneError(UnavailableError):
+    """The server had stopped, or stopped during the call."""
+
+
+class _RetiredError(Exception):
+    """The session takes no more calls."""
+
+
+class _Session:
+    """The SDK's client must be entered and left by one task, so a task of its own holds it."""
+
+    def __init__(self, name: str, config: ServerConfig, seconds: float) -> None:
+        self.client: Client | None = None
+        self.tools: dict[str, Tool] = {}
+        self.failure = "it was stopped"
+        self.settled = asyncio.Event()
+        self.retired = False
+        self._calls = 0
+        self._unused = asyncio.Event()
+        self.task = asyncio.create_task(self._hold(config, seconds), name=f"mcp {name}")
+
+    async def _hold(self, config: ServerConfig, seconds: float) -> None:
+        try:
+            async with asyncio.timeout(seconds) as starting, _connect(config) as client:
+                self.tools = await _list_tools(client)
+                starting.reschedule(None)
+                self.client = client
+                self.settled.set()
+                await self._unused.wait()
+        except Exception as error:
+            self.failure = _cause(error)
+        finally:
+            self.client, self.retired = None, True
+            self.settled.set()
+
+    @asynccontextmanager
+    async def using(self, seconds: float) -> AsyncIterator[Client]:
+        if self.client is None or self.retired:
+            raise _RetiredError
+        self._calls += 1
+        try:
+            async with asyncio.timeout(seconds):
+                yield self.client
+        except (TimeoutError, ConnectionClosedError, SessionNotFoundError):
+            self.retired = True
+            raise
+        finally:
+            self._calls -= 1
+            if self.retired:
+                self.retire()
+
+    def retire(self) -> None:
+        """Calls under way may finish: a slow read must not cut off a refund beside it."""
+        self.retired = True
+        if not self._calls:
+            self._unused.set()
+
+    async def stop(self) -> None:
+        self.retired = True
+        self._unused.set()
+        if not self.settled.is_set():
+            self.task.cancel()
+        await asyncio.wait([self.task])
+        self.settled.set()
+
+
+class Connection:
+    def __init__(self, name: str, config: ServerConfig, *, call_seconds: float, start_seconds: float) -> None:
+        self.name = name
+        self.tools: Mapping[str, Tool] = {}
+        """As it last listed them."""
+        self._config, self._call_seconds, self._start_seconds = config, call_seconds, start_seconds
+        self._session: _Session | None = None
+        self._closed = False
+
+    async def ready(self) -> None:
+        """Raises `NotSentError` unless the server answers now."""
+        await self._answering()
+
+    async def call(self, tool: str, arguments: Mapping[str, JsonValue], *, reading: bool) -> CallToolResult:
+        """Only a read is ever sent twice, and only if the server stopped rather than hung."""
+        if reading:
+            with suppress(_GoneError):
+                return await self._send(await self._open(), tool, arguments)
+        return await self._send(await self._answering(), tool, arguments)
+
+    async def close(self) -> None:
+        self._closed = True
+        if self._session:
+            await self._session.stop()
+
+    async def _open(self) -> _Session:
+        # Never two copies at once: they may share a file or a port.
+        while self._session and self._session.retired and not self._session.task.done():
+            await asyncio.wait([self._session.task])
+        if self._closed:
+            raise NotSentError(f"The MCP server `{self.name}` was closed.")
+        if self._session is None or self._session.retired:
+            log.info("mcp.starting", server=self.name, again=self._session is not None)
+            self._session = _Session(self.name, self._config, self._start_seconds)
+        session = self._session
+        await session.settled.wait()
+        if session.client is None:
+            raise NotSentError(f"The MCP server `{self.name}` did not start: {session.failure}.")
+        self.tools = session.tools
+        return session
+
+    async def _answering(self) -> _Session:
+        """Dying while idle and dying during a call look alike to the caller, so ask something harmless first."""
+        for _ in range(2):
+            session = await self._open()
+            try:
+                async with session.using(self._call_seconds) as client:
+                    await client.list_tools()
+            except Exception:
+                session.retire()
+            else:
+                return session
+        raise NotSentError(f"The MCP server `{self.name}` starts, and then does not answer.")
+
+    async def _send(self, session: _Session, tool: str, arguments: Mapping[str, JsonValue]) -> CallToolResult:
+        if tool not in session.tools:
+            raise NotSentError(f"The MCP server `{self.name}` has no tool `{tool}`.")
+        failed = f"`{tool}` on the MCP server `{self.name}` failed"
+        try:
+            async with session.using(self._call_seconds) as client:
+                # The session's own method sends exactly once; the client's may send again.
+                return await client.session.call_tool(tool, dict(arguments))
+        except _RetiredError:
+            raise NotSentError(f"{failed}: the server was restarting.") from None
+        except (ConnectionClosedError, SessionNotFoundError) as error:
+            raise _GoneError(f"{failed}: {_cause(error)}.") from None
+        except Exception as error:
+            raise UnavailableError(f"{failed}: {_cause(error)}.") from None
+
+
+@asynccontextmanager
+async def _connect(config: ServerConfig) -> AsyncIterator[Client]:
+    # Results are read from their text, and a call that worked must not fail on its output schema afterwards.
+    if isinstance(config, StdioServer):
+        program = StdioServerParameters(
+            command=config.command, args=list(config.args), env=dict(config.env), cwd=config.folder
+        )
+        async with Client(program, cache=None, validate_tool_results=False) as client:
+            yield client
+        return
+    async with httpx2.AsyncClient(headers=dict(config.headers), timeout=httpx2.Timeout(10, read=300)) as http:
+        transport = streamable_http_client(
+            config.url, http_client=http, keep_open_on_network_error=True, terminate_on_close=False
+        )
+        async with Client(transport, cache=None, validate_tool_results=False) as client:
+            yield client
+
+
+async def _list_tools(client: Client) -> dict[str, Tool]:
+    tools: dict[str, Tool] = {}
+    cursor = None
+    while True:
+        page = await client.list_tools(cursor=cursor)
+        tools |= {tool.name: tool for tool in page.tools}
+        if not (cursor := page.next_cursor):
+            return tools
+
+
+def _cause(error: BaseException) -> str:
+    """In our own words, since the library's can quote an address or a header."""
+    match error:
+        case BaseExceptionGroup():
+            return _cause(error.exceptions[0])
+        case TimeoutError():
+            return "it did not answer in time"
+        case FileNotFoundError():
+            return "its command was not found"
+        case PermissionError():
+            return "its command is not executable"
+        case ConnectionClosedError() | SessionNotFoundError():
+            return "it stopped or cannot be reached"
+        case MCPError():
+            return f"it answered with error {error.code}"
+        case _:
+            return type(error).__name__

@@ -1,0 +1,69 @@
+from datetime import UTC, datetime
+
+import pytest
+
+from adapters.mcp.mirror import TicketMirror
+from adapters.mcp.servers import Servers
+from core.ports.errors import UnavailableError, UndeliverableError
+from core.state.matter import Note, Ticket
+from tests.standins.mcp_desk import Folder
+
+NOW = datetime(2026, 3, 1, tzinfo=UTC)
+
+
+@pytest.fixture
+def folder(tmp_path):
+    return Folder(tmp_path)
+
+
+@pytest.fixture
+async def mirror(folder):
+    mirror = TicketMirror(Servers({"tickets": folder.config()}))
+    yield mirror
+    await mirror.close()
+
+
+def update(*notes, mirror=None, sent=0, **fields):
+    fields = {"id": "T-1", "conversation": "C-1", "person": "slack:U1", "intent": "refund", "subject": "Lamp"} | fields
+    ticket = Ticket(opened_at=NOW, notes=[Note(at=NOW, by="Sam", text=text) for text in notes], **fields)
+    return {"ticket": ticket.model_dump(mode="json"), "mirror": mirror, "notes_sent": sent}
+
+
+async def test_a_ticket_is_followed_from_opening_to_its_end(mirror, folder):
+    assert await mirror.tell("P-1", update("a", customer_id="K-1", reference="O-1")) == {"id": "TK-1"}
+    for status in ("escalated", "waiting-on-customer", "resolved"):
+        await mirror.tell("P-2", update("a", "b", mirror="TK-1", sent=1, status=status, resolution="Refunded"))
+        assert folder.read()["tickets"][0]["status"] == status
+
+    [copy] = folder.read()["tickets"]
+    assert (copy["customer_id"], copy["order_id"], copy["subject"]) == ("K-1", "O-1", "[T-1] Lamp")
+    assert [note["text"] for note in copy["notes"]] == ["[T-1 note 1] Sam: a", "[T-1 note 2] Sam: b"]
+    assert copy["resolution"] == "Refunded"
+
+
+@pytest.mark.parametrize("tool", ["create_ticket", "update_ticket", "escalate_ticket"])
+async def test_nothing_is_done_twice_after_a_lost_reply(mirror, folder, tool):
+    folder.set(mishaps={tool: "die"})
+    with pytest.raises(UnavailableError):
+        await mirror.tell("P-1", update("a", status="escalated"))
+
+    assert await mirror.tell("P-1", update("a", status="escalated", customer_id="K-1")) == {"id": "TK-1"}
+
+    assert [len(folder.calls(name)) for name in ("create_ticket", "update_ticket", "escalate_ticket")] == [1, 1, 1]
+
+
+async def test_two_tickets_on_one_subject_get_a_copy_each(mirror):
+    assert await mirror.tell("P-1", update(id="T-12")) != await mirror.tell("P-2", update(id="T-1"))
+
+
+async def test_nothing_is_created_when_the_server_will_not_be_searched(mirror, folder):
+    folder.set(answers={"list_tickets": '{"ok": false, "error": "Not allowed"}'})
+    with pytest.raises(UndeliverableError, match="Not allowed"):
+        await mirror.tell("P-1", update())
+    assert folder.read()["tickets"] == []
+
+
+async def test_a_broken_mirror_does_not_stop_the_desk(mirror, folder):
+    folder.set(tools=["create_ticket"])
+    [finding] = await mirror.check()
+    assert "`list_tickets`" in finding.problem and not finding.fatal
