@@ -1,0 +1,166 @@
+"""The Socket Mode connection: store what arrives, then acknowledge it."""
+
+import asyncio
+import re
+from contextlib import suppress
+from weakref import WeakValueDictionary
+
+import aiohttp
+import structlog
+from slack_bolt.async_app import AsyncAck, AsyncApp
+from slack_bolt.authorization import AuthorizeResult
+from slack_bolt.request.async_request import AsyncBoltRequest
+from slack_sdk.socket_mode.aiohttp import SocketModeClient
+from slack_sdk.socket_mode.request import SocketModeRequest
+
+from adapters.slack import render
+from adapters.slack.api import LIBRARY_LOG, PLATFORM, Api, Json
+from adapters.slack.replies import Origin
+from adapters.slack.translate import Translator
+from core.ports.errors import RateLimitedError, SetupError, UndeliverableError
+from core.ports.platform import Inbox
+
+log = structlog.get_logger()
+
+PING_SECONDS = 10.0
+_LONGEST_WAIT = 30.0
+_ACK_SECONDS = 3
+_ANYTHING = re.compile(".*")
+
+
+class _Socket(SocketModeClient):
+    """One connection. Left to itself, the library retries a spent address or a revoked token for ever."""
+
+    def __init__(self, api: Api, url: str) -> None:
+        super().__init__(api.app_token, LIBRARY_LOG, api.client, ping_interval=PING_SECONDS)
+        self.wss_uri = url
+        self.ended = asyncio.Event()
+
+    async def connect_to_new_endpoint(self, force: bool = False) -> None:
+        """The library calls this when the socket closes, stops answering pings, or is about to be replaced."""
+        self.ended.set()
+
+
+class Listener:
+    def __init__(self, api: Api, translator: Translator, inbox: Inbox) -> None:
+        self._api = api
+        self._translator = translator
+        self._inbox = inbox
+        self._socket: _Socket | None = None
+        self._handling: set[asyncio.Task[None]] = set()
+        self._turns: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+        self._app = AsyncApp(
+            logger=LIBRARY_LOG,
+            client=api.client,
+            authorize=_authorize,
+            # Otherwise Bolt acknowledges an event before it is stored, and even if storing it fails.
+            process_before_response=True,
+            request_verification_enabled=False,
+            ignoring_self_events_enabled=False,
+        )
+        self._app.event(_ANYTHING)(self._on_event)
+        self._app.action(_ANYTHING)(self._on_click)
+        self._app.view(render.FORM)(self._on_submission)
+        self._app.command(_ANYTHING)(self._on_command)
+        self._app.error(self._on_error)
+
+    @property
+    def healthy(self) -> bool:
+        return self._socket is not None and not self._socket.ended.is_set()
+
+    async def run(self) -> None:
+        """Connect, and connect again, until cancelled."""
+        wait, clock = 0.0, asyncio.get_running_loop().time
+        try:
+            while True:
+                began = clock()
+                try:
+                    await self._serve()
+                except RateLimitedError as limit:
+                    await asyncio.sleep(limit.seconds)
+                except (OSError, aiohttp.ClientError) as error:
+                    log.warning("slack.unreachable", error=type(error).__name__)
+                wait = 0 if clock() - began > _LONGEST_WAIT else min(wait * 2 or 0.05, _LONGEST_WAIT)
+                await asyncio.sleep(wait)
+        finally:
+            for task in self._handling:
+                task.cancel()
+            await asyncio.gather(*self._handling, return_exceptions=True)
+
+    async def _serve(self) -> None:
+        await self._api.sign_in()
+        socket = _Socket(self._api, await self._api.socket_url())
+        socket.socket_mode_request_listeners.append(self._on_envelope)
+        try:
+            async with asyncio.timeout(_LONGEST_WAIT):
+                await socket.connect()  # type: ignore[no-untyped-call]
+            self._socket = socket
+            log.info("slack.connected")
+            self._inbox.connected(PLATFORM)
+            await socket.ended.wait()
+            log.info("slack.disconnected")
+            if self._handling:
+                await asyncio.wait(self._handling, timeout=_ACK_SECONDS)
+        finally:
+            self._socket = None
+            await socket.close()  # type: ignore[no-untyped-call]
+
+    async def _on_envelope(self, socket: object, request: SocketModeRequest) -> None:
+        assert isinstance(socket, _Socket)
+        task = asyncio.create_task(self._dispatch(socket, request))
+        self._handling.add(task)
+        task.add_done_callback(self._handling.discard)
+
+    async def _dispatch(self, socket: _Socket, request: SocketModeRequest) -> None:
+        response = await self._app.async_dispatch(AsyncBoltRequest(mode="socket_mode", body=request.payload))
+        # What is left unacknowledged, Slack sends again.
+        if response.status < 500:
+            with suppress(ConnectionError):
+                await socket.send_socket_mode_response({"envelope_id": request.envelope_id})
+
+    async def _on_event(self, event: Json) -> None:
+        # Profiles are fetched side by side, while the lock hands events over in the order that they came.
+        turn = self._turns.setdefault(str(event.get("channel")), asyncio.Lock())
+        translating = asyncio.create_task(self._translator.event(event))
+        try:
+            async with turn:
+                for translated in await translating:
+                    await self._inbox.receive(translated)
+        finally:
+            translating.cancel()
+
+    async def _on_click(self, ack: AsyncAck, body: Json) -> None:
+        if click := await self._translator.click(body):
+            if form := await self._inbox.form(click.button, click.by):
+                origin = Origin(button=click.button, at=click.at, reply=click.reply)
+                view = render.modal(form, origin.model_dump_json())
+                await self._api.call("views.open", trigger_id=body["trigger_id"], view=view)
+            else:
+                await self._inbox.receive(click)
+        await ack()
+
+    async def _on_submission(self, ack: AsyncAck, body: Json) -> None:
+        if click := await self._translator.submission(body):
+            await self._inbox.receive(click)
+        await ack()
+
+    async def _on_command(self, ack: AsyncAck, body: Json) -> None:
+        if command := await self._translator.command(body):
+            await self._inbox.receive(command)
+        await ack()
+
+    async def _on_error(self, error: Exception) -> None:
+        log.error("slack.event_failed", error=type(error).__name__, reason=_reason(error))
+        if isinstance(error, SetupError) and self._socket:
+            # Connecting again tries the tokens, and stops the desk with the fix.
+            self._socket.ended.set()
+
+
+async def _authorize(team_id: str | None) -> AuthorizeResult:
+    """Bolt's own way asks Slack during the first event, and drops that event if the answer is an error."""
+    return AuthorizeResult(enterprise_id=None, team_id=team_id)
+
+
+def _reason(error: Exception) -> str | None:
+    """Other errors may quote what someone wrote."""
+    return str(error) if isinstance(error, SetupError | UndeliverableError) else None

@@ -1,0 +1,90 @@
+"""Slack as a place where the desk works."""
+
+from collections.abc import AsyncIterator, Iterable, Sequence
+from datetime import datetime
+
+from adapters.slack.api import PLATFORM, Api
+from adapters.slack.check import Checker
+from adapters.slack.directory import Directory
+from adapters.slack.download import download
+from adapters.slack.history import History
+from adapters.slack.listen import Listener
+from adapters.slack.replies import Reply
+from adapters.slack.send import Sender
+from adapters.slack.settings import SlackSettings
+from adapters.slack.translate import Translator
+from core.ports.checks import Finding
+from core.ports.platform import Inbox
+from core.state.cards import Card
+from core.state.events import Attachment, Said
+from core.state.files import File
+from core.state.people import Address, Person
+
+
+class Slack:
+    """A `Platform`. `groups` are the user groups, besides the staff's, whose membership the desk needs to know."""
+
+    name = PLATFORM
+
+    def __init__(
+        self,
+        settings: SlackSettings,
+        *,
+        bot_token: str,
+        app_token: str,
+        staff_channels: Iterable[str],
+        groups: Iterable[str] = (),
+    ) -> None:
+        self._api = Api(settings.api_url, bot_token, app_token)
+        # Approvers are listed as people and groups alike, and only a group's id begins with S.
+        further = [group for group in groups if group.startswith("S")]
+        self._directory = Directory(self._api, (*settings.staff_groups, *further))
+        self._translator = Translator(self._api, self._directory)
+        self._history = History(self._api, self._translator, settings.help_channels)
+        self._sender = Sender(self._api, self._directory)
+        self._checker = Checker(self._api, settings, tuple(dict.fromkeys(staff_channels)), self._directory.groups)
+        self._listener: Listener | None = None
+
+    @property
+    def healthy(self) -> bool:
+        return self._listener is not None and self._listener.healthy
+
+    async def listen(self, inbox: Inbox) -> None:
+        self._listener = Listener(self._api, self._translator, inbox)
+        await self._listener.run()
+
+    def missed(self, since: datetime, threads: Sequence[Address]) -> AsyncIterator[Sequence[Said]]:
+        return self._history.missed(since, threads)
+
+    async def open(self, key: str, person: Person, near: Address, card: Card, *, again: bool) -> Address:
+        return await self._sender.open(key, person.id, card, again=again)
+
+    async def post(self, key: str, to: Address, card: Card, *, again: bool) -> Address:
+        return await self._sender.post(key, to, card, again=again)
+
+    async def direct(self, person_id: str) -> Address:
+        return (await self._api.identity()).address(await self._directory.dm(person_id))
+
+    async def upload(self, key: str, to: Address, file: File, *, again: bool) -> None:
+        await self._sender.upload(key, to, file, again=again)
+
+    async def download(self, attachment: Attachment, most: int) -> bytes:
+        return await download(self._api, attachment, most)
+
+    async def edit(self, at: Address, card: Card) -> None:
+        await self._sender.edit(at, card)
+
+    async def whisper(self, reply: str, card: Card) -> None:
+        await self._sender.whisper(Reply.model_validate_json(reply), card)
+
+    async def acknowledge(self, at: Address) -> None:
+        await self._sender.acknowledge(at)
+
+    async def check(self) -> list[Finding]:
+        """Try the tokens, scopes, channels and staff. It changes nothing in Slack."""
+        return await self._checker.check()
+
+    async def close(self) -> None:
+        """Release the connections, once `listen` has been cancelled."""
+        self._directory.close()
+        await self._api.close()

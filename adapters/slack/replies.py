@@ -1,0 +1,25 @@
+"""What is kept of a click or a command, so that it can be answered later."""
+
+from core.state.base import Value
+from core.state.people import Address
+
+
+class Reply(Value):
+    """How to reach one person alone. With neither `channel` nor `url`, on their Home tab."""
+
+    user: str
+    channel: str | None = None
+    thread: str | None = None
+    url: str | None = None
+    """Slack's `response_url`, which also works in channels that the desk is not in."""
+
+    def __str__(self) -> str:
+        return self.model_dump_json(exclude_none=True)
+
+
+class Origin(Value):
+    """The click that opened a form. It travels with the form, which therefore outlives a restart."""
+
+    button: str
+    at: Address
+    reply: str

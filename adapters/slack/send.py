@@ -1,0 +1,114 @@
+"""Posting, once."""
+
+import time
+from collections.abc import AsyncIterator
+from functools import partial
+
+from adapters.slack import render
+from adapters.slack.api import Api, Json, RefusedError, answer, patiently, raise_for_status
+from adapters.slack.directory import Directory
+from adapters.slack.replies import Reply
+from core.ports.errors import UndeliverableError
+from core.state.cards import Card
+from core.state.files import File
+from core.state.people import Address
+
+_POST = "helpkin_post"
+_NO_PREVIEWS = {"unfurl_links": False, "unfurl_media": False}
+_LOOK_BACK_SECONDS = 7 * 24 * 3600
+_MOST_RESPONSES = 5
+
+
+class Sender:
+    def __init__(self, api: Api, directory: Directory) -> None:
+        self._api = api
+        self._directory = directory
+
+    async def post(self, key: str, to: Address, card: Card, *, again: bool) -> Address:
+        desk, thread = await self._api.identity(), to.thread or to.message
+        posted = await self._posted(key, to.channel, thread) if again else {}
+        for part, message in enumerate(render.messages(card)):
+            last = posted.get(part) or await self._post_part(key, part, to.channel, thread, message)
+        return desk.address(to.channel, thread, last)
+
+    async def open(self, key: str, person_id: str, card: Card, *, again: bool) -> Address:
+        """The card's first part is the root of the thread."""
+        desk, channel = await self._api.identity(), await self._directory.dm(person_id)
+        first, *rest = render.messages(card)
+        found = (await self._posted(key, channel, None)).get(0) if again else None
+        posted = await self._posted(key, channel, found) if found and rest else {}
+        root = found or await self._post_part(key, 0, channel, None, first)
+        for part, message in enumerate(rest, 1):
+            if part not in posted:
+                await self._post_part(key, part, channel, root, message)
+        return desk.address(channel, root)
+
+    async def upload(self, key: str, to: Address, file: File, *, again: bool) -> None:
+        if not file.data:
+            raise UndeliverableError("Slack takes no empty files.")
+        # A file carries no metadata, so its title is what tells it apart.
+        thread, title = to.thread or to.message, f"{file.name} · {key}"
+        if again:
+            async for message in self._own_messages(to.channel, thread):
+                if any(shared.get("title", "").endswith(f" · {key}") for shared in message.get("files", ())):
+                    return
+        await answer(
+            self._api.client.files_upload_v2(
+                content=file.data, filename=file.name, title=title, channel=to.channel, thread_ts=thread
+            )
+        )
+
+    async def edit(self, at: Address, card: Card) -> None:
+        await self._api.call("chat.update", channel=at.channel, ts=at.message, parse="none", **render.replacement(card))
+
+    async def whisper(self, reply: Reply, card: Card) -> None:
+        if not reply.url and not reply.channel:
+            await self._api.call("views.publish", user_id=reply.user, view=render.home(card))
+            return
+        messages = render.messages(card.but(mentions=()))
+        if reply.url and len(messages) > _MOST_RESPONSES:
+            messages = [render.replacement(card)]
+        for part, message in enumerate(messages):
+            send = partial(self._whisper_part, reply, message)
+            await (patiently(send) if part else send())
+
+    async def acknowledge(self, at: Address) -> None:
+        try:
+            await self._api.call("reactions.add", channel=at.channel, timestamp=at.message, name="eyes")
+        except RefusedError as refusal:
+            if refusal.code != "already_reacted":
+                raise
+
+    async def _post_part(self, key: str, part: int, channel: str, thread: str | None, message: Json) -> str:
+        metadata = {"event_type": _POST, "event_payload": {"key": key, "part": part}}
+        arguments = {"channel": channel, "thread_ts": thread, "metadata": metadata, "mrkdwn": False}
+        send = partial(self._api.call, "chat.postMessage", **arguments, **_NO_PREVIEWS, **message)
+        # RateLimitedError promises that nothing was done, which stops being true after the first part.
+        return str((await (patiently(send) if part else send()))["ts"])
+
+    async def _posted(self, key: str, channel: str, thread: str | None) -> dict[int, str]:
+        """The parts with this key that are already there."""
+        parts = {}
+        async for message in self._own_messages(channel, thread):
+            payload = message.get("metadata", {}).get("event_payload", {})
+            if payload.get("key") == key:
+                parts[int(payload["part"])] = message["ts"]
+                if thread is None and 0 in parts:
+                    break
+        return parts
+
+    async def _own_messages(self, channel: str, thread: str | None) -> AsyncIterator[Json]:
+        desk = await self._api.identity()
+        async for message in self._api.messages(channel, thread, time.time() - _LOOK_BACK_SECONDS):
+            if message.get("user") == desk.user:
+                yield message
+
+    async def _whisper_part(self, reply: Reply, message: Json) -> None:
+        if not reply.url:
+            place = {"channel": reply.channel, "thread_ts": reply.thread}
+            await self._api.call("chat.postEphemeral", user=reply.user, **place, **message)
+            return
+        body = {**message, **_NO_PREVIEWS, "response_type": "ephemeral", "replace_original": False}
+        body |= {"thread_ts": reply.thread} if reply.thread else {}
+        async with self._api.session.post(reply.url, json=body, proxy=self._api.client.proxy) as response:
+            raise_for_status(response, "The time to answer has passed")
