@@ -69,7 +69,7 @@ def read_records(
 def _by_id(rows: Sequence[Row]) -> list[list[Row]]:
     groups: dict[str | int, list[Row]] = {}
     for row in rows:
-        groups.setdefault(text_of(row.cells.get("id", "")).casefold() or row.number, []).append(row)
+        groups.setdefault(text_of(row.cells.get("id", "")).lower() or row.number, []).append(row)
     return list(groups.values())
 
 
@@ -110,9 +110,14 @@ def _file_notes(kind: Kind, table: Table, left_out: Sequence[int]) -> Iterator[s
     if not table.encoding.lower().startswith(("utf", "ascii")):
         yield f"The text was read as {table.encoding}. If names look wrong, save the file as CSV UTF-8."
     if left_out:
-        numbers = ", ".join(map(str, left_out[:10])) + (", ..." if len(left_out) > 10 else "")
         lacking = "email" if kind == "customers" else "id or no customer"
-        yield f"Rows left out because they have no {lacking}: {len(left_out):,} (row {numbers})."
+        yield f"Rows left out because they have no {lacking}: {_some(left_out)}."
+    if table.passed_over:
+        yield f"Rows taken for totals or remarks: {_some(table.passed_over)}."
+
+
+def _some(rows: Sequence[int]) -> str:
+    return f"{len(rows):,} (row {', '.join(map(str, rows[:10]))}{', ...' if len(rows) > 10 else ''})"
 
 
 def _payment_notes(cells: Cells, payments: Sequence[Order | Invoice], owners: Owners) -> Iterator[str]:
@@ -122,5 +127,5 @@ def _payment_notes(cells: Cells, payments: Sequence[Order | Invoice], owners: Ow
         yield "No date column was found, so staff will decide every refund."
     if "refunded" not in cells.table.titles:
         yield "No refunded column was found, so refunds made elsewhere may not show."
-    if strangers := {payment.customer_id for payment in payments} - owners.ids:
+    if strangers := {payment.customer_id for payment in payments if not owners.knows(payment.customer_id)}:
         yield f"Customer ids that are not imported yet: {len(strangers):,}, such as {min(strangers)!r}."

@@ -21,21 +21,24 @@ class Owners:
     """The customers who are already imported."""
 
     def __init__(self, customers: Iterable[Customer]) -> None:
-        self.ids: set[str] = set()
+        self._ids: set[str] = set()
         self._by_email: dict[str, list[str]] = defaultdict(list)
         for customer in customers:
-            self.ids.add(customer.id)
-            self._by_email[customer.email.casefold()].append(customer.id)
+            self._ids.add(customer.id.lower())
+            self._by_email[customer.email.lower()].append(customer.id)
+
+    def knows(self, customer_id: str) -> bool:
+        return customer_id.lower() in self._ids
 
     def with_email(self, email: str) -> list[str]:
-        return self._by_email.get(email.casefold(), [])
+        return self._by_email.get(email.lower(), [])
 
     def of(self, cells: Cells, row: Row) -> str:
         if customer_id := cells.code(row, "customer_id"):
             return customer_id
         # A column named just "customer" may hold an id, an email or a name.
         loose = cells.code(row, "customer")
-        if loose in self.ids or (loose and "@" not in loose and "email" not in row.cells):
+        if self.knows(loose) or (loose and "@" not in loose and "email" not in row.cells):
             return loose
         field = "email" if "email" in row.cells else "customer"
         if field not in row.cells:

@@ -28,6 +28,8 @@ class Table:
     titles: dict[str, str]
     """Each field's column, as the file names it."""
     rows: list[Row]
+    passed_over: list[int]
+    """Rows of totals, units or footnotes."""
     from_vendor: bool
     encoding: str
 
@@ -64,13 +66,18 @@ def _table(grid: Grid, header: Sequence[Cell], number: int, layout: Layout) -> T
             raise BadFileError(f"Row {number}: two columns are named {text_of(header[place])!r}. Remove one.")
         places[field] = place
     titles = {field: text_of(header[place]) for field, place in places.items()}
-    rows = list(_rows(grid, header, number, places))
-    if rows and rows[-1].cells.keys() <= {*AMOUNT_FIELDS, "quantity", "currency"}:
-        rows.pop()  # Totals without a label.
-    return Table(titles, rows, layout.vendor(header) is not None, grid.encoding)
+    rows, passed_over = [], []
+    for row, is_total in _rows(grid, header, number, places):
+        if is_total or (row.number == number + 1 and _is_units(row)):
+            passed_over.append(row.number)
+        else:
+            rows.append(row)
+    while rows and _is_footer(rows[-1]):
+        passed_over.append(rows.pop().number)
+    return Table(titles, rows, sorted(passed_over), layout.vendor(header) is not None, grid.encoding)
 
 
-def _rows(grid: Grid, header: Sequence[Cell], header_number: int, places: dict[str, int]) -> Iterator[Row]:
+def _rows(grid: Grid, header: Sequence[Cell], header_number: int, places: dict[str, int]) -> Iterator[tuple[Row, bool]]:
     width = len(header)
     for number, row in enumerate(grid.rows, header_number + 1):
         if number - header_number > MOST_ROWS:
@@ -86,8 +93,8 @@ def _rows(grid: Grid, header: Sequence[Cell], header_number: int, places: dict[s
             for field, place in places.items()
             if (cell := value.strip() if isinstance(value := whole[place], str) else value) != ""
         }
-        if cells and row != header and not _is_total(row, cells):
-            yield Row(number, cells)
+        if cells and row != header:
+            yield Row(number, cells), _is_total(row, cells)
 
 
 def _is_total(row: Sequence[Cell], cells: dict[str, Cell]) -> bool:
@@ -95,3 +102,13 @@ def _is_total(row: Sequence[Cell], cells: dict[str, Cell]) -> bool:
     if labelled or ("id" in cells and word(cells["id"]) not in _TOTALS and not str(cells["id"]).isdigit()):
         return False
     return word(next(filter(None, map(text_of, row)), "")) in _TOTALS
+
+
+def _is_units(row: Row) -> bool:
+    return row.cells.keys() <= set(AMOUNT_FIELDS)
+
+
+def _is_footer(row: Row) -> bool:
+    """Totals without a label, or a remark. A lone id is neither: there the file was cut off."""
+    remark = len(row.cells) == 1 and " " in str(*row.cells.values())
+    return remark or row.cells.keys() <= {*AMOUNT_FIELDS, "quantity", "currency"}

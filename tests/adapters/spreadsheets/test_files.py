@@ -24,6 +24,8 @@ SAVED = {
     "empty rows": f"{HEADER}\n\n  \n{ROW}\n,,,,\n",
     "a repeated header and row": PLAIN + PLAIN,
     "totals": f"{PLAIN}Total:,,19.90,,\n",
+    "a row of units": f"{HEADER}\n,,USD,,\n{ROW}",
+    "a footer": f"{PLAIN}Total,,19.90\n\nExported on 15 March 2026\n",
     "totals without a label": f"{PLAIN},,19.90,,\n",
 }
 
@@ -47,6 +49,10 @@ def test_one_accent_at_the_end_of_a_long_file_survives(read):
     assert read(f"id,name,email\n{filler}z,Zoe\u0308,z@example.com", "customers")[-1].name == "Zoë"
 
 
+def test_rows_that_were_passed_over_are_named(read):
+    assert "Rows taken for totals or remarks: 2 (row 3, 5)." in read.whole(SAVED["a footer"]).notes
+
+
 def test_a_customer_called_total_is_kept(read):
     assert [each.name for each in read("name,id,email\nTotal,1,a@example.com\nTotal,1,", "customers")] == ["Total"]
 
@@ -61,6 +67,7 @@ def test_a_customer_called_total_is_kept(read):
         (f"{HEADER}\nR-1,K-1,19,90,2026-03-14,paid", "Row 2 has 6 cells"),
         (f'{HEADER},memo\n{ROW},"open\n{ROW},x', "Row 2: a quotation mark"),
         (f"{PLAIN}R-2,K-1,1", "Row 3, column 'status'"),
+        (f"{PLAIN}R-2", "Row 3, column 'amount'"),
         (f"{PLAIN}r-1,K-1,19.90,2026-03-14,void", "differs from row 2"),
         (f"{PLAIN}R-1,K-1,29.90,2026-03-14,paid", "Row 3, column 'amount': '29.90' differs from row 2"),
         (PLAIN.replace("R-1", "5.81E+12"), "rounded by a spreadsheet"),
