@@ -1,0 +1,153 @@
+"""discord.py's client, and what Discord's refusals mean to the desk.
+
+The library keeps the connection, the rate limits and the channel cache. Messages travel as plain JSON, because its
+own objects lose roles and threads that are not cached, and a worker that only sends has no cache at all.
+"""
+
+import asyncio
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from typing import Any
+
+import aiohttp
+import discord
+from discord.gateway import DiscordWebSocket
+from discord.http import Route
+from discord.webhook.async_ import async_context
+from yarl import URL
+
+from adapters.discord.settings import DiscordSettings
+from core.ports.errors import RateLimitedError, SetupError, UndeliverableError
+
+Json = dict[str, Any]
+NAME = "discord"
+
+BAD_TOKEN = (
+    "Discord rejected DISCORD_BOT_TOKEN. In the Developer Portal, open your application's Bot page, "
+    "press Reset Token, and put the new token in .env."
+)
+NO_INTENT = (
+    "The Discord application may not read messages. In the Developer Portal, open its Bot page "
+    "and turn on Message Content Intent."
+)
+
+UNKNOWN_WEBHOOK = 10015
+FORUM_POST_NOT_READY = 40058
+EXPIRED_INTERACTION = 50027
+THREAD_ARCHIVED = 50083
+THREAD_EXISTS = 160004
+NAME_BLOCKED = 200001
+_NO_ACCESS, _DM_CLOSED, _NO_SHARED_SERVER, _THREAD_LOCKED = 50001, 50007, 50278, 160005
+_GONE = {_NO_ACCESS, _DM_CLOSED, _NO_SHARED_SERVER, _THREAD_LOCKED, EXPIRED_INTERACTION}
+
+# The library sleeps through shorter rate limits, and accepts no lower value.
+_LONGEST_WAIT = 30.0
+_CALL_SECONDS = 90
+
+
+class RefusedError(UndeliverableError):
+    """A refusal with Discord's own error code."""
+
+    def __init__(self, error: discord.HTTPException) -> None:
+        reason = f"Discord refused: {error.text} (error {error.code or error.status})"
+        super().__init__(reason, gone=error.status == 404 or error.code in _GONE)
+        self.code = error.code
+
+
+@contextmanager
+def refusals() -> Iterator[None]:
+    """Turn the library's errors into the port's. Server errors pass, since the call may have got through."""
+    try:
+        yield
+    except discord.RateLimited as error:
+        raise RateLimitedError(error.retry_after) from None
+    except discord.LoginFailure:
+        raise SetupError(BAD_TOKEN) from None
+    except discord.HTTPException as error:
+        if error.status == 429:
+            raise RateLimitedError(float(error.response.headers.get("Retry-After", _LONGEST_WAIT))) from None
+        if error.code == FORUM_POST_NOT_READY:
+            raise RateLimitedError(1) from None
+        if error.status == 401 and error.code != EXPIRED_INTERACTION:
+            raise SetupError(BAD_TOKEN) from None
+        if error.status >= 500 or error.status == 408:
+            raise
+        raise RefusedError(error) from None
+
+
+class Api:
+    def __init__(self, settings: DiscordSettings, token: str) -> None:
+        if settings.api_url and settings.gateway_url:
+            # The library has no other way to be pointed elsewhere, so this holds for the whole process.
+            Route.BASE = settings.api_url
+            DiscordWebSocket.DEFAULT_GATEWAY = URL(settings.gateway_url)
+        discord.VoiceClient.warn_nacl = discord.VoiceClient.warn_dave = False
+        self.client = discord.Client(
+            intents=discord.Intents(guilds=True, guild_messages=True, dm_messages=True, message_content=True),
+            max_messages=None,
+            max_ratelimit_timeout=_LONGEST_WAIT,
+        )
+        self._token = token
+        self._logging_in = asyncio.Lock()
+
+    @property
+    def me(self) -> str:
+        """The id of the desk's own user."""
+        assert self.client.user, "not logged in"
+        return str(self.client.user.id)
+
+    @cached_property
+    def anonymous(self) -> aiohttp.ClientSession:
+        """For calls that must not carry the bot's token."""
+        return aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(_CALL_SECONDS), cookie_jar=aiohttp.DummyCookieJar())
+
+    async def login(self) -> discord.AppInfo:
+        """Log in, unless that is done."""
+        async with self._logging_in:
+            while self.client.application is None:
+                try:
+                    with refusals():
+                        await self.client.login(self._token)
+                except BaseException:
+                    # Each attempt makes a session, and closing one closes the connector that the next would use.
+                    await self.client.http.close()
+                    self.client.http.connector = discord.utils.MISSING
+                    raise
+            return self.client.application
+
+    async def call(self, method: str, path: str, ids: Json | None = None, **request: Any) -> Any:
+        """One REST call. Rate limits are kept by `path` and the ids called `channel_id` and `guild_id`."""
+        await self.login()
+        with refusals():
+            async with asyncio.timeout(_CALL_SECONDS):
+                return await self.client.http.request(Route(method, path, **ids or {}), **request)
+
+    async def in_channel(self, method: str, channel: str, path: str = "", **request: Any) -> Any:
+        return await self.call(method, "/channels/{channel_id}" + path, {"channel_id": channel}, **request)
+
+    async def on_message(self, method: str, channel: str, message: str, path: str = "", **request: Any) -> Any:
+        ids = {"channel_id": channel, "message_id": message}
+        return await self.call(method, "/channels/{channel_id}/messages/{message_id}" + path, ids, **request)
+
+    async def respond(self, interaction: Json, response: Json) -> None:
+        """The first answer to a click or a command, which is due within three seconds."""
+        path = "/interactions/{webhook_id}/{webhook_token}/callback"
+        await self._hook(
+            Route("POST", path, webhook_id=interaction["id"], webhook_token=interaction["token"]), response
+        )
+
+    async def follow_up(self, token: str, message: Json) -> None:
+        application = await self.login()
+        route = Route("POST", "/webhooks/{webhook_id}/{webhook_token}", webhook_id=application.id, webhook_token=token)
+        await self._hook(route, message)
+
+    async def _hook(self, route: Route, payload: Json) -> None:
+        # Interactions are outside the bot's rate limits, and this path keeps their tokens out of the library's log.
+        with refusals():
+            await async_context.get().request(route, self.anonymous, payload=payload)
+
+    async def close(self) -> None:
+        await self.client.close()
+        if "anonymous" in vars(self):
+            await self.anonymous.close()

@@ -1,0 +1,144 @@
+"""Posts, edits, whispers and uploads, each at most once."""
+
+import asyncio
+import io
+import json
+from collections.abc import AsyncIterator, Awaitable, Callable
+from typing import Any
+
+import discord
+from discord import ChannelType
+
+from adapters.discord import render
+from adapters.discord.api import THREAD_ARCHIVED, THREAD_EXISTS, UNKNOWN_WEBHOOK, Api, Json, RefusedError
+from adapters.discord.history import PAGE
+from adapters.discord.places import Place, Places
+from core.state.cards import Card
+from core.state.files import File
+from core.state.people import Address
+
+WEEK_IN_MINUTES = 10080
+_PAGES_TO_LOOK_BACK = 10
+_WHISPER_WAITS = (0.05, 0.25, 1, 2)
+
+
+class Sender:
+    def __init__(self, api: Api, places: Places) -> None:
+        self._api, self._places = api, places
+
+    async def post(self, key: str, to: Address, card: Card, *, again: bool) -> Address:
+        return await self.post_in(await self._destination(to), key, card, again=again)
+
+    async def post_in(self, place: Place, key: str, card: Card, *, again: bool) -> Address:
+        parts = render.messages(key, card)
+        # A rate limit can stop a long card halfway, and the next call is then not marked `again`.
+        posted = await self._posted(place, {render.mark_of(part) for part in parts}) if again or parts[1:] else {}
+        for part in parts:
+            message = posted.get(render.mark_of(part)) or await self._create(place, json=part)
+        return place.address_of(message["id"])
+
+    async def upload(self, key: str, to: Address, file: File, *, again: bool) -> None:
+        place, message = await self._destination(to), render.upload(key, file)
+        if again and await self._posted(place, {render.mark_of(message)}):
+            return
+
+        async def send() -> Any:
+            # The library rewinds `files` before each of its own retries.
+            attached = discord.File(io.BytesIO(file.data), file.name)
+            form = [
+                {"name": "payload_json", "value": json.dumps(message)},
+                {"name": "files[0]", "value": attached.fp, "filename": file.name, "content_type": file.media_type},
+            ]
+            return await self._api.in_channel("POST", place.id, "/messages", files=[attached], form=form)
+
+        await self.awake(place.id, send)
+
+    async def edit(self, at: Address, card: Card) -> None:
+        channel, body = await self._places.holding(at), render.replacement(card)
+        await self.awake(channel, lambda: self._api.on_message("PATCH", channel, str(at.message), json=body))
+
+    async def whisper(self, token: str, card: Card) -> None:
+        for part in render.whispers(card):
+            # The desk can have its answer ready before the click's acknowledgement has reached Discord.
+            for wait in (*_WHISPER_WAITS, None):
+                try:
+                    await self._api.follow_up(token, part)
+                    break
+                except RefusedError as error:
+                    if error.code != UNKNOWN_WEBHOOK or wait is None:
+                        raise
+                    await asyncio.sleep(wait)
+
+    async def acknowledge(self, at: Address) -> None:
+        channel = await self._places.holding(at)
+        try:
+            await self._api.on_message("PUT", channel, str(at.message), "/reactions/%F0%9F%91%80/@me")
+        except RefusedError:
+            await self._api.in_channel("POST", channel, "/typing")
+
+    async def direct(self, user: str) -> Place:
+        return await self._places.learn(
+            await self._api.call("POST", "/users/@me/channels", json={"recipient_id": user})
+        )
+
+    async def pin(self, channel: str, card: Card) -> None:
+        """Keep one copy of this card pinned in a text channel."""
+        place, key = await self._places.get(channel), f"pinned:{channel}"
+        if place.kind is not ChannelType.text:
+            return
+        mark = render.mark_of(render.messages(key, card)[-1])
+        if mark not in [render.mark_of(message) async for message in self._pins(channel)]:
+            at = await self.post_in(place, key, card, again=True)
+            ids = {"channel_id": channel, "message_id": at.message}
+            await self._api.call("PUT", "/channels/{channel_id}/messages/pins/{message_id}", ids)
+
+    async def awake(self, thread: str, call: Callable[[], Awaitable[Any]]) -> Any:
+        """Make a call that an archived thread refuses, reopening the thread if need be."""
+        try:
+            return await call()
+        except RefusedError as error:
+            if error.code != THREAD_ARCHIVED:
+                raise
+        await self._api.in_channel("PATCH", thread, json={"archived": False})
+        return await call()
+
+    async def _create(self, place: Place, **request: Any) -> Any:
+        return await self.awake(place.id, lambda: self._api.in_channel("POST", place.id, "/messages", **request))
+
+    async def _destination(self, to: Address) -> Place:
+        place = await self._places.get(to.thread or to.channel)
+        if to.message is None or place.parent or place.kind is ChannelType.private:
+            return place
+        # A thread that is made from a message has that message's id, and so has a forum post.
+        if not place.is_forum and to.message not in self._places:
+            thread = {"name": "Replies", "auto_archive_duration": WEEK_IN_MINUTES}
+            try:
+                made = await self._api.on_message("POST", place.id, to.message, "/threads", json=thread)
+                return await self._places.learn(made)
+            except RefusedError as error:
+                if error.code != THREAD_EXISTS:
+                    raise
+        return await self._places.get(to.message)
+
+    async def _posted(self, place: Place, marks: set[str]) -> dict[str, Json]:
+        """The desk's recent messages that bear these marks. Discord itself remembers a nonce only for minutes."""
+        found: dict[str, Json] = {}
+        query: Json = {"limit": PAGE}
+        for _ in range(_PAGES_TO_LOOK_BACK):
+            page = await self._api.in_channel("GET", place.id, "/messages", params=query)
+            own = (message for message in page if message["author"]["id"] == self._api.me)
+            found |= {mark: message for message in own if (mark := render.mark_of(message)) in marks}
+            if len(page) < PAGE or len(found) == len(marks):
+                break
+            query["before"] = page[-1]["id"]
+        return found
+
+    async def _pins(self, channel: str) -> AsyncIterator[Json]:
+        query: Json = {}
+        while True:
+            page = await self._api.in_channel("GET", channel, "/messages/pins", params=query)
+            for pin in page["items"]:
+                query["before"] = pin["pinned_at"]
+                yield pin["message"]
+            if not page["has_more"]:
+                return
