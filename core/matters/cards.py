@@ -6,7 +6,7 @@ from core.state.cards import Button, Card, Hyperlink, Mention
 from core.state.conversation import Conversation
 from core.state.journal import Entry
 from core.state.matter import Escalation, Matter
-from core.state.people import Address, Person
+from core.state.people import Address, Customer, Person
 from core.step.step import Step
 from core.step.views import clip, transcript
 
@@ -17,9 +17,9 @@ def mention(person: Person) -> Mention:
     return Mention(platform=person.platform, id=person.id)
 
 
-def who(step: Step) -> tuple[str, str]:
+def who(step: Step, customer: Customer | None = None) -> tuple[str, str]:
     conversation, say = step.conversation, step.staff_voice
-    person, customer = conversation.person, conversation.customer
+    person, customer = conversation.person, customer or conversation.customer
     if customer is None:
         return say("label.customer"), say("staff.unverified", name=person.name, handle=person.key)
     account = say("staff.verified", name=customer.name, email=customer.email, id=customer.id, handle=person.key)
@@ -59,6 +59,7 @@ def escalation_card(step: Step, matter: Matter, escalation: Escalation) -> Card:
         facts=(who(step), (say("label.status"), _status(step, escalation) if live else matter.last_word)),
         quotes=tuple((say(f"label.{label}"), clip(text, 600)) for label, text in said if text),
         links=thread_link(step.conversation, say("label.thread")),
+        footer=say("escalation.outside", id=escalation.outside_id) if escalation.outside_id else "",
         buttons=_buttons(step, matter, escalation) if live else (),
     )
 

@@ -7,6 +7,7 @@ from core.matters.matters import has_open_action, waits_on_us
 from core.matters.survey import ask_for_rating
 from core.matters.tickets import add_note, end_ticket, update_ticket
 from core.state.cards import Card
+from core.state.effects import LAST
 from core.state.matter import Ending, Matter
 from core.step.step import Step
 
@@ -24,9 +25,7 @@ async def end_matter(step: Step, matter: Matter, ending: Ending, resolution: str
     if conversation.matter == matter.id:
         step.ask(None)
         conversation.verification, conversation.turn_due = None, False
-        conversation.previous = f"{matter.subject} (intent: {matter.intent}; ticket: {matter.ticket})" * bool(
-            matter.intent
-        )
+        conversation.previous = f"{matter.subject} (intent: {matter.intent})" if matter.intent else ""
     if ending != "silent":
         await ask_for_rating(step, matter)
 
@@ -49,7 +48,7 @@ async def on_silence(step: Step, _: str) -> None:
             await _give_up(step, matter)
         elif matter.ticket and not matter.nudged:
             matter.nudged = True
-            step.say("matter.nudge", ticket=matter.ticket, left=closes - step.now)
+            step.tell(Card(text=step.voice("matter.nudge", ticket=matter.ticket, left=closes - step.now)), rank=LAST)
     conversation.closed = step.now >= closes and all(matter.ending for matter in step.matters)
     if not conversation.closed:
         again = closes if step.now < closes else step.now + timedelta(hours=timers.close_hours)

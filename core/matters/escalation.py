@@ -1,5 +1,6 @@
 """Giving a matter to people, and getting it back."""
 
+from collections.abc import Sequence
 from datetime import datetime, timedelta
 from statistics import median
 
@@ -8,9 +9,12 @@ import structlog
 from core.matters.cards import escalation_card, mention, transcript_card
 from core.matters.hours import next_working_moment
 from core.matters.matters import current_matter
+from core.matters.outside import announce_escalation
 from core.matters.tickets import add_note, ticket_for, update_ticket
-from core.state.cards import Card
+from core.state.cards import Button, Card
 from core.state.conversation import DESK
+from core.state.effects import Upload
+from core.state.files import FileRef
 from core.state.journal import Answered, Heard, Told
 from core.state.matter import Escalation, Matter, Priority, higher
 from core.step.step import Step
@@ -49,7 +53,7 @@ async def hand_to_staff(
         # "Low" may lower the default, but nothing that a rule has raised.
         matter.priority = priority if matter.priority == "medium" else higher(matter.priority, priority)
     await ticket_for(step, matter)
-    step.conversation.turn_due = False
+    _silence_agents(step)
     step.retire(matter.solution)
     matter.solution = None
     why = " ".join(filter(None, [step.staff_voice(f"cause.{cause}"), reason]))
@@ -62,6 +66,21 @@ async def hand_to_staff(
         redraw(step, matter)
         return escalation
     return _open(step, matter, cause, reason, summary)
+
+
+def _silence_agents(step: Step) -> None:
+    conversation = step.conversation
+    conversation.turn_due = False
+    withdraw_draft(step, step.staff_voice("draft.escalated"))
+    if not (conversation.verification and conversation.verification.stage == "picking"):
+        conversation.verification = None
+        step.ask(None)
+
+
+def withdraw_draft(step: Step, last_word: str) -> None:
+    if draft := step.conversation.draft:
+        step.edit(draft.staff_card.id, draft.staff_card.card.but(buttons=(), footer=last_word), "staff")
+        step.conversation.draft = None
 
 
 def _open(step: Step, matter: Matter, cause: str, reason: str, summary: str) -> Escalation:
@@ -81,14 +100,21 @@ def _open(step: Step, matter: Matter, cause: str, reason: str, summary: str) -> 
     escalation.card = step.tell_staff(escalation_card(step, matter, escalation).but(mentions=mentions))
     if (transcript := transcript_card(step, step.window)).quotes:
         step.tell_staff(transcript, under=escalation.card)
+    _show_files(step, escalation, [file for entry in step.window if isinstance(entry, Heard) for file in entry.files])
+    announce_escalation(step, matter, escalation)
     return escalation
 
 
-def end_escalation(step: Step, matter: Matter, last_word: str) -> None:
+def _show_files(step: Step, escalation: Escalation, files: Sequence[FileRef]) -> None:
+    for file in files[-step.rules.limits.files_a_message :]:
+        step.send(Upload(side="staff", to=escalation.card, file=file.id))
+
+
+def end_escalation(step: Step, matter: Matter, last_word: str, *buttons: Button) -> None:
     escalation, matter.escalation, matter.last_word = matter.escalation, None, last_word
     if escalation:
         step.retire(escalation.notice)
-        step.edit(escalation.card, escalation_card(step, matter, escalation), "staff")
+        step.edit(escalation.card, escalation_card(step, matter, escalation).but(buttons=buttons), "staff")
         update_ticket(step, matter)
 
 
@@ -97,11 +123,12 @@ def redraw(step: Step, matter: Matter) -> None:
         step.edit(escalation.card, escalation_card(step, matter, escalation), "staff")
 
 
-def relay(step: Step, matter: Matter, text: str) -> None:
+def relay(step: Step, matter: Matter, text: str, files: Sequence[FileRef] = ()) -> None:
     """What the customer writes while a person has the matter reaches that person."""
     if escalation := matter.escalation:
         mentions = (mention(escalation.owner),) if escalation.owner else ()
         step.tell_staff(Card(mentions=mentions, quotes=((matter.person.name, text),)), under=escalation.card)
+        _show_files(step, escalation, files)
         was_waiting = escalation.waits_for_customer
         owe_answer(step, matter, escalation)
         if was_waiting:

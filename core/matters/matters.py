@@ -2,7 +2,7 @@
 
 from core.state.base import mint
 from core.state.conversation import FIRST_AGENT
-from core.state.matter import Matter, Priority, higher
+from core.state.matter import Matter, Priority, Ticket, higher
 from core.step.step import Step
 
 
@@ -23,6 +23,18 @@ def current_matter(step: Step) -> Matter:
     return open_matter(step)
 
 
+async def revive_matter(step: Step, matter_id: str) -> Matter:
+    """Something has come up on a matter that may have ended."""
+    matter = await step.get(Matter, matter_id) or open_matter(step)
+    if matter not in step.matters:
+        step.matters.append(matter)
+    matter.ending = matter.ended_at = None
+    await step.get(Ticket, matter.ticket or "")
+    if step.matter is None:
+        step.conversation.matter = matter.id
+    return matter
+
+
 def classify(step: Step, matter: Matter, intent: str, subject: str) -> None:
     """The first intent that needs a ticket sticks, since the ticket is filed under it."""
     if not (matter.ticket and matter.intent):
@@ -35,7 +47,7 @@ def raise_priority(matter: Matter, priority: Priority) -> None:
 
 
 def has_open_action(step: Step, matter: Matter) -> bool:
-    return any(action.is_open and action.matter == matter.id for action in step.actions)
+    return any(action.is_open and not action.pending and action.matter == matter.id for action in step.actions)
 
 
 def waits_on_us(step: Step, matter: Matter) -> bool:
@@ -43,7 +55,11 @@ def waits_on_us(step: Step, matter: Matter) -> bool:
     return (
         bool(matter.escalation and not matter.escalation.waits_for_customer)
         or bool(verification and verification.stage == "picking")
-        or any(a.is_open and a.matter == matter.id and a.waits_for != "customer" for a in step.actions)
+        or bool(matter.incident)
+        or bool(step.conversation.draft and step.conversation.matter == matter.id)
+        or any(
+            a.is_open and not a.pending and a.matter == matter.id and a.waits_for != "customer" for a in step.actions
+        )
     )
 
 

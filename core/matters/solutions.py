@@ -1,32 +1,29 @@
 """A proposed solution, and what the customer says of it."""
 
-from typing import Literal
-
 from core.matters.closing import end_matter
 from core.matters.escalation import escalate, redraw, relay
 from core.matters.matters import has_open_action, with_staff
 from core.matters.tickets import add_note, ticket_for
 from core.state.cards import Card
+from core.state.conversation import Posted
 from core.state.events import Clicked
-from core.state.journal import Heard
+from core.state.journal import Heard, Speaker
 from core.state.matter import Matter
 from core.step.routes import answer
 from core.step.step import Step
 from core.step.views import first_line
 
 
-def propose_solution(
-    step: Step, matter: Matter | None, card: Card, *, by: Literal["agent", "desk"] = "desk", name: str = ""
-) -> None:
+def propose_solution(step: Step, matter: Matter | None, card: Card, *, by: Speaker = "desk", name: str = "") -> Posted:
     """Post it with Solved, Not yet and Talk to a person, unless more is still to come."""
     if matter is None or matter.ending or with_staff(step) or has_open_action(step, matter):
-        step.tell(card, by=by, name=name)
-        return
+        return step.tell(card, by=by, name=name)
     withdraw_solution(step, matter)
     # Each solution has its own number, so that pressing Not yet twice counts once.
     ref, voice = f"{matter.id}.{step.conversation.length}", step.voice
     buttons = (voice.button("solved", ref, "primary"), voice.button("not_yet", ref), voice.button("person"))
-    matter.solution = step.tell(card.but(buttons=buttons), by=by, name=name)
+    matter.solution = step.tell(card.but(buttons=(*card.buttons, *buttons)), by=by, name=name)
+    return matter.solution
 
 
 def withdraw_solution(step: Step, matter: Matter) -> None:
@@ -78,7 +75,6 @@ async def click_person(step: Step, click: Clicked, _: str) -> None:
     if matter := with_staff(step):
         step.whisper(click, step.voice("stale.with_staff", ticket=matter.ticket))
         return
-    step.ask(None)
     await escalate(step, "asked")
 
 

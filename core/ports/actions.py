@@ -3,12 +3,16 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import date, datetime
 from typing import ClassVar, Generic, Protocol, TypeVar
+
+from pydantic import JsonValue
 
 from core.state.action import Action, Done, Rejected
 from core.state.base import Value
 from core.state.changes import Claim
+from core.state.matter import Priority
+from core.state.money import Money
 from core.state.people import Customer
 
 R = TypeVar("R", bound=Value)
@@ -34,13 +38,31 @@ Verdict = Refuse | AskCustomer | AskStaff
 
 
 @dataclass(frozen=True)
+class Wish:
+    """What is asked for, before anything has been checked."""
+
+    kind: str
+    reference: str
+    amount: str | None = None
+    reason: str = ""
+    details: dict[str, JsonValue] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Terms:
+    reference: str
+    amount: Money | None = None
+    details: dict[str, JsonValue] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
 class Situation:
     others: Sequence[Action]
     """This customer's other actions."""
     escalated: bool
-    day_began: datetime
-    automatic_today: int = 0
-    """The desk's total of this kind and currency that needed no staff, in minor units."""
+    asked_on: date
+    """In the desk's time zone. Windows are judged by it."""
+    today_began: datetime
 
 
 class Performer(Protocol):
@@ -64,6 +86,8 @@ class ActionKind(ABC, Generic[R]):
     name: ClassVar[str]
     record_type: type[R]
     performer: Performer | None = None
+    may_fail_later: ClassVar[bool] = False
+    """The back end can still fail it after calling it done."""
 
     @abstractmethod
     async def read(self, customer: Customer, reference: str) -> R | None:
@@ -76,13 +100,38 @@ class ActionKind(ABC, Generic[R]):
     def basis(self, record: R) -> object:
         """What must not have changed between the decision and the act."""
 
-    def claims(self, action: Action, situation: Situation) -> list[Claim]:
-        """Its shares of limits that span conversations."""
-        return []
+    def terms(self, wish: Wish, record: R) -> Terms | Refuse:
+        return Terms(wish.reference, details=wish.details)
+
+    def shares(self, action: Action, situation: Situation) -> dict[str, Claim]:
+        """What it takes of the limits on actions that need no staff, each by the reason to give when it has no room."""
+        return {}
+
+    def approvers(self, action: Action) -> Sequence[str]:
+        """The people who decide it, where that is not the staff."""
+        return ()
+
+    def priority(self, record: R) -> Priority:
+        return "medium"
+
+    def performer_of(self, action: Action) -> Performer | None:
+        return self.performer if self.performer and self.performer.performs(self.name) else None
 
     def record_of(self, action: Action) -> R:
         return self.record_type.model_validate(action.record)
 
 
-def daily_key(action: Action) -> str:
-    return f"automatic:{action.kind}:{action.amount.currency if action.amount else ''}"
+class NoRecord(Value):
+    pass
+
+
+class Unrecorded(ActionKind[NoRecord]):
+    """A kind that is about nothing in the records."""
+
+    record_type = NoRecord
+
+    async def read(self, customer: Customer, reference: str) -> NoRecord:
+        return NoRecord()
+
+    def basis(self, record: NoRecord) -> None:
+        return None

@@ -7,7 +7,7 @@ from typing import Literal, Protocol
 from pydantic import JsonValue
 
 from core.state.files import File
-from core.state.journal import Answered, Call, Entry, Usage
+from core.state.journal import Answered, Author, Call, Entry, Usage
 
 Effort = Literal["low", "medium", "high"]
 
@@ -59,8 +59,9 @@ class Answer:
     native: JsonValue = None
     choices: tuple[Choice, ...] = ()
     """Offered as buttons under the text."""
-    guided: bool = False
-    """Worded by templates, not by a language model."""
+    solves: bool | None = None
+    """Whether the text is a proposed solution, where that is known."""
+    by: Author = "model"
 
 
 class Model(Protocol):

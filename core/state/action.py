@@ -39,6 +39,8 @@ class Changed(Value):
     """The record is no longer what was decided on, so nothing was sent."""
 
     type: Literal["changed"] = "changed"
+    record: JsonValue
+    """As it is now. None if it is no longer this customer's."""
 
 
 Outcome = Annotated[Done | Rejected | Unknown | Changed, Field(discriminator="type")]
@@ -86,10 +88,11 @@ class Action(Entity):
     denied: bool = False
     receipt: dict[str, str] = Field(default_factory=dict)
     pending: bool = False
+    """It is running, and the back end has taken it."""
     ended_at: datetime | None = None
 
     customer_card: str | None = None
-    staff_card: str | None = None
+    staff_cards: list[str] = Field(default_factory=list)
 
     @property
     def is_open(self) -> bool:

@@ -31,10 +31,22 @@ class Verification(Mutable):
     staff_card: Posted | None = None
 
 
+class Draft(Mutable):
+    """An agent's reply that waits for staff."""
+
+    id: str
+    reply: Card
+    agent: str
+    solves: bool
+    staff_card: Posted
+
+
 class Conversation(Entity):
     person: Person
     customer: Customer | None = None
     """The account that the person is known to own."""
+    checked_at: datetime | None = None
+    """When the records last bore that out."""
     language: str = "en"
     opened_at: datetime
     active_at: datetime
@@ -45,6 +57,8 @@ class Conversation(Entity):
     home: Address | str | None = None
     """Where the desk posts: a place, or the id of a thread that the desk opened. None if it cannot be reached."""
     private: bool = False
+    unopened: bool = False
+    """Its home is a thread that its first step is to open."""
 
     agent: str = FIRST_AGENT
     trail: list[str] = Field(default_factory=list)
@@ -57,29 +71,15 @@ class Conversation(Entity):
     verification: Verification | None = None
     codes: list[str] = Field(default_factory=list)
     """Digests of recent codes, to keep one out of the journal whenever it is typed."""
-    just_offered: str | None = None
-    """The action whose card is the last thing that anyone posted."""
+    just_offered: tuple[str, datetime] | None = None
+    """The action whose card is the last thing that anyone posted, and when the card was made."""
+    draft: Draft | None = None
     prompt: Posted | None = None
     """The latest question with buttons."""
     choices: dict[str, tuple[str, str]] = Field(default_factory=dict)
-    """The label and value behind each button of a guided menu."""
+    """The label and value behind each button of a guided menu. The one with no label takes any typed text."""
 
     length: int = 0
     """Entries in the journal."""
     window: int = 0
     """The first entry that agents see."""
-
-
-class Switch(Entity):
-    """Something that is on or off for the whole desk: the pause, a block, an outage."""
-
-    on: bool = False
-    at: datetime | None = None
-    by: str = ""
-
-
-PAUSED = "paused"
-
-
-def blocked(person_key: str) -> str:
-    return f"blocked:{person_key}"

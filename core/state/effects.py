@@ -9,6 +9,7 @@ from core.state.cards import Card, Mention
 from core.state.people import Address, Person
 
 Side = Literal["customer", "staff"]
+LAST = 2
 
 
 class _Effect(Value):
@@ -27,6 +28,8 @@ class _Effect(Value):
 class _Shown(_Effect):
     side: Side = "customer"
     card: Card
+    rank: int = 0
+    """Under a rate limit the lowest goes first: actions and escalations, then replies, then nudges and edits."""
 
     @property
     def lane(self) -> str:

@@ -7,6 +7,7 @@ from pydantic import Field
 
 from core.state.action import Outcome
 from core.state.base import Value
+from core.state.cards import Mention
 from core.state.people import Address, Person
 
 
@@ -37,6 +38,9 @@ class Said(Value):
     calls_other: bool = False
     """It answers or mentions another member."""
     attachments: tuple[Attachment, ...] = ()
+    received: datetime | None = None
+    refused: Literal["too_long", "too_fast", "too_old"] | None = None
+    """Set by the desk, like `received`. The text of a refused message is not kept."""
 
 
 class Amended(Value):
@@ -111,7 +115,7 @@ class Failed(Value):
     reason: str
     gone: bool = False
     """The place does not exist, or is closed to the desk."""
-    to: Address | str | None = None
+    to: Address | Mention | str | None = None
 
 
 class Noticed(Value):

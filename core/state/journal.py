@@ -9,6 +9,9 @@ from pydantic import Field, JsonValue
 from core.state.base import Value
 from core.state.files import FileRef
 
+Speaker = Literal["agent", "desk", "staff"]
+Author = Literal["model", "router", "guided"]
+
 
 class Call(Value):
     id: str
@@ -22,6 +25,8 @@ class Used(Value):
     call: Call
     result: str
     failed: bool = False
+    held: bool = False
+    """It was not run, and may be made again once the customer is verified."""
 
 
 class Usage(Value):
@@ -38,7 +43,7 @@ class Usage(Value):
 class Span(Value):
     """One line of a turn's trace."""
 
-    type: Literal["model", "tool", "handoff", "check", "gate"]
+    type: Literal["model", "router", "guided", "tool", "handoff", "check", "gate"]
     name: str
     agent: str
     milliseconds: int = 0
@@ -63,7 +68,7 @@ class Told(_Entry):
     """Something posted to the customer."""
 
     type: Literal["told"] = "told"
-    by: Literal["agent", "desk", "staff"]
+    by: Speaker
     name: str = ""
     text: str
     message: str | None = None
@@ -87,6 +92,7 @@ class Answered(_Entry):
     text: str
     used: tuple[Used, ...] = ()
     usage: Usage | None = None
+    by: Author = "model"
     native: JsonValue = None
     """Whatever the model's adapter needs to send the reply back exactly as it came."""
 

@@ -29,6 +29,8 @@ class Intent(Value):
     account: bool = False
     """It plainly needs the account, so verification comes before the specialist."""
     priority: Priority = "medium"
+    for_staff: bool = False
+    """No agent handles it."""
 
 
 class Escalation(Mutable):
@@ -45,6 +47,8 @@ class Escalation(Mutable):
     keep_trying: bool = False
     """The customer went back to the agents, and keeps their place."""
     notice: Posted | None = None
+    outside_id: str = ""
+    """What the webhook's system calls it."""
 
 
 class Matter(Entity):
@@ -65,6 +69,16 @@ class Matter(Entity):
     nudged: bool = False
     solution: Posted | None = None
     escalation: Escalation | None = None
+
+    incident: str | None = None
+    updates_seen: int = 0
+    """How many of an incident's updates the customer has had."""
+    sourced: bool = False
+    """An article, a record or a tool had something to say on it."""
+    gap: str = ""
+    """The question, if nothing had."""
+    drafts: dict[str, int] = Field(default_factory=dict)
+    """How many were `sent` unchanged, `edited` and `discarded`."""
 
     cost: Decimal = Decimal(0)
     replied_at: datetime | None = None
@@ -100,5 +114,8 @@ class Ticket(Entity):
     assignee: str | None = None
     notes: list[Note] = Field(default_factory=list)
     resolution: str = ""
+    mirror: str | None = None
+    """Its id in the system that tickets are mirrored to."""
+    notes_mirrored: int = 0
     opened_at: datetime
     ended_at: datetime | None = None

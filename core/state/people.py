@@ -56,6 +56,11 @@ class Address(Value):
         return f"{self.channel_key}:{self.thread or ''}"
 
     @property
+    def message_key(self) -> str:
+        """Leaves out the thread, since a message that comes to head one is still the same message."""
+        return f"{self.channel_key}:{self.message}"
+
+    @property
     def place(self) -> "Address":
         """Where this message is."""
         return self.model_copy(update={"message": None})

@@ -57,6 +57,8 @@ class DeskRules(Section):
     """The currency of every limit that names none."""
     timezone: ZoneInfo = ZoneInfo("UTC")
     """For working hours, dates and daily totals, such as "Europe/Berlin"."""
+    draft: bool = False
+    """Every reply goes to staff first, and every action needs Approve."""
 
 
 class Approver(Section):
@@ -125,6 +127,18 @@ class Survey(Section):
 class Limits(Section):
     message_characters: PositiveInt = 40_000
     """A longer message is refused."""
+    messages_a_minute: PositiveInt = 30
+    """From one person. Past it they get one notice, and the rest are not read."""
+    file_megabytes: PositiveInt = 10
+    """A larger file is not read."""
+    files_a_message: PositiveInt = 10
+    """Further files are not read."""
+    daily_model_spend: Amount = Decimal("25.00")
+    """In US dollars. Past it, guided mode answers until the next day."""
+    person_spend_percent: Annotated[int, Field(ge=1, le=100)] = 10
+    """The share of the daily spend that one person may use."""
+    transcript_days: PositiveInt = 180
+    """How long a closed conversation's words and files are kept."""
     turn_seconds: PositiveInt = 60
     """After this, guided mode answers."""
     max_handoffs: NonNegativeInt = 4
@@ -153,6 +167,7 @@ class Rules(Value):
     help_channels: frozenset[str] = frozenset()
     private_channels: frozenset[str] = frozenset()
     agent_channels: dict[str, str] = Field(default_factory=dict)
+    draft_agents: frozenset[str] = frozenset()
     sample: bool = False
     """The records are samples."""
     rehearsal: bool = False
@@ -161,6 +176,9 @@ class Rules(Value):
     @property
     def staff_channels(self) -> set[str]:
         return {self.staff.channel, *self.agent_channels.values()}
+
+    def drafts(self, agent: str) -> bool:
+        return self.desk.draft or agent in self.draft_agents
 
     def is_staff(self, person: Person) -> bool:
         handles = person.handles

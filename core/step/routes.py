@@ -1,10 +1,11 @@
 """The shape of a row in the table of buttons."""
 
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Literal
 
-from core.state.cards import Field, Form
+from core.ports.store import Store
+from core.state.cards import Field, Form, Press
 from core.state.changes import Urgency
 from core.state.events import Clicked
 from core.step.step import Step
@@ -12,7 +13,8 @@ from core.step.words import Voice
 
 Handler = Callable[[Step, Clicked, str], Awaitable[None]]
 """Its last argument is what the button refers to."""
-Who = Literal["anyone", "customer", "staff", "approver"]
+Who = Literal["anyone", "customer", "staff", "approver", "decider"]
+"""A decider is an approver of the action that the button refers to, within their ceiling."""
 
 
 @dataclass(frozen=True)
@@ -22,6 +24,7 @@ class Ask:
     name: str
     kind: Literal["line", "paragraph", "person"] = "line"
     required: bool = True
+    longest: int = 2000
 
 
 @dataclass(frozen=True)
@@ -30,15 +33,21 @@ class Route:
     who: Who
     asks: tuple[Ask, ...] = ()
     urgency: Urgency = Urgency.WAITS
+    prefill: Callable[[Store, Press], Awaitable[dict[str, str]]] | None = None
 
-    def form(self, verb: str, voice: Voice) -> Form | None:
+    async def form(self, press: Press, voice: Voice, store: Store) -> Form | None:
+        if not self.asks:
+            return None
+        initial = await self.prefill(store, press) if self.prefill else {}
         fields = tuple(
-            Field(name=ask.name, label=voice(f"form.{verb}.{ask.name}"), kind=ask.kind, required=ask.required)
+            Field(
+                **asdict(ask),
+                label=voice(f"form.{press.verb}.{ask.name}"),
+                initial=initial.get(ask.name, "")[: ask.longest],
+            )
             for ask in self.asks
         )
-        return (
-            Form(title=voice(f"button.{verb}"), fields=fields, submit=voice(f"form.{verb}.submit")) if fields else None
-        )
+        return Form(title=voice(f"button.{press.verb}"), fields=fields, submit=voice(f"form.{press.verb}.submit"))
 
 
 def answer(click: Clicked, name: str) -> str:

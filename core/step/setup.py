@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from core.ports.actions import ActionKind
+from core.ports.platform import Platform
 from core.ports.services import Clock, Customers
 from core.ports.store import Store
 from core.state.matter import Intent
@@ -24,5 +25,12 @@ class Setup:
     kinds: Mapping[str, ActionKind[Any]]
     titles: Mapping[str, str]
     """How each agent's badge reads."""
+    platforms: Mapping[str, Platform]
+    """A step uses them only to download."""
+    receivers: frozenset[str] = frozenset()
+    for_employees: bool = False
+    """Full members of the workspace are the customers, and may read internal articles."""
+    can_verify: bool = True
+    """An email address can lead to an account."""
     card_verbs: tuple[str, ...] = ()
     """Buttons that this kind of desk adds to an escalation's card."""

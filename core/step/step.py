@@ -2,15 +2,16 @@
 
 from dataclasses import replace
 from datetime import datetime
-from typing import Literal, TypeVar
+from typing import TypeVar
 
 from core.state.base import Entity
+from core.state.board import BOARD, Board
 from core.state.cards import Card
 from core.state.changes import Changes, Claim, Snapshot
 from core.state.conversation import Posted
-from core.state.effects import Edit, Effect, Post, Side, Whisper
+from core.state.effects import LAST, Edit, Effect, Post, Side, Whisper
 from core.state.events import Clicked, Commanded, Due
-from core.state.journal import Briefed, Entry, Noted, Told
+from core.state.journal import Briefed, Entry, Noted, Speaker, Told
 from core.state.matter import Matter, Ticket
 from core.state.people import Address
 from core.step.setup import Setup
@@ -51,6 +52,18 @@ class Step:
         held, _ = self._entities.get((kind, entity_id), (None, ""))
         entity = held if isinstance(held, kind) else await self.store.get(kind, entity_id)
         return self.track(entity) if entity else None
+
+    async def board(self) -> Board:
+        return await self.get(Board, BOARD) or self._unsaved(Board(id=BOARD))
+
+    def _unsaved(self, entity: E) -> E:
+        """Saved only if the step changes it."""
+        self._entities[type(entity), entity.id] = entity, entity.model_dump_json()
+        return entity
+
+    def changed(self, kind: type[E]) -> list[E]:
+        held = self._entities.values()
+        return [entity for entity, before in held if isinstance(entity, kind) and entity.model_dump_json() != before]
 
     @property
     def matter(self) -> Matter | None:
@@ -97,13 +110,14 @@ class Step:
         return effect.id
 
     def tell(
-        self, card: Card, *, by: Literal["agent", "desk", "staff"] = "desk", name: str = "", recorded: str | None = None
+        self, card: Card, *, by: Speaker = "desk", name: str = "", recorded: str | None = None, rank: int | None = None
     ) -> Posted:
         """Post to the customer. `recorded` is what the journal keeps, when that is not the card's own text."""
         conversation = self.conversation
         self.journal.append(Told(at=self.now, by=by, name=name, text=card.plain if recorded is None else recorded))
         conversation.just_offered = None
-        post = Post(to=conversation.home or "", card=card, by_agent=by == "agent")
+        by_agent = by == "agent"
+        post = Post(to=conversation.home or "", card=card, by_agent=by_agent, rank=rank or int(by_agent))
         if conversation.home:
             self.send(post)
         if matter := self.matter:
@@ -128,7 +142,7 @@ class Step:
         return self.send(Post(to=under or Address.of_channel(channel), card=card, side="staff"))
 
     def edit(self, post: str, card: Card, side: Side = "customer") -> None:
-        self.send(Edit(post=post, card=card, side=side))
+        self.send(Edit(post=post, card=card, side=side, rank=LAST))
 
     def retire(self, posted: Posted | None, side: Side = "customer") -> None:
         if posted and posted.card.buttons:

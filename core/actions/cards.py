@@ -1,0 +1,110 @@
+"""An action's cards and receipts, worded by templates from stored facts."""
+
+from core.matters.cards import thread_link, who
+from core.state.action import Action
+from core.state.cards import Button, Card, Hyperlink
+from core.step.step import Step
+from core.step.views import clip
+from core.step.words import Voice
+
+
+def word(step: Step, voice: Voice, action: Action, part: str) -> str:
+    """One of the kind's own templates. All but `what` are optional."""
+    key = f"{action.kind}.{part}"
+    if not voice.words.has(key):
+        return ""
+    kind = step.setup.kinds.get(action.kind)
+    record = kind.record_of(action) if kind and action.record is not None else None
+    facts = {"reference": action.reference, "amount": action.amount, "details": action.details}
+    return voice(key, **facts, record=record, receipt=action.receipt, today=step.now)
+
+
+def ref_of(action: Action) -> str:
+    return f"{action.id}.{action.round}"
+
+
+def confirm_card(step: Step, action: Action) -> Card:
+    """Once it no longer waits for the customer, the card says why, and has no buttons."""
+    say = step.voice
+    card = Card(title=word(step, say, action, "what"), text=word(step, say, action, "terms"))
+    if action.waits_for != "customer":
+        return card.but(footer=say(f"state.{_state(action)}"))
+    buttons = (say.button("confirm", ref_of(action), "primary"), say.button("cancel", ref_of(action)))
+    return card.but(footer=say("action.confirm", hours=step.rules.timers.confirm_hours), buttons=buttons)
+
+
+def progress(step: Step, action: Action) -> str:
+    """Where it stands, as the customer is told."""
+    say = step.voice
+    return say(f"progress.{_state(action)}", what=word(step, say, action, "what"), id=action.id)
+
+
+def receipt_card(step: Step, action: Action) -> Card:
+    say = step.voice
+    url = action.receipt.get("url")
+    links = (Hyperlink(label=word(step, say, action, "link") or url, url=url),) if url else ()
+    if action.pending:
+        return Card(text=progress(step, action))
+    lowered = say("action.lowered", asked=action.asked_amount) if action.asked_amount else ""
+    text = " ".join(filter(None, [word(step, say, action, "done") or progress(step, action), lowered]))
+    return Card(text=text, links=links, footer=say("action.reference", id=action.receipt.get("id", action.id)))
+
+
+def staff_card(step: Step, action: Action) -> Card:
+    say = step.staff_voice
+    facts = (
+        who(step, action.customer),
+        (say("label.record"), word(step, say, action, "record")),
+        (say("label.why"), " ".join(say(f"why.{why}") for why in action.why)),
+        (say("label.earlier"), "; ".join(action.earlier)),
+        (say("label.status"), status_line(step, action)),
+    )
+    quotes = (
+        (say("label.stated_reason"), clip(action.reason, 600)),
+        (say("label.request"), word(step, say, action, "request")),
+        (say("label.remark"), clip(action.remark, 600)),
+    )
+    return Card(
+        title=word(step, say, action, "what"),
+        facts=tuple(fact for fact in facts if fact[1]),
+        quotes=tuple(quote for quote in quotes if quote[1]),
+        links=thread_link(step.conversation, say("label.thread")),
+        footer=action.id,
+        buttons=_buttons(say, action),
+    )
+
+
+def status_line(step: Step, action: Action) -> str:
+    people = {"decided": action.decided_by, "claimed": action.claimed_by, "settled": action.settled_by}
+    names = {role: person.name if person else "" for role, person in people.items()}
+    approver = "" if action.automatic or action.denied else names["decided"]
+    approved = step.staff_voice("status.approved", name=approver) if approver else ""
+    return f"{approved} {step.staff_voice(f'status.{_state(action)}', **names)}".strip()
+
+
+def redraw(step: Step, action: Action) -> None:
+    if action.customer_card:
+        step.edit(action.customer_card, confirm_card(step, action))
+    if action.waits_for != "customer":
+        action.customer_card = None
+    for card in action.staff_cards:
+        step.edit(card, staff_card(step, action), "staff")
+
+
+def _state(action: Action) -> str:
+    if action.pending:
+        return "submitted"
+    return "denied" if action.denied else action.waits_for or action.status
+
+
+def _buttons(say: Voice, action: Action) -> tuple[Button, ...]:
+    ref = ref_of(action)
+    if action.status == "unknown":
+        return say.button("happened", ref), say.button("did_not_happen", ref)
+    if action.waits_for == "task":
+        first = say.button("mark_done", ref, "primary") if action.claimed_by else say.button("claim", ref, "primary")
+        return first, say.button("cannot_do", ref)
+    if action.waits_for == "staff":
+        lower = (say.button("change_amount", ref),) if action.amount else ()
+        return say.button("approve", ref, "primary"), say.button("deny", ref, "danger"), *lower
+    return ()

@@ -1,0 +1,115 @@
+"""The states of an action, and who is told of each."""
+
+from datetime import timedelta
+
+import structlog
+
+from core.actions.cards import confirm_card, progress, redraw, staff_card, word
+from core.matters.escalation import remind_staff
+from core.matters.tickets import add_note
+from core.ports.actions import Refuse
+from core.state.action import Action, Status
+from core.state.cards import Card, Mention
+from core.state.effects import Perform, Post
+from core.step.step import Step
+
+log = structlog.get_logger()
+
+
+def open_owner(action: Action) -> str:
+    """Owns the claim that keeps a record to one open action."""
+    return f"{action.id}:open"
+
+
+def wait_for_customer(step: Step, action: Action) -> None:
+    action.waits_for, action.waiting_since = "customer", step.now
+    step.set_timer("expire", action.id, step.now + timedelta(hours=step.rules.timers.confirm_hours))
+
+
+def wait_for_staff(step: Step, action: Action, why: tuple[str, ...]) -> None:
+    action.status, action.waits_for, action.waiting_since, action.why = "waiting", "staff", step.now, why
+    action.decided_by = action.decided_at = action.claimed_by = None
+    action.automatic = False
+    action.round += 1
+    step.release(action.id)
+    step.set_timer("expire", action.id, step.now + timedelta(days=step.rules.timers.approval_days))
+
+
+def show(step: Step, action: Action, badge: str = "") -> None:
+    """Post its card for whoever it waits for, and tell the customer where it stands."""
+    if action.waits_for == "customer":
+        if action.customer_card:
+            step.edit(action.customer_card, confirm_card(step, action).but(buttons=(), footer=""))
+        action.customer_card = step.tell(confirm_card(step, action).but(badge=badge)).id
+        step.conversation.just_offered = action.id, step.setup.clock.now()
+        return
+    if action.needs_staff and not action.staff_cards:
+        post_for_staff(step, action)
+    step.tell(Card(badge=badge, text=progress(step, action)))
+
+
+def post_for_staff(step: Step, action: Action) -> None:
+    """A new card, since nobody notices a change to an old one."""
+    card = staff_card(step, action)
+    for old in action.staff_cards:
+        step.edit(old, card.but(buttons=()), "staff")
+    approvers = own_approvers(step, action) if action.waits_for == "staff" else []
+    people = (Mention(platform=platform, id=person) for platform, _, person in (a.partition(":") for a in approvers))
+    posts = [step.send(Post(to=person, card=card, side="staff")) for person in people]
+    action.staff_cards = posts or [step.tell_staff(card)]
+    remind_staff(step, action.id, "medium", action.waiting_since or step.now)
+    record(step, action)
+
+
+def own_approvers(step: Step, action: Action) -> list[str]:
+    """Those whom its kind names in place of the staff, other than whoever asked."""
+    kind = step.setup.kinds.get(action.kind)
+    return [approver for approver in (kind.approvers(action) if kind else ()) if approver != action.asker.key]
+
+
+def refer_to_staff(step: Step, action: Action, why: tuple[str, ...]) -> None:
+    wait_for_staff(step, action, why)
+    hand_over(step, action)
+
+
+def hand_over(step: Step, action: Action) -> None:
+    """It has come to need a person."""
+    post_for_staff(step, action)
+    if action.customer_card:
+        step.edit(action.customer_card, confirm_card(step, action))
+        action.customer_card = None
+    step.tell(Card(text=progress(step, action)))
+
+
+def start(step: Step, action: Action) -> None:
+    action.decided_at = step.now
+    if step.setup.kinds[action.kind].performer_of(action):
+        action.status, action.waits_for = "running", None
+        step.send(Perform(action=action.id))
+        redraw(step, action)
+    else:
+        action.waits_for, action.waiting_since = "task", step.now
+        hand_over(step, action)
+
+
+def end(step: Step, action: Action, status: Status, remark: str = "") -> None:
+    action.status, action.waits_for, action.pending, action.ended_at = status, None, False, step.now
+    action.remark = remark
+    step.release(open_owner(action))
+    if status != "done":
+        step.release(action.id)
+    redraw(step, action)
+    record(step, action)
+
+
+def refuse_late(step: Step, action: Action, refusal: Refuse) -> None:
+    """It was allowed when it was asked for, and no longer is."""
+    end(step, action, "declined", step.staff_voice(f"refused.{refusal.why}", **refusal.facts))
+    step.tell(Card(text=f"{progress(step, action)} {step.voice(f'refused.{refusal.why}', **refusal.facts)}"))
+
+
+def record(step: Step, action: Action) -> None:
+    log.info("action", id=action.id, kind=action.kind, status=action.status, waits_for=action.waits_for)
+    if matter := next((matter for matter in step.matters if matter.id == action.matter), None):
+        what = word(step, step.staff_voice, action, "what")
+        add_note(step, matter, f"{action.id} {what}: {action.waits_for or action.status}")

@@ -1,0 +1,49 @@
+"""One attempt to carry an action out, at most once. This runs from the outbox, never in a step."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from datetime import timedelta
+from typing import Any
+
+from core.ports.actions import ActionKind, Performer
+from core.state.action import Action, Changed, Outcome, Rejected, Unknown
+
+# Back ends keep an idempotency key for 24 hours.
+_KEY_LASTS = timedelta(hours=23)
+_SECONDS = 60
+
+
+async def attempt(
+    kind: ActionKind[Any], action: Action, in_doubt_for: timedelta | None, mark_started: Callable[[], Awaitable[None]]
+) -> Outcome:
+    """Raises when it is worth another attempt, which will know from `in_doubt_for` that this one may have counted."""
+    performer = kind.performer_of(action)
+    if performer is None:
+        reason = "The back end that was to carry it out is no longer set up."
+        return Rejected(reason=reason) if in_doubt_for is None else Unknown(reason=reason)
+    async with asyncio.timeout(_SECONDS):
+        if in_doubt_for is not None and (settled := await _settle(performer, action, in_doubt_for)):
+            return settled
+        record = await kind.read(action.customer, action.reference)
+        if record is None or kind.basis(record) != kind.basis(kind.record_of(action)):
+            if in_doubt_for is not None:
+                return Unknown(reason="The record changed after an attempt that got no answer.")
+            return Changed(record=record.model_dump(mode="json") if record else None)
+        await mark_started()
+        return await performer.perform(action)
+
+
+async def look(kind: ActionKind[Any], action: Action) -> Outcome:
+    performer = kind.performer_of(action)
+    async with asyncio.timeout(_SECONDS):
+        found = await performer.look_up(action) if performer else None
+    return found or Unknown(reason="The back end does not show it.")
+
+
+async def _settle(performer: Performer, action: Action, in_doubt_for: timedelta) -> Outcome | None:
+    """None when it is safe to send again."""
+    if not performer.idempotent:
+        return await performer.look_up(action) or Unknown(reason="The back end gave no clear answer.")
+    if found := await performer.look_up(action):
+        return found
+    return None if in_doubt_for < _KEY_LASTS else Unknown(reason="The back end gave no clear answer for a day.")

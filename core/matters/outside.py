@@ -1,0 +1,48 @@
+"""What outside systems are told of escalations and tickets."""
+
+from pydantic import JsonValue
+
+from core.state.effects import Tell
+from core.state.matter import Escalation, Matter, Ticket
+from core.step.step import Step
+from core.step.views import transcript
+
+WEBHOOK = "webhook"
+MIRROR = "tickets"
+
+
+def announce_escalation(step: Step, matter: Matter, escalation: Escalation) -> None:
+    if WEBHOOK not in step.setup.receivers:
+        return
+    conversation = step.conversation
+    lines = transcript(step.window, conversation.person.name)
+    payload: dict[str, JsonValue] = {
+        "subject": f"AI Escalation: {escalation.reason or step.staff_voice(f'cause.{escalation.cause}')}",
+        "priority": matter.priority,
+        "description": "\n\n".join(f"{name}: {text}" for name, text in lines),
+        "customer_id": conversation.customer.id if conversation.customer else None,
+        "tags": ["ai-escalated"],
+        "custom_fields": {
+            "ticket": matter.ticket,
+            "conversation": conversation.id,
+            "person": conversation.person.key,
+            "agent": escalation.agent,
+            "intent": matter.intent,
+            "summary": escalation.summary,
+            "handoffs": list(matter.handoffs),
+        },
+    }
+    step.send(Tell(receiver=WEBHOOK, ref=matter.id, payload=payload))
+
+
+def mirror_tickets(step: Step) -> None:
+    if MIRROR not in step.setup.receivers:
+        return
+    for ticket in step.changed(Ticket):
+        payload = {
+            "ticket": ticket.model_dump(mode="json"),
+            "mirror": ticket.mirror,
+            "notes_sent": ticket.notes_mirrored,
+        }
+        step.send(Tell(receiver=MIRROR, ref=ticket.id, payload=payload))
+        ticket.notes_mirrored = len(ticket.notes)
