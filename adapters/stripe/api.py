@@ -1,0 +1,84 @@
+"""The library's client, its paging and its errors."""
+
+import asyncio
+from collections.abc import AsyncIterator, Awaitable
+from contextlib import asynccontextmanager
+from datetime import date, datetime, tzinfo
+from typing import TypeVar
+
+import aiohttp
+import stripe
+
+from core.ports.errors import UnavailableError
+
+PAGE = 100
+T = TypeVar("T", bound=stripe.StripeObject)
+
+
+class Api:
+    def __init__(self, key: str, url: str | None, seconds: float) -> None:
+        # It would write an id under the operator's home folder and report it with each request.
+        stripe.enable_telemetry = False
+        self._http = stripe.AIOHTTPClient(timeout=aiohttp.ClientTimeout(total=seconds))
+        self._seconds = seconds
+        # The desk decides when to send again: it looks first, and knows how old the idempotency key is.
+        self.v1 = stripe.StripeClient(
+            key, http_client=self._http, max_network_retries=0, base_addresses={"api": url} if url else None
+        ).v1
+
+    @asynccontextmanager
+    async def asking(self) -> AsyncIterator[None]:
+        """Bounds a whole exchange, and turns its failures into `UnavailableError`."""
+        try:
+            async with asyncio.timeout(self._seconds):
+                yield
+        except stripe.StripeError as error:
+            raise UnavailableError(explain(error)) from None
+        except (aiohttp.ClientError, TimeoutError):
+            raise UnavailableError("Stripe did not answer.") from None
+
+    async def close(self) -> None:
+        await self._http.close_async()  # type: ignore[no-untyped-call]
+
+
+def explain(error: stripe.StripeError) -> str:
+    """Stripe's own words about a key quote part of it, so those are replaced."""
+    match error:
+        case stripe.AuthenticationError():
+            return "Stripe does not accept the key. Set STRIPE_API_KEY to a secret or restricted key."
+        case stripe.PermissionError():
+            return "The Stripe key lacks a permission. Give it those that docs/stripe.md lists."
+        case stripe.InvalidRequestError() | stripe.CardError():
+            return f"Stripe refused: {error.user_message or error.code}"
+        case stripe.APIConnectionError():
+            return "Stripe did not answer."
+        case _:
+            return f"Stripe answered HTTP {error.http_status}."
+
+
+async def every(first_page: Awaitable[stripe.ListObject[T] | stripe.SearchResultObject[T]]) -> list[T]:
+    return [item async for item in (await first_page).auto_paging_iter()]
+
+
+async def unless_missing(request: Awaitable[T]) -> T | None:
+    try:
+        return await request
+    except stripe.InvalidRequestError as error:
+        if error.code != "resource_missing":
+            raise
+        return None
+
+
+async def every_of_customer(first_page: Awaitable[stripe.ListObject[T]]) -> list[T]:
+    """Some lists answer an unknown customer with an error, and some with nothing."""
+    page = await unless_missing(first_page)
+    return [] if page is None else [item async for item in page.auto_paging_iter()]
+
+
+def id_of(field: str | stripe.StripeObject | None) -> str | None:
+    """Of a field that may be expanded."""
+    return field if field is None or isinstance(field, str) else str(field["id"])
+
+
+def day(timestamp: int, zone: tzinfo) -> date:
+    return datetime.fromtimestamp(timestamp, zone).date()
