@@ -110,4 +110,8 @@ def _config(where: str, entry: _Entry, folder: Path, environ: Mapping[str, str])
     url = expand(entry.url).strip()
     if not re.match(r"https?://[^/\s]", url, re.IGNORECASE):
         raise SetupError(f'{where} needs a full "url", such as https://example.com/mcp.')
-    return HttpServer(url, expand_values(entry.headers))
+    headers = {name: text.strip() for name, text in expand_values(entry.headers).items()}
+    for name, text in headers.items():
+        if not (text.isascii() and text.isprintable()):
+            raise SetupError(f"{where} has a line break or a non-ASCII character in its `{name}` header. Retype it.")
+    return HttpServer(url, headers)

@@ -45,6 +45,7 @@ def test_without_the_file_there_are_no_servers(path):
         (b'{"mcpServers": {"a": {"command": "x", "args": "y z"}}}', "wrong `args`"),
         (b'{"mcpServers": {"a": {"command": "${BIN}"}}}', "Add BIN to .env"),
         (b'{"mcpServers": {"a": {"type": "sse", "url": "http://127.0.0.1"}}}', "Streamable HTTP"),
+        (b'{"mcpServers": {"a": {"url": "http://127.0.0.1", "headers": {"Key": "a\\u00a0b"}}}}', "`Key` header"),
         (b'{"mcpServers": {"a": {"url": "127.0.0.1/mcp"}}}', 'full "url"'),
     ],
 )
