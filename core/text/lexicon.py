@@ -1,0 +1,59 @@
+"""The phrase lists in `languages/`, and the plain form of text that they are written for."""
+
+import re
+import tomllib
+import unicodedata
+from functools import cache
+from importlib.resources import files
+
+LANGUAGES = ("en", "es", "de", "fr", "pt", "ja")
+JAPANESE = "\u3040-\u30ff\u4e00-\u9fff"
+_NOTHING = "(?!)"
+
+
+@cache
+def _file(language: str) -> dict[str, dict[str, list[str]]]:
+    return tomllib.loads((files("core.text") / "languages" / f"{language}.toml").read_text(encoding="utf-8"))
+
+
+def entries(language: str, name: str) -> list[str]:
+    """The list that is named like `person.asks`. A language may leave one out."""
+    table, key = name.split(".")
+    return _file(language).get(table, {}).get(key, [])
+
+
+def either(language: str, name: str) -> str:
+    """A list as one regular expression, in which `<word>` stands for the list `words.word`."""
+    joined = "|".join(entries(language, name)) or _NOTHING
+    return "(?:" + re.sub(r"<([a-z_]+)>", lambda word: either(language, f"words.{word[1]}"), joined) + ")"
+
+
+def in_any_language(name: str) -> str:
+    return "(?:" + "|".join(either(language, name) for language in LANGUAGES) + ")"
+
+
+@cache
+def pattern(language: str, name: str) -> re.Pattern[str]:
+    """Finds a list's phrases as whole words. Japanese has no spaces, so there they count anywhere."""
+    source = either(language, name)
+    return re.compile(source if language == "ja" else rf"(?<![a-z0-9]){source}(?![a-z0-9])")
+
+
+def languages_for(text: str) -> tuple[str, ...]:
+    """Those whose phrases can occur in it."""
+    return LANGUAGES if re.search(f"[{JAPANESE}]", text) else LANGUAGES[:-1]
+
+
+def plain(text: str) -> str:
+    """Lower case, without accents, apostrophes or emphasis. A comma ends each clause, and a question keeps its mark."""
+    text = unicodedata.normalize("NFKD", text).casefold()
+    text = unicodedata.normalize("NFC", re.sub("[\u0300-\u036f\u200b-\u200d\ufe0f'’‘`*]", "", text))
+    text = re.sub(r"(?<=\d)[.,](?=\d)", "", text)
+    text = re.sub(r"[.!;:\n。、—–]| - ", ",", text).replace("?", "?,")
+    text = re.sub(r"(?:[^\w,?]|_)+", " ", text)
+    return re.sub(r" ?,[ ,]*", ",", text).replace(" ?", "?").strip(" ,")
+
+
+def lead_in(text: str, position: int) -> str:
+    """The words of a clause of plain text that come just before a position."""
+    return text[max(0, position - 80) : position].rpartition(",")[2]

@@ -1,0 +1,120 @@
+"""Hiding what must not be stored, or shown to a model."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+from functools import cache
+
+from core.text.lexicon import JAPANESE, in_any_language, plain
+
+SECRET = "[secret]"
+
+# By issuer and length, so that a Discord id or a parcel number that passes the Luhn check is left alone.
+_CARD = r"(?:4\d|5\d|2[2-7]|6\d|35)\d{14}|(?:4\d|6\d|35)\d{17}|3[47]\d{13}|3[0689]\d{12}"
+_DIGIT_GROUPS = r"(?<![\d+#A-Za-z])(?<![A-Z]{2}[-_])\d{3,}(?:[ \u00a0\u202f\u3000.\u2010-\u2013-]{1,3}\d{3,})*"
+_POSTAL_TRACKING = r"9[1-5]\d\d(?:\D\d{4}){4}"
+_PRIVATE_KEY = (
+    r"(?s)-----BEGIN [A-Z ]{0,20}PRIVATE KEY[A-Z ]{0,10}-----"
+    r"(?:(?:(?!-----).)*+-----END [A-Z ]{0,40}-----|(?:(?:\s|\\n)*+[\w+/=:,-]{16,})*+)"
+)
+_TOKEN = r"""(?ax) (?<![\w-]) (?:
+    sk-(?=[a-z_-]{0,40}[A-Z0-9])[\w-]{20,} | [sr]k_(?:live|test)_\w{8,} | whsec_[\w+/=]{16,}
+  | xox[a-z][-.][\w.-]{9,}\w | xapp-\d-[\w-]{10,}
+  | gh[pousr]_\w{30,} | github_pat_\w{30,} | glpat-[\w-]{20,} | npm_\w{36} | pypi-[\w-]{50,} | hf_[A-Za-z0-9]{30,}
+  | (?:AKIA|ASIA)[A-Z0-9]{16} | AIza[\w-]{35} | ya29\.[\w-]{20,} | GOCSPX-[\w-]{20,}
+  | SG\.[\w-]{16,}\.[\w-]{16,} | shp(?:at|ca|pa|ss)_\w{32}
+  | eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]*  # A JSON web token.
+  | [MNO][\w-]{22,27}\.[\w-]{6}\.[\w-]{27,}  # A Discord bot's.
+)"""
+# Each keeps its first group, and hides the rest.
+_INTRODUCED = (
+    r"(://[^\s:/@]{0,100}:)[^\s/]{1,200}(?=@[\w\[])",
+    r"(hooks\.slack\.com/(?:services|workflows|triggers)/|discord(?:app)?\.com/api/webhooks/\d+/)[\w/-]{16,}",
+    r"(?ai)(\bBearer +|\bAuthorization: *(?:Basic|Bot|Token) +)(?=[a-z]{0,40}[\d=]|[a-z]{20})[\w.~+/-]{12,}=*",
+    r"(?ai)((?:api[ _-]?key|(?:access|secret|private)[ _-]?key|secret|token)[\"'`*]{0,2}(?: ?[:=] ?| is:? )[\"'`]?)"
+    r"(?=[a-z_.+/~-]{0,60}\d)[\w.~+/-]{12,}=*",
+    r"(?ai)([?&;](?:password|passwd|pwd|pass|sig|signature|key)=)(?!\[secret])[^\s&;#>)]+",
+    r"(?ai)(\b(?:cvv2?|cvc2?)(?: is)?[ :=]{0,3})\d{3,4}\b",
+)
+_EMAIL = r"(?<![A-Za-z0-9_.+%-])[A-Za-z0-9_.+%\xc0-\u024f-]{1,64}@[A-Za-z0-9\xc0-\u024f-]+(?:\.[A-Za-z0-9-]+)+"
+_PHONE = r"""(?ax) (?<![\w#$.-]) (?:
+    \+\d{1,3} (?:[ .()-]{0,2}\d){6,13}
+  | (?:1[ .-])? (?:\(\d{3}\)\ ?|\d{3}[ .-]?) \d{3}[ .-]?\d{4}
+  | \(\d{2}\)\ ?\d{4,5}[ -]?\d{4} | [6-9]\d\d\ \d{3}\ \d{3}
+  | (?!\d\d[./-]\d\d[./-]\d{4}) \(?0\d (?:[ .)/-]{0,2}\d){7,10}
+) (?![\w-]|[ .]\d{3})"""
+
+
+def mask(text: str) -> str:
+    """Hide card numbers, but for their last four digits, and whatever is recognisably a secret."""
+    text = re.sub(_TOKEN, SECRET, re.sub(_PRIVATE_KEY, SECRET, text))
+    for introduced in _INTRODUCED:
+        text = re.sub(introduced, rf"\1{SECRET}", text)
+    return _password().sub(_hide_password, re.sub(_DIGIT_GROUPS, _hide_cards, text))
+
+
+def scrub(text: str, names: Iterable[str] = ()) -> str:
+    """Mask, and also replace email addresses, phone numbers and these names, whole or in part."""
+    text = re.sub(_PHONE, "[phone]", re.sub(_EMAIL, "[email]", mask(text)))
+    whole = {name.strip() for name in names if name.strip()}
+    # A part counts only as it is written in the name, so that Will Page leaves "will" and "page" alone.
+    parts = {part for name in whole for part in name.split() if len(part) > 1 or not part.isascii()}
+    spellings = [f"(?i:{re.escape(name)})" for name in sorted(whole, key=len, reverse=True)]
+    spellings += [re.escape(part) for part in sorted(parts, key=len, reverse=True)]
+    if not spellings:
+        return text
+    letter = rf"[^\W_{JAPANESE}]"
+    return re.sub(rf"(?<!{letter})(?:{'|'.join(spellings)})(?!{letter})", "[name]", text)
+
+
+def _passes_luhn(digits: str) -> bool:
+    doubled = (int(digit) * (1 + place % 2) for place, digit in enumerate(reversed(digits)))
+    return sum(value // 10 + value % 10 for value in doubled) % 10 == 0
+
+
+def _hide_cards(run: re.Match[str]) -> str:
+    """A card may stand between other numbers, such as its security code."""
+    if len(run[0]) < 14 or re.match(_POSTAL_TRACKING, run[0]):
+        return run[0]
+    # Groups of digits are at the even places, and what separates them at the odd ones.
+    pieces, start = re.split(r"(\D+)", run[0]), 0
+    while start < len(pieces):
+        for end in range(start + 1, min(start + 10, len(pieces) + 1), 2):
+            digits = unicodedata.normalize("NFKC", "".join(pieces[start:end:2]))
+            if re.fullmatch(_CARD, digits) and _passes_luhn(digits):
+                pieces[start:end] = [f"[card ending {digits[-4:]}]"]
+                break
+        start += 2
+    return "".join(pieces)
+
+
+@cache
+def _password() -> re.Pattern[str]:
+    return re.compile(
+        rf"(?i)(?P<lead>(?<![a-z]){in_any_language('password.names')}[\"'*]{{0,2}}"
+        rf"(?: ?{in_any_language('password.is')}(?: ?[:=]\s{{0,2}}| +|(?<=は))| ?[:=：] ?))"
+        rf"(?P<value>\"[^\"\n]{{1,80}}\"|'[^'\n]{{1,80}}'|`[^`\n]{{1,80}}`|“[^”\n]{{1,80}}”|[^\s{JAPANESE}。、]+)"
+    )
+
+
+@cache
+def _ordinary() -> re.Pattern[str]:
+    return re.compile(in_any_language("password.states"))
+
+
+@cache
+def _clause_end() -> re.Pattern[str]:
+    return re.compile(rf" *(?:$|\n|です|{in_any_language('password.then')} )")
+
+
+def _hide_password(found: re.Match[str]) -> str:
+    """Tells "my password is hunter2" from "my password is wrong"."""
+    value = found["value"].rstrip(".,;?)") if found["value"][0].isalnum() else found["value"].rstrip(".,;")
+    rest = found["value"][len(value) :]
+    word = re.sub(r"['’*!-]", "", value)
+    if not word or value.startswith("[") or _ordinary().fullmatch(plain(value)):
+        return found[0]
+    is_word = word.isalpha() and (word[1:].islower() or word.isupper()) and value[0].isalpha()
+    if len(value) < 4 or (is_word and not rest and not _clause_end().match(found.string, found.end())):
+        return found[0]
+    return f"{found['lead']}{SECRET}{rest}"

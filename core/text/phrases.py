@@ -1,0 +1,169 @@
+"""What a message plainly says, read without a model."""
+
+import re
+from functools import cache
+from typing import Literal
+
+import pycld2
+
+from core.text.lexicon import JAPANESE, LANGUAGES, entries, in_any_language, languages_for, lead_in, pattern, plain
+
+Gist = Literal["greeting", "thanks", "yes", "no", "solved", "not_yet", "unlink", "person"]
+
+_PARTS = ("unlink", "solved", "yes", "no", "thanks", "okay", "greeting", "filler")
+_LONGEST_WHOLE = 120
+_OPENING = 300
+_LEAST_LETTERS = 14
+_SHOUTED_WORDS = 5
+# CLD2 still uses some withdrawn codes.
+_RENAMED = {"iw": "he", "jw": "jv", "zh-Hant": "zh"}
+
+
+def gist(text: str) -> Gist | None:
+    """What the message amounts to, when that is one of a few things that code can act on."""
+    words = plain(_without_markup(text))
+    if _asks_for_a_person(words):
+        return "person"
+    if len(words) <= _LONGEST_WHOLE and (whole := _whole(words)):
+        return whole
+    return "not_yet" if _opens_with_failure(words[:_OPENING]) else None
+
+
+def alarming(text: str) -> Literal["angry", "urgent"] | None:
+    """Plain signs of danger, which come first, or of anger. Swearing alone is neither."""
+    prose = _without_markup(text)
+    words = plain(prose)
+    if _says(words, "alarm.urgent", unless="alarm.unless"):
+        return "urgent"
+    return "angry" if _says(words, "alarm.angry", unless="alarm.unless") or _shouts(prose, words) else None
+
+
+def language_of(text: str) -> str | None:
+    """A two-letter code, or None when the message is too short or too mixed to tell."""
+    sample = re.sub(r"[!-~]*[\d@_/][!-~]*", " ", _without_markup(text)[:_OPENING], flags=re.ASCII)
+    sample = "".join(character if character.isprintable() else " " for character in sample)
+    if len(re.findall("[\u3041-\u3096]", sample)) >= 2:  # Only Japanese has hiragana.
+        return "ja"
+    if len(sample.split()) < 3 and sample.isascii():
+        return None
+    if sum(len(letter.encode()) for letter in sample if letter.isalpha()) < _LEAST_LETTERS:
+        return None
+    reliable, _, ((_, code, share, _), *_) = pycld2.detect(sample, isPlainText=True)
+    language: str = _RENAMED.get(code, code)
+    return language if reliable and share >= 80 and len(language) == 2 and language not in ("un", "xx") else None
+
+
+def _without_markup(text: str) -> str:
+    """Code, quotations, links, mentions and named emoji are not the writer's own words."""
+    text = re.sub(r"```.*?```|`[^`\n]+`", " code ", text, flags=re.DOTALL)
+    text = re.sub(r"https?://\S+", " https ", text)
+    return re.sub(r"(?m)^>.*|<[@#!a:][^<>\s]{1,60}>|(?<!\w):[a-z0-9_+-]{2,40}:", " ", text)
+
+
+def _says(words: str, name: str, *, unless: str) -> bool:
+    return any(
+        not pattern(language, unless).search(lead_in(words, found.start()))
+        for language in languages_for(words)
+        for found in pattern(language, name).finditer(words)
+    )
+
+
+def _asks_for_a_person(words: str) -> bool:
+    words = _respelled(_swearing().sub("", words)).replace("?", "").strip(" ,")
+    if len(words) <= _LONGEST_WHOLE:
+        bare = words.replace(",", " ")
+        if any(pattern(language, "person.alone").fullmatch(bare) for language in languages_for(bare)):
+            return True
+    return _says(words, "person.asks", unless="person.unless")
+
+
+@cache
+def _swearing() -> re.Pattern[str]:
+    return re.compile(rf"\b{in_any_language('words.swearing')}\b ?")
+
+
+def _slips(word: str) -> list[str]:
+    """Two words that are one typo apart have one of these in common."""
+    return [word, *(word[:at] + word[at + 1 :] for at in range(len(word)))]
+
+
+@cache
+def _spellings() -> tuple[dict[str, str], frozenset[str]]:
+    # English only: in the other lists, one letter is often the difference between a request and a report.
+    keywords = entries("en", "person.keywords")
+    real_words = (word for language in LANGUAGES for word in entries(language, "person.not_typos"))
+    return {slip: word for word in keywords for slip in _slips(word)}, frozenset((*keywords, *real_words))
+
+
+def _respelled(words: str) -> str:
+    meant, correct = _spellings()
+
+    def respell(found: re.Match[str]) -> str:
+        word = found[0]
+        if word in correct:
+            return word
+        return next((meant[slip] for slip in _slips(word) if slip in meant and meant[slip][0] == word[0]), word)
+
+    return re.sub(r"\b[a-z]{4,16}\b", respell, words)
+
+
+@cache
+def _part() -> re.Pattern[str]:
+    return re.compile("|".join(f"(?P<{part}>{in_any_language(f'whole.{part}')})" for part in _PARTS))
+
+
+def _parts_of(words: str) -> set[str]:
+    """The kinds of phrase that the words are made of, longest first; none when anything else is among them."""
+    ends = [found.end() for found in re.finditer(rf"[{JAPANESE}]|[^ {JAPANESE}]+", words)]
+    parts, start = set(), 0
+    while start < len(words):
+        longest = (_part().fullmatch(words, start, end) for end in reversed(ends) if end > start)
+        if not (found := next(filter(None, longest), None)):
+            return set()
+        parts.add(str(found.lastgroup))
+        start = found.end() + words.startswith(" ", found.end())
+    return parts
+
+
+def _whole(words: str) -> Gist | None:
+    parts = _parts_of(words.replace("?", "").replace(",", " ").strip())
+    if "unlink" in parts:
+        return None if "no" in parts else "unlink"
+    if "?" in words or "no" in parts:
+        # "It works?" and "no funciona" must not pass for good news.
+        if parts - {"filler"} == {"greeting"}:
+            return "greeting"
+        return "no" if "?" not in words and "no" in parts and not parts & {"yes", "solved"} else None
+    ranked: tuple[tuple[str, Gist], ...] = (
+        ("solved", "solved"),
+        ("yes", "yes"),
+        ("thanks", "thanks"),
+        ("okay", "yes"),
+        ("greeting", "greeting"),
+    )
+    return next((meaning for part, meaning in ranked if part in parts), None)
+
+
+def _opens_with_failure(words: str) -> bool:
+    """Judged on the first clause that is more than a courtesy."""
+    for clause in _swearing().sub("", words).split(","):
+        clause = clause.strip()
+        if any(pattern(language, "first.not_yet").match(clause) for language in languages_for(clause)):
+            return not clause.endswith("?")
+        is_courtesy = _parts_of(clause[:_LONGEST_WHOLE]) - {"solved", "unlink"}
+        if clause and not is_courtesy and not _tried().fullmatch(clause):
+            break
+    return False
+
+
+@cache
+def _tried() -> re.Pattern[str]:
+    return re.compile(in_any_language("first.tried"))
+
+
+def _shouts(prose: str, words: str) -> bool:
+    """A sentence in capitals. It needs a word such as "you", since error messages are in capitals too."""
+    capitals = len(re.findall(r"\b[A-ZÀ-Þ]{2,}\b", prose))
+    if capitals < _SHOUTED_WORDS - 2 * ("!!" in prose) or capitals < 0.7 * len(prose.split()):
+        return False
+    return any(pattern(language, "alarm.spoken").search(words) for language in languages_for(words))
