@@ -1,0 +1,155 @@
+"""Claude as the model that plays the agents."""
+
+import asyncio
+import random
+import re
+from collections.abc import Iterable
+
+import anthropic
+import structlog
+
+from adapters.claude.prompt import Prompt, native_of, prompt_for
+from adapters.claude.reply import answer_from
+from core.ports.checks import Finding
+from core.ports.errors import SetupError, UnavailableError
+from core.ports.model import Answer, Request
+from core.state.files import File
+
+log = structlog.get_logger()
+
+_RETRIES = 2
+_FIRST_PAUSE = 0.5
+_CHECK_SECONDS = 10
+_BAD_KEY = "Anthropic does not accept the API key. Set ANTHROPIC_API_KEY to a key from the Claude Console."
+
+
+class Claude:
+    def __init__(self, api_key: str, base_url: str | None = None) -> None:
+        self._key = api_key.strip()
+        if not re.fullmatch(r"[!-~]+", self._key):
+            raise SetupError("ANTHROPIC_API_KEY is empty or holds a character that no key has. Copy the key again.")
+        self._client = anthropic.AsyncAnthropic(
+            api_key=self._key,
+            base_url=base_url,
+            http_client=anthropic.DefaultAioHttpClient(),
+            # The SDK would wait out any `retry-after`, even one that ends long after the turn.
+            max_retries=0,
+        )
+        self._without_effort: set[str] = set()
+
+    async def answer(self, request: Request) -> Answer:
+        deadline = asyncio.get_running_loop().time() + request.seconds
+        try:
+            async with asyncio.timeout_at(deadline):
+                prompt, response = await self._negotiate(request, deadline)
+        except (anthropic.AnthropicError, TimeoutError) as error:
+            raise UnavailableError(self._explain(error, request.role.model)) from None
+        try:
+            return answer_from(response, prompt)
+        except (ValueError, KeyError, TypeError):
+            raise UnavailableError("Claude's answer could not be read. Check ANTHROPIC_BASE_URL.") from None
+
+    async def check(self, models: Iterable[str]) -> list[Finding]:
+        """Looks each model up, which costs nothing. No finding is fatal, since guided mode needs no model."""
+        names = list(dict.fromkeys(models))
+        problems = await asyncio.gather(*map(self._problem_with, names))
+        if _BAD_KEY in problems:
+            return [Finding(subject="Anthropic API key", problem=_BAD_KEY)]
+        return [Finding(subject=f"Model {name}", problem=p) for name, p in zip(names, problems, strict=True)]
+
+    async def close(self) -> None:
+        await self._client.close()
+
+    async def _problem_with(self, model: str) -> str | None:
+        if not model.strip(". "):
+            return "An agent's model has no name. Set it to one such as `claude-sonnet-5-5`."
+        try:
+            await self._client.models.retrieve(model, timeout=_CHECK_SECONDS)
+        except anthropic.AnthropicError as error:
+            return self._explain(error, model)
+        return None
+
+    async def _negotiate(self, request: Request, deadline: float) -> tuple[Prompt, bytes]:
+        """Each further attempt leaves out something that the API refused, so there are few."""
+        prompt, afresh, model = prompt_for(request), False, request.role.model
+        while True:
+            with_effort = bool(request.role.effort) and model not in self._without_effort
+            try:
+                return prompt, await self._post(prompt.body(with_effort=with_effort), deadline)
+            except (anthropic.BadRequestError, anthropic.ContentTooLargeError) as error:
+                said, refused = _said(error), prompt.refused_files
+                if prompt.replays and re.search("thinking|signature|bound to", said):
+                    afresh, left_out = True, "thinking"
+                elif with_effort and "effort" in said:
+                    self._without_effort.add(model)
+                    left_out = "effort"
+                elif prompt.files:
+                    refused, left_out = refused | _suspects(said, prompt, request), "files"
+                else:
+                    raise
+            log.info("model.retried", model=model, without=left_out)
+            prompt = prompt_for(request, refused, afresh=afresh)
+
+    async def _post(self, body: bytes, deadline: float) -> bytes:
+        for attempt in range(_RETRIES):
+            try:
+                return await self._post_once(body)
+            except (anthropic.APIStatusError, anthropic.APIConnectionError) as error:
+                pause = _pause_after(error, attempt)
+                if pause is None or asyncio.get_running_loop().time() + pause >= deadline:
+                    raise
+            await asyncio.sleep(pause)
+        return await self._post_once(body)
+
+    async def _post_once(self, body: bytes) -> bytes:
+        # `messages.create` would walk and encode the whole request again, and build an object for every block.
+        return await self._client.post("/v1/messages", content=body, cast_to=bytes)
+
+    def _explain(self, error: Exception, model: str) -> str:
+        match error:
+            case TimeoutError() | anthropic.APITimeoutError():
+                return "Claude did not answer in time."
+            case anthropic.AuthenticationError():
+                return _BAD_KEY
+            case anthropic.NotFoundError():
+                return f"Anthropic has no model `{model}` for this key. Check its name, and ANTHROPIC_BASE_URL if set."
+            case anthropic.APIStatusError():
+                said = _said(error).replace(self._key, "[secret]")[:300]
+                return f"Anthropic answered with status {error.status_code}" + (f": {said}" if said else ".")
+        return "Claude cannot be reached. Check the network, and ANTHROPIC_BASE_URL if set."
+
+
+def _said(error: anthropic.APIStatusError) -> str:
+    """The API's own message. A proxy's error page has none."""
+    match error.body:
+        case {"error": {"message": str(message)}}:
+            return message
+    return ""
+
+
+def _pause_after(error: anthropic.APIError, attempt: int) -> float | None:
+    """How long to wait before the same request is sent again, or None when that cannot help."""
+    pause = _FIRST_PAUSE * 2.0**attempt * random.uniform(0.75, 1)
+    if not isinstance(error, anthropic.APIStatusError):
+        return pause
+    headers = error.response.headers
+    if headers.get("x-should-retry") == "false" or (
+        error.status_code < 500 and error.status_code not in (408, 409, 429)
+    ):
+        return None
+    asked = headers.get("retry-after", "")
+    return float(asked) if re.fullmatch(r"\d+(\.\d+)?", asked) else pause
+
+
+def _suspects(said: str, prompt: Prompt, request: Request) -> set[str]:
+    """The file that the error points to; or else those that no answer has followed yet; or else all of them."""
+    place = re.search(r"messages\.(\d+)\.content\.(\d+)", said)
+    if place and (named := prompt.files.get((int(place[1]), int(place[2])))):
+        return {named}
+    sent, recent = set(prompt.files.values()), set()
+    for item in reversed(request.history):
+        if native_of(item):
+            break
+        if isinstance(item, File):
+            recent.add(item.id)
+    return sent & recent or sent

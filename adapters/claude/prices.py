@@ -1,0 +1,77 @@
+"""What a call to Claude costs, in US dollars."""
+
+import json
+import re
+from decimal import Decimal
+from functools import lru_cache
+from typing import NamedTuple
+
+from core.ports.model import Request, Role
+from core.state.files import IMAGES, PDF, File
+from core.state.journal import Answered, Usage
+
+MAX_TOKENS = 6_000
+"""For one reply, its thinking included. A model writes little more than this in the time that a turn has."""
+
+
+class Price(NamedTuple):
+    """For a million tokens."""
+
+    input: Decimal
+    output: Decimal
+    cache_read: Decimal
+
+
+PRICES = {
+    "claude-haiku-5-5": Price(Decimal("0.10"), Decimal("0.50"), Decimal("0.01")),
+    "claude-sonnet-5-5": Price(Decimal(2), Decimal(10), Decimal("0.10")),
+    # Its price for cache reads is assumed: a tenth of the input's.
+    "claude-sonnet-5-6": Price(Decimal(2), Decimal(10), Decimal("0.20")),
+    "claude-opus-5-5": Price(Decimal(4), Decimal(20), Decimal("0.20")),
+}
+_CACHE_WRITE = Decimal("1.25")
+_MILLION = 1_000_000
+
+# Estimates, all on the high side.
+_BYTES_PER_TOKEN = 2
+_PDF_BYTES_PER_TOKEN = 10
+_PAGE_TOKENS = 5_000
+_LONGEST_PDF_TOKENS = 200_000
+_FRAMING_TOKENS = 600
+
+
+def cost(usage: Usage) -> Decimal:
+    """A model that is not listed costs the highest listed price."""
+    price = _price(usage.model)
+    read = (usage.input + usage.cache_write * _CACHE_WRITE) * price.input + usage.cache_read * price.cache_read
+    return (read + usage.output * price.output) / _MILLION
+
+
+def ceiling(request: Request) -> Decimal:
+    """The most that the call can plausibly cost: nothing comes from the cache, and the reply is as long as allowed."""
+    tokens = _role_tokens(request.role) + sum(_tokens(item) for item in request.history)
+    return cost(Usage(model=request.role.model, cache_write=tokens, output=MAX_TOKENS))
+
+
+def _price(model: str) -> Price:
+    return PRICES.get(re.sub(r"-\d{8}$", "", model)) or Price(*map(max, zip(*PRICES.values(), strict=True)))
+
+
+@lru_cache(maxsize=256)
+def _role_tokens(role: Role) -> int:
+    tools = (f"{tool.name}{tool.description}{json.dumps(dict(tool.schema))}" for tool in role.tools)
+    return _FRAMING_TOKENS + _tokens(role.instructions) + sum(map(_tokens, tools))
+
+
+def _tokens(item: str | File | Answered) -> int:
+    if isinstance(item, str):
+        return len(item.encode(errors="replace")) // _BYTES_PER_TOKEN + 1
+    if isinstance(item, Answered):
+        # Its thinking is read again too, and only the usage says how long that was.
+        written = _tokens(item.text) + sum(_tokens(str(used.call.arguments)) for used in item.used)
+        return max(written, item.usage.output if item.usage else 0) + sum(_tokens(used.result) for used in item.used)
+    if item.media_type in IMAGES:
+        return _PAGE_TOKENS
+    if item.media_type == PDF:
+        return min(_PAGE_TOKENS + len(item.data) // _PDF_BYTES_PER_TOKEN, _LONGEST_PDF_TOKENS)
+    return len(item.data) // _BYTES_PER_TOKEN

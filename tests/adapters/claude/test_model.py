@@ -1,0 +1,262 @@
+import asyncio
+import json
+import struct
+from collections.abc import AsyncIterator
+from dataclasses import replace
+from datetime import UTC, datetime
+
+import pytest
+
+from adapters.claude.model import Claude
+from adapters.claude.prices import ceiling, cost
+from core.ports.errors import SetupError, UnavailableError
+from core.ports.model import Answer, Request, Role, ToolSpec
+from core.state.files import PDF, TEXT, File
+from core.state.journal import Answered, Call, Used
+from tests.standins.claude import Asked, ClaudeApi, Failure, Reply, use
+from tests.standins.claude_rules import Traits
+
+NOW = datetime(2027, 1, 4, tzinfo=UTC)
+GET_ORDER = ToolSpec("get_order", "Look up an order.", {"type": "object", "properties": {"id": {"type": "string"}}})
+ROLE = Role("returns", "claude-sonnet-5-5", "low", "Help with orders. " * 200, (GET_ORDER,))
+AT_ONCE = {"retry-after": "0"}
+
+
+def png(name: str, width: int = 10) -> File:
+    data = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR" + struct.pack(">II", width, 10)
+    return File(id=name, name=name, media_type="image/png", data=data)
+
+
+class Talk:
+    """Keeps a history the way the desk does, with each reply stored as JSON in between."""
+
+    def __init__(self, api: ClaudeApi) -> None:
+        self.api, self.claude, self.role = api, Claude(api.key, api.url), ROLE
+        self.history: list[str | File | Answered] = []
+
+    async def ask(self, *items: str | File | Answered, seconds: float = 30) -> Answer:
+        self.history += items
+        answer = await self.claude.answer(Request(self.role, tuple(self.history), seconds))
+        used = tuple(Used(call=call, result=f"result of {call.arguments}") for call in answer.calls)
+        entry = Answered(at=NOW, agent="returns", text=answer.text, used=used, usage=answer.usage, native=answer.native)
+        self.history.append(Answered.model_validate_json(json.dumps(entry.model_dump(mode="json"), sort_keys=True)))
+        return answer
+
+    @property
+    def sent(self) -> Asked:
+        return self.api.requests[-1]
+
+    @property
+    def thoughts(self) -> list[str]:
+        return [block["thinking"] for block in self.sent.blocks("thinking")]
+
+
+@pytest.fixture
+async def api() -> AsyncIterator[ClaudeApi]:
+    async with ClaudeApi(lambda _: Reply(["Noted."], thinking=f"thought {len(server.requests)}")) as server:
+        yield server
+
+
+@pytest.fixture
+async def talk(api: ClaudeApi) -> AsyncIterator[Talk]:
+    talk = Talk(api)
+    yield talk
+    await talk.claude.close()
+
+
+async def test_parallel_calls_go_back_with_their_results_and_thinking(api: ClaudeApi, talk: Talk) -> None:
+    api.will(["Looking.", use("get_order", id="A", all=True), use("get_order", id="B")], "Both shipped.")
+    first = await talk.ask("Where are A and B?")
+    assert [call.arguments["id"] for call in first.calls] == ["A", "B"]
+    assert (await talk.ask()).text == "Both shipped."
+    assert [block["tool_use_id"] for block in talk.sent.latest] == [call.id for call in first.calls]
+    assert talk.thoughts == [""]
+    assert talk.sent.body["output_config"] == {"effort": "low"}
+    assert not api.refused
+
+
+async def test_the_history_and_the_instructions_come_from_the_cache(talk: Talk) -> None:
+    first, second = (await talk.ask("One")).usage, (await talk.ask("Two")).usage
+    assert first and second
+    assert (first.cache_read, second.cache_read) == (0, first.cache_write)
+    assert first.cost == cost(first) > second.cost > 0
+    assert first.cost < ceiling(Request(ROLE, ["One"], 30))
+    talk.history.clear()
+    other = (await talk.ask("Another conversation")).usage
+    assert other and other.cache_read > 900 > 20 > other.cache_write
+
+
+async def test_thinking_from_before_a_change_is_left_out_for_good(api: ClaudeApi, talk: Talk) -> None:
+    await talk.ask("One")
+    await talk.ask("Two")
+    talk.history[2] = "[deleted]"
+    await talk.ask("Three")
+    assert talk.thoughts == []
+    await talk.ask("Four")
+    assert talk.thoughts == ["thought 3"]
+    talk.history[2] = "Two"
+    await talk.ask("Five")
+    assert talk.thoughts == []
+    assert not api.refused
+
+
+@pytest.mark.parametrize("changed", [replace(ROLE, instructions="New."), replace(ROLE, tools=())])
+async def test_a_changed_agent_starts_a_segment(api: ClaudeApi, talk: Talk, changed: Role) -> None:
+    api.will([use("get_order", id="A")])
+    await talk.ask("One")
+    talk.role = changed
+    await talk.ask()
+    assert (talk.thoughts, len(talk.sent.blocks("tool_use")), api.refused) == ([], 1, [])
+
+
+async def test_thinking_that_the_api_refuses_is_dropped_once(api: ClaudeApi, talk: Talk) -> None:
+    await talk.ask("One")
+    api.salt = "changed"
+    await talk.ask("Two")
+    await talk.ask("Three")
+    assert len(api.refused) == 1
+    assert talk.thoughts == ["thought 3"]
+
+
+async def test_a_redacted_reply_does_not_come_back_through_its_native_form(api: ClaudeApi, talk: Talk) -> None:
+    api.will("You live at 1 Elm Street.")
+    await talk.ask("Where do I live?")
+    await talk.ask("Thanks")
+    reply = talk.history[1]
+    assert isinstance(reply, Answered)
+    talk.history[1] = reply.model_copy(update={"text": "[deleted]"})
+    await talk.ask("More")
+    assert "Elm" not in talk.sent.text
+    assert not api.refused
+
+
+async def test_replies_made_in_guided_mode_give_valid_history(api: ClaudeApi, talk: Talk) -> None:
+    used = Used(call=Call(id="guided:1", tool="wiki.search", arguments={}), result="", failed=True)
+    guided = Answered(at=NOW, agent="returns", text="", used=(used, used))
+    await talk.ask("One")
+    await talk.ask(" ", guided, guided, Answered(at=NOW, agent="returns", text="Pick one."), "Half an emoji \ud83d")
+    assert [block["is_error"] for block in talk.sent.blocks("tool_result")] == [True] * 4
+    assert (talk.thoughts, api.refused) == (["thought 1"], [])
+
+
+@pytest.mark.parametrize("content", [[], ["\n\n"], ["\n\n", use("get_order")]])
+async def test_a_blank_reply_gives_valid_history(api: ClaudeApi, talk: Talk, content: list[str]) -> None:
+    api.will(Reply(content))
+    assert (await talk.ask("One")).text == ""
+    await talk.ask("Two")
+    await talk.ask("Three")
+    assert (talk.thoughts[-1], api.refused) == ("thought 2", [])
+
+
+@pytest.mark.parametrize(
+    ("reason", "stop"),
+    [("max_tokens", "cut_off"), ("pause_turn", "cut_off"), ("something_new", "cut_off"), ("refusal", "refused")],
+)
+async def test_an_unfinished_reply_has_no_calls(api: ClaudeApi, talk: Talk, reason: str, stop: str) -> None:
+    api.will(Reply(["Let me", use("get_order", id="A")], stop=reason))
+    answer = await talk.ask("One")
+    assert (answer.stop, answer.calls) == (stop, ())
+    assert answer.usage and answer.usage.cost > 0
+    await talk.ask("Two")
+    assert not api.refused
+
+
+async def test_a_tool_with_an_unacceptable_name_still_works(api: ClaudeApi, talk: Talk) -> None:
+    names = ["crm__find.user", "crm__find/user", "x" * 90]
+    talk.role = replace(ROLE, tools=tuple(replace(GET_ORDER, name=name) for name in names))
+    api.script = lambda asked: [use(name) for name in asked.tools]
+    assert [call.tool for call in (await talk.ask("One")).calls] == names
+    await talk.ask()
+    assert not api.refused
+
+
+async def test_files_reach_the_model(talk: Talk) -> None:
+    pdf = File(id="2", name="bill.pdf", media_type=PDF, data=b"%PDF-1.7")
+    log = File(id="3", name="app.log", media_type=TEXT, data="größer".encode())
+    await talk.ask(
+        "See these", png("1"), pdf, log, File(id="4", name="a.zip", media_type="application/zip", data=b"PK")
+    )
+    assert [block["type"] for block in talk.sent.latest] == ["text", "image", "document", "document", "text"]
+    assert "größer" in talk.sent.text and "a.zip" in talk.sent.text
+
+
+async def test_a_refused_file_becomes_a_note_and_stays_one(api: ClaudeApi, talk: Talk) -> None:
+    await talk.ask("See these", png("fine.png"), png("wide.png", 9000))
+    await talk.ask("And?")
+    assert (len(api.refused), len(talk.sent.blocks("image")), talk.thoughts) == (1, 1, ["thought 2"])
+    assert "wide.png" in talk.sent.text
+
+
+async def test_a_refusal_that_names_no_file_costs_only_the_new_ones(api: ClaudeApi, talk: Talk) -> None:
+    await talk.ask("One", png("old.png"))
+    api.will(Failure(413, "Request exceeds the maximum size"))
+    await talk.ask("Two", png("new.png"))
+    assert len(talk.sent.blocks("image")) == 1
+    assert "new.png" in talk.sent.text
+
+
+async def test_a_model_that_takes_no_effort_is_asked_without(api: ClaudeApi, talk: Talk) -> None:
+    api.models[ROLE.model] = Traits(takes_effort=False)
+    await talk.ask("One")
+    await talk.ask("Two")
+    assert len(api.refused) == 1
+
+
+async def test_a_passing_failure_is_tried_again(api: ClaudeApi, talk: Talk) -> None:
+    api.will(Failure(529, headers=AT_ONCE), Failure(429, headers=AT_ONCE), "Here.")
+    assert (await talk.ask("One")).text == "Here."
+
+
+@pytest.mark.parametrize(
+    ("failure", "attempts", "words"),
+    [
+        (Failure(529, headers=AT_ONCE), 3, "529: Overloaded"),
+        (Failure(429, "Slow down", {"retry-after": "3600"}), 1, "Slow down"),
+        (Failure(429, "Spend limit reached", {"x-should-retry": "false"}), 1, "Spend limit"),
+        (Failure(400, "Your credit balance is too low"), 1, "credit balance"),
+        (Failure(401), 1, "ANTHROPIC_API_KEY"),
+        (Failure(403, f"{ClaudeApi.key} is blocked"), 1, "is blocked"),
+        (Failure(404), 1, "claude-sonnet-5-5"),
+    ],
+)
+async def test_failures_are_explained(api: ClaudeApi, talk: Talk, failure: Failure, attempts: int, words: str) -> None:
+    api.failure = failure
+    with pytest.raises(UnavailableError, match=words) as raised:
+        await talk.ask("One")
+    assert api.key not in str(raised.value)
+    assert len(api.requests) == attempts
+
+
+@pytest.mark.parametrize("body", [b"<html>Sign in</html>", b"{}", b""])
+async def test_a_response_that_is_no_message(api: ClaudeApi, talk: Talk, body: bytes) -> None:
+    api.will(body)
+    with pytest.raises(UnavailableError, match="could not be read"):
+        await talk.ask("One")
+
+
+async def test_the_deadline_ends_a_call_that_hangs(api: ClaudeApi, talk: Talk) -> None:
+    api.script = lambda _: asyncio.Future[str]()
+    with pytest.raises(UnavailableError, match="in time"):
+        await talk.ask("One", seconds=0.05)
+
+
+async def test_a_server_that_has_gone(api: ClaudeApi, talk: Talk) -> None:
+    await api.__aexit__()
+    (finding,) = await talk.claude.check([ROLE.model])
+    assert "cannot be reached" in str(finding.problem)
+    with pytest.raises(UnavailableError):
+        await talk.ask("One", seconds=0.3)
+
+
+async def test_check_names_what_to_fix(api: ClaudeApi, talk: Talk) -> None:
+    good, bad = await talk.claude.check([ROLE.model, "claude-sonet", ROLE.model])
+    assert good.problem is None and "`claude-sonet`" in str(bad.problem)
+    api.key = "another"
+    (finding,) = await talk.claude.check([ROLE.model, "claude-haiku-5-5"])
+    assert "ANTHROPIC_API_KEY" in str(finding.problem)
+
+
+@pytest.mark.parametrize("key", ["", "two\nlines", "“quoted”"])
+def test_a_mangled_key_is_a_setup_error(api: ClaudeApi, key: str) -> None:
+    with pytest.raises(SetupError, match="ANTHROPIC_API_KEY"):
+        Claude(key, api.url)
