@@ -47,7 +47,6 @@ function drawCustomer() {
   const me = customer();
   const mine = (channel) => state.messages.filter((message) => message.channel === channel);
   const messages = mine(conversation().channel).map((message) => item(message, me.id));
-  fill("customer", messages.length ? messages : [{ key: me.id, build: () => welcome(me) }]);
   sync($("#people"), state.customers.map(({ id }) => ({
     key: id,
     build: () => button("person", state.names[id].split(" ")[0], () => choose(id)),
@@ -61,6 +60,8 @@ function drawCustomer() {
   Object.assign(list, { value: conversation().channel, hidden: me.conversations.length < 2 });
   const hint = () => el("span", {}, "Asked who you are? Send ", button("link", me.email, () => say(me.email)));
   sync($("#who"), me.email ? [{ key: me.id, build: hint }] : []);
+  // Last, since what is above decides how much room there is to scroll in.
+  fill("customer", messages.length ? messages : [{ key: me.id, build: () => welcome(me) }]);
 }
 
 /** A message at the top of a staff channel or DM, with the talk under it. */
