@@ -1,0 +1,134 @@
+# First messages that teach the local router, as agent: {intent: [examples]}. Model-written.
+access:
+  access-request:
+    - Could I get access to Figma?
+    - I need access to the analytics dashboard
+    - Please add me to the GitHub organisation
+    - Can you give me permission to the shared folder?
+    - It says access denied when I open the team drive
+    - I need a licence for Adobe Creative Cloud
+    - Can I have a Jira account?
+    - Requesting read access to the production database
+    - I changed teams and need to be added to their workspace
+    - Please put me in the engineering group
+    - I need admin rights for the CRM
+    - Who can approve my access to the AWS console?
+    - Can I get a seat in Notion?
+    - Add me to our space in the wiki
+    - I need to be able to push to a repository
+  password-reset:
+    - I forgot my password
+    - Please reset my password
+    - My password has expired
+    - I am locked out of my account
+    - My account got locked after too many attempts
+    - I can't sign in with my work login
+    - Single sign-on rejects my password
+    - I need my MFA reset
+    - I changed phones and need to set up the authenticator again
+    - My two-factor codes aren't accepted
+    - How do I change my password?
+devices:
+  device-problem:
+    - My laptop won't turn on
+    - My computer is very slow
+    - The battery drains quickly and won't charge
+    - My laptop overheats and the fan is loud
+    - I keep getting a blue screen
+    - My laptop screen is cracked
+    - The external monitor isn't detected
+    - My display flickers
+    - The docking station stopped working
+    - Some keys on my keyboard don't work
+    - My mouse won't pair over Bluetooth
+    - My headset has no sound
+    - The webcam isn't working
+    - I can't print
+    - The printer is offline or jammed
+    - How do I add the office printer?
+    - I can't connect to the office Wi-Fi
+    - The wireless network keeps disconnecting
+    - My disk is full
+  equipment:
+    - I need a new laptop
+    - Could I get an ergonomic mouse?
+    - Can I get an extra monitor?
+    - I would like to request a keyboard and mouse
+    - Could I have a headset for calls?
+    - Do you have a spare charger?
+    - I need an HDMI adapter
+    - Can I borrow a laptop for a trip?
+    - Please order equipment for a new starter
+    - My computer is old, am I due an upgrade?
+    - I need a docking station for my home office
+    - How do I request a work phone?
+software:
+  software-problem:
+    - The VPN won't connect
+    - My VPN keeps disconnecting
+    - How do I set up the VPN?
+    - Outlook won't open
+    - I have a problem with my email
+    - My emails aren't sending
+    - I am not receiving any mail in my inbox
+    - My calendar doesn't sync
+    - Word crashes when I open a document
+    - My spreadsheet hangs and stops responding
+    - Teams calls keep freezing
+    - Screen sharing doesn't work in video meetings
+    - Slack won't load
+    - Microsoft Teams only shows a blank window
+    - The application shows an error when it starts
+    - The software update failed
+    - How do I install Python on my computer?
+    - I need an app installed
+    - OneDrive isn't syncing my files
+    - The intranet doesn't load in my browser
+    - Is Jira down?
+# These route nowhere. Those under general-inquiry are off topic; one sentence like any other sends the message to triage.
+triage:
+  general-inquiry:
+    - Hello there
+    - Thanks a lot, bye
+    - Can you help me?
+    - I have a question
+    - I have a problem
+    - It isn't working
+    - What can you do?
+    - Are you a bot?
+    - Never mind, it works now
+    - When is payday?
+    - How do I book time off?
+    - How do I claim expenses?
+    - What is for lunch?
+    - The air conditioning is broken
+    - The dishwasher in the kitchen isn't working
+    - How do I book a meeting room?
+    - Where can I park?
+    - Subscribe me to the newsletter
+    - What will the weather be tomorrow?
+    - Tell me a joke
+    - Which phone should I buy for myself?
+  security:
+    - I received a phishing email
+    - This email looks suspicious
+    - I clicked a strange link and entered my credentials
+    - My laptop was stolen
+    - I lost my work phone
+    - I can't find my laptop, I left it in a taxi
+    - I think my computer has a virus
+    - My files have been encrypted by ransomware
+    - My account has been hacked
+    - I got a sign-in alert that wasn't me
+    - I keep getting login approvals that I never requested
+    - I sent confidential data to the wrong person
+    - Remove all access for someone who has left
+    - My battery is swollen and smells of burning
+    - This is an emergency
+    - Nobody in the office can work, everything is down
+    - Let me speak to a human
+    - I want to make a complaint
+    - This is unacceptable
+    - I am sick and tired of this
+    - I have asked several times and nobody replies
+    - You people are useless

@@ -1,0 +1,234 @@
+# First messages that teach the local router, as agent: {intent: [examples]}. Model-written.
+billing:
+  refund:
+    - I want a refund
+    - Please refund my last payment
+    - Can I have my money back for this month?
+    - I was charged twice
+    - There is a duplicate charge on my card
+    - You billed me two times for the same subscription
+    - The same payment went out of my account twice
+    - My plan renewed by mistake and I would like it refunded
+    - I forgot to cancel and got charged, can you reverse it?
+    - I paid for the wrong plan and need the money returned
+    - Could you refund invoice INV-2210?
+    - How do I request a refund for what I paid?
+    - I would like to be reimbursed for a purchase
+    - Has my refund been processed yet?
+    - I am still waiting for a refund to show on my statement
+    - What is the status of my reimbursement?
+    - I was billed after I had cancelled
+  billing:
+    - Where can I download my invoice?
+    - Send me a copy of last month's invoice
+    - I need a receipt for my payment
+    - Can I see my past invoices and bills?
+    - Help me find a particular invoice
+    - Please add our company name and tax id to the invoice
+    - Why is my bill higher than usual?
+    - What is this extra charge on my statement?
+    - I was charged a fee when I paid by card, what is it for?
+    - There is a payment on my statement that I can't place
+    - How much do I owe on my bill?
+    - When is my next payment due?
+    - What date does my subscription renew?
+    - I would like to pay my outstanding bill
+    - My card was declined
+    - Why did my payment fail?
+    - I am having trouble making a payment
+    - I get an error when I try to pay
+    - I need to update the credit card you have on file
+    - Cancel my subscription
+    - I want to end my membership and turn off auto renewal
+    - Please upgrade my plan
+    - Can you downgrade us to the cheaper plan?
+    - Switch my subscription from monthly to yearly billing
+    - Which plan am I on?
+    - I need to cancel my plan or pause it for a few months
+    - The number of seats on our invoice looks wrong
+  general-inquiry:
+    - How much does it cost?
+    - What are your plans and prices?
+    - What is the price per seat?
+    - Is there a discount for annual billing?
+    - Do you have student or nonprofit pricing?
+    - Is there a free trial?
+    - What is the difference between the basic and premium plans?
+    - Which payment methods do you accept?
+    - Can I see the list of payment options?
+    - Do you take bank transfer or Apple Pay?
+    - What is your refund policy?
+    - In which cases do you give refunds?
+    - Do you offer a money-back guarantee?
+    - Is there a cancellation fee?
+    - Is there a penalty for ending a contract early?
+    - Where can I read about termination charges?
+    - Do your prices include tax?
+returns:
+  order-status:
+    - Where is my order?
+    - What is the status of order ORD-5512?
+    - Can you track my package?
+    - I need the tracking number for my order
+    - Has my order shipped yet?
+    - When will my order arrive?
+    - What is the estimated delivery date for my purchase?
+    - How soon can I expect the item I bought?
+    - My parcel is late and still hasn't come
+    - The tracking has shown no update for days
+    - It says delivered but I never received the package
+    - I would like to cancel my order
+    - I ordered by accident, can you stop it before it ships?
+    - Can I change the order I just placed?
+    - I want to add an item to my order
+    - Please remove a product from my order
+    - I entered the wrong delivery address on my order
+    - Show me my recent orders
+    - I bought something last week and it is still marked as processing
+  refund:
+    - I want to return an item
+    - How do I send my order back?
+    - Can I get a return label?
+    - The shoes don't fit and I would like to return them
+    - I changed my mind about what I ordered and want to send it back
+    - Can I exchange this for a different size?
+    - I'd like to swap the sweater I received for another colour
+    - Start a return for order ORD-5512
+    - Have you received the parcel that I returned?
+  product-defect:
+    - My order arrived damaged
+    - The item was broken when I unpacked it
+    - The product I bought is defective
+    - The speaker I ordered stopped working after a week
+    - The glass was shattered inside the box
+    - The shirt came with a hole in it
+    - The blender I received won't turn on, can I get a replacement?
+    - You sent me the wrong item
+    - I received a different product from the one I ordered
+    - A part is missing from my package
+    - The bottle that arrived today leaks
+  shipping:
+    - What delivery options do you offer?
+    - Which shipping methods are available?
+    - How much does shipping cost?
+    - Is delivery free above a certain amount?
+    - How long does delivery usually take?
+    - Do you ship internationally?
+    - Can you deliver to Canada?
+    - Do you have next-day or express shipping?
+    - Which carrier do you use?
+    - How do I add a new shipping address?
+    - I need help updating my saved delivery address
+  general-inquiry:
+    - What is your return policy?
+    - How long is the return window?
+    - Are returns free?
+    - If I buy it as a gift, can it be returned later?
+    - Do you accept returns on sale items?
+    - Do your products come with a warranty?
+technical:
+  technical:
+    - I am getting an error from the API
+    - What does error code ERR_5003 mean?
+    - Our requests fail with 401 unauthorized
+    - My API token stopped working
+    - How do I create or rotate an API key?
+    - We keep hitting the rate limit
+    - API calls are timing out
+    - Webhooks are not being delivered to our endpoint
+    - How do I set up a webhook?
+    - The webhook signature doesn't verify
+    - The dashboard won't load
+    - I just see a blank screen in my browser
+    - The site is very slow today
+    - Is the service down at the moment?
+    - The app keeps crashing
+    - The mobile app freezes when I open it
+    - I think I found a bug
+    - Nothing happens when I click the save button
+    - The integration stopped syncing
+    - How do I connect your product to Zapier?
+    - Exporting my data fails
+    - I get an error when I upload a file
+    - How do I configure single sign-on?
+    - The OAuth or SAML redirect ends in an error
+    - The SDK throws an exception when I install it
+  account:
+    - I can't log in
+    - I forgot my password
+    - How do I reset the password for my account?
+    - I need to recover my login credentials
+    - I lost the PIN for my user account
+    - The password reset email never arrives
+    - My account is locked
+    - My two-factor code isn't accepted
+    - I lost access to my authenticator app
+    - I can't sign up
+    - I get an error when registering an account
+    - I want to report a problem with registration
+    - The sign-up form isn't working
+    - I didn't get the verification email
+    - How do I change the email address on my account?
+# These route nowhere. Those under general-inquiry are off topic; one sentence like any other sends the message to triage.
+triage:
+  general-inquiry:
+    - Hello there
+    - Thanks a lot, bye
+    - Can you help me?
+    - I have a question
+    - I have a problem
+    - It isn't working
+    - What can you do?
+    - Are you a bot?
+    - Never mind, it works now
+    - I love your product
+    - I would like to leave a review
+    - Where can I send feedback about your service?
+    - I have an idea for a feature
+    - Subscribe me to the newsletter
+    - I want to unsubscribe from your mailing list
+    - Cancel my newsletter subscription
+    - Do you have any job openings?
+    - We would like to discuss a partnership
+    - What are your opening hours?
+    - Is this product in stock?
+    - Which product would you recommend?
+    - I want to place an order
+    - Order me a pizza
+    - What will the weather be tomorrow?
+    - Tell me a joke
+    - How much is a flight to Paris?
+    - How should I invest my savings?
+    - What is the interest rate on a loan?
+    - How do I apply for credit or pay off debt?
+    - How do I fix my phone?
+    - Is anyone else coming to the community event?
+  complaint:
+    - I want to make a complaint
+    - I am filing a claim against your company
+    - Let me speak to a human
+    - How do I contact customer service?
+    - Get me a manager
+    - This is unacceptable
+    - I am furious
+    - I am very disappointed with you
+    - Your service is terrible
+    - I am sick and tired of this
+    - I have asked several times and nobody replies
+    - You keep doing this to me again and again
+    - You people are useless
+    - This is a scam and you stole my money
+    - I will dispute the charge with my bank
+    - I am going to take legal action
+    - I will leave a bad review and never buy from you again
+    - My account has been hacked
+    - Someone else is using my account
+    - Someone used my card without permission
+    - Our secret key was leaked
+    - Our API token has been exposed in public
+    - I found a security vulnerability
+    - The product caught fire
+    - It is dangerous and someone got hurt
+    - This is an emergency
+    - Everything is down and we are losing business
+    - Erase my personal information under GDPR

@@ -1,0 +1,122 @@
+"""A desk's articles, kept in step with their sources while it runs."""
+
+import asyncio
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Protocol
+
+from core.knowledge.index import Index
+from core.knowledge.keywords import is_english
+from core.knowledge.vectors import Embedder, Vectors
+from core.ports.knowledge import Article
+
+CHAT = "chat"
+"""The origin of the articles that staff write in chat."""
+
+_LONGEST_QUESTION = 2000
+_BATCH = 32
+
+
+class Shelf(Protocol):
+    """Stored articles and their vectors. Every call blocks."""
+
+    def put(self, origin: str, article: Article) -> None: ...
+    def all(self) -> list[Article]: ...
+    def revision(self) -> int: ...
+    def vectors(self, keys: Iterable[str]) -> dict[str, bytes]: ...
+    def save_vectors(self, mapping: Mapping[str, bytes]) -> None: ...
+    def keep_vectors(self, keys: Iterable[str]) -> None: ...
+
+
+class Library:
+    """Searches the shelf's articles together with those in files, which are never stored."""
+
+    def __init__(self, shelf: Shelf, read_files: Callable[[], Sequence[Article]]) -> None:
+        self._shelf, self._read_files = shelf, read_files
+        self._files: Sequence[Article] | None = None
+        self._revision: int | None = None
+        self._index = Index([])
+        self._embedder: Embedder | None = None
+        self._embedded: Index | None = None
+        self._indexing = asyncio.Lock()
+
+    async def search(self, question: str, *, internal: bool, limit: int = 3) -> Sequence[Article]:
+        # Every time, so that an article just removed or made internal is not served once more.
+        await self._follow_shelf()
+        return await asyncio.to_thread(self._search, question[:_LONGEST_QUESTION], internal, limit)
+
+    def _search(self, question: str, internal: bool, limit: int) -> list[Article]:
+        index, embedder = self._index, self._embedder
+        meaning = embedder.embed([question])[0] if embedder and index.vectors and is_english(question) else None
+        return [_without_folders(found) for found in index.search(question, meaning, internal=internal, limit=limit)]
+
+    async def save(self, article: Article) -> None:
+        await asyncio.to_thread(self._shelf.put, CHAT, article)
+
+    async def refresh(self) -> None:
+        """Take in what changed in the files or on the shelf."""
+        files = await asyncio.to_thread(self._read_files)
+        await self._follow_shelf(files)
+
+    async def _follow_shelf(self, files: Sequence[Article] | None = None) -> None:
+        async with self._indexing:
+            if files is None:
+                files = await asyncio.to_thread(self._read_files) if self._files is None else self._files
+            revision = await asyncio.to_thread(self._shelf.revision)
+            if revision != self._revision or files != self._files:
+                self._index = await asyncio.to_thread(self._build, files)
+                self._revision, self._files = revision, files
+
+    def _build(self, files: Sequence[Article]) -> Index:
+        articles = _once_each([*files, *self._shelf.all()])
+        return Index(articles, self._index).with_vectors(self._index.packed())
+
+    async def embed(self, embedder: Embedder, progress: Callable[[int, int], None] | None = None) -> None:
+        """Give every passage its vector. Searches go on meanwhile, and find new passages by keywords."""
+        await self._follow_shelf()
+        self._embedder, index = embedder, self._index
+        if index is self._embedded:
+            return
+        packed, missing = await asyncio.to_thread(self._known, index, embedder.name)
+        # In small batches, each saved: an exit waits for one at most, and the next start goes on from there.
+        for start in range(0, len(missing), _BATCH):
+            packed |= await asyncio.to_thread(self._embed, index, missing[start : start + _BATCH], embedder)
+            if progress:
+                progress(min(start + _BATCH, len(missing)), len(missing))
+        async with self._indexing:
+            is_current = index is self._index
+            self._index = await asyncio.to_thread(self._index.with_vectors, packed)
+            self._embedded = self._index if is_current else None
+        if is_current and missing:
+            await asyncio.to_thread(self._shelf.keep_vectors, (f"{embedder.name}:{key}" for key in index.keys))
+
+    def _known(self, index: Index, model: str) -> tuple[dict[str, bytes], list[int]]:
+        """The vectors that need no computing, and a row for each that does."""
+        packed = index.packed()
+        stored = self._shelf.vectors(f"{model}:{key}" for key in index.keys if key not in packed)
+        packed |= {key.rpartition(":")[2]: vector for key, vector in stored.items()}
+        return packed, list({key: row for row, key in enumerate(index.keys) if key not in packed}.values())
+
+    def _embed(self, index: Index, rows: Sequence[int], embedder: Embedder) -> dict[str, bytes]:
+        vectors = embedder.embed(index.texts_of(rows))
+        packed = {index.keys[row]: Vectors.pack(vector) for row, vector in zip(rows, vectors, strict=True)}
+        self._shelf.save_vectors({f"{embedder.name}:{key}": vector for key, vector in packed.items()})
+        return packed
+
+
+def _once_each(articles: Sequence[Article]) -> list[Article]:
+    """Two imports may overlap. An article is internal if any copy of it is."""
+    internal = {name for article in articles if article.internal for name in (article.source, article.text)}
+    first: dict[tuple[str, str], Article] = {}
+    for article in articles:
+        hide = not article.internal and (article.source in internal or article.text in internal)
+        first.setdefault(
+            (article.title, article.text), article.model_copy(update={"internal": True}) if hide else article
+        )
+    return list(first.values())
+
+
+def _without_folders(article: Article) -> Article:
+    """Results reach the model and the customer, who have no business with the server's folders."""
+    if "://" in article.source:
+        return article
+    return article.model_copy(update={"source": article.source.rpartition("/")[2]})

@@ -1,0 +1,32 @@
+"""Cutting an article into pieces that are small enough to match and to quote."""
+
+import re
+import textwrap
+from collections.abc import Iterator
+
+LONGEST = 700
+_SEAMS = (re.compile(r"(?<=\n\n)"), re.compile(r"(?<=\n)"), re.compile(r"(?<=[.!?] )|(?<=[。！？])"))
+_HEADING = re.compile(r"#{1,6} ")
+
+
+def passages(text: str) -> list[str]:
+    """Whole paragraphs where they fit. A heading starts a passage, and never ends one."""
+    found = [""]
+    for piece in _pieces(text, 0):
+        last = found[-1].strip()
+        only_headings = all(_HEADING.match(line) for line in last.splitlines() if line)
+        if not only_headings and (len(last) + len(piece) > LONGEST or _HEADING.match(piece)):
+            found.append("")
+        found[-1] += piece
+    return [passage.strip() for passage in found if passage.strip()]
+
+
+def _pieces(text: str, depth: int) -> Iterator[str]:
+    if depth == len(_SEAMS):
+        yield from textwrap.wrap(text, LONGEST, drop_whitespace=False, break_on_hyphens=False)
+        return
+    for piece in _SEAMS[depth].split(text):
+        if len(piece) > LONGEST:
+            yield from _pieces(piece, depth + 1)
+        else:
+            yield piece
