@@ -210,9 +210,10 @@ def _escape(text: str) -> str:
 
 def _escape_markdown(text: str) -> str:
     """Mentions are live in a Markdown block. An escaped `&` would break the addresses in it."""
+    text = re.sub(r"(?<!\w)@(?=(here|channel|everyone)\b)", f"@{_JOINER}", text)
     return text.replace("<", "&lt;").replace(">", "&gt;")
 
 
 def _escape_code(code: str) -> str:
     """An entity would show as typed in code, so a mention is broken with a character that has no width."""
-    return re.sub("<(?=[!@#])", f"<{_JOINER}", code)
+    return re.sub(r"(<|\]\()(?=[!@#])", rf"\1{_JOINER}", code)

@@ -84,7 +84,12 @@ class Sender:
         arguments = {"channel": channel, "thread_ts": thread, "metadata": metadata, "mrkdwn": False}
         send = partial(self._api.call, "chat.postMessage", **arguments, **_NO_PREVIEWS, **message)
         # RateLimitedError promises that nothing was done, which stops being true after the first part.
-        return str((await (patiently(send) if part else send()))["ts"])
+        posted = await (patiently(send) if part else send())
+        if thread and not posted["message"].get("thread_ts"):
+            # Slack puts a reply to a deleted message at the channel's top level.
+            await patiently(partial(self._api.call, "chat.delete", channel=channel, ts=posted["ts"]))
+            raise RefusedError("thread_not_found")
+        return str(posted["ts"])
 
     async def _posted(self, key: str, channel: str, thread: str | None) -> dict[int, str]:
         """The parts with this key that are already there."""
