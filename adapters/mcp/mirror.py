@@ -45,9 +45,12 @@ class TicketMirror:
         update = _Update.model_validate(payload)
         ticket = update.ticket
         try:
-            mirror = update.mirror or await self._find(ticket) or await self._create(ticket)
+            mirror, sent = update.mirror or await self._find(ticket), update.notes_sent
+            if mirror is None:
+                # Earlier updates may have failed, or come before there was a mirror.
+                mirror, sent = await self._create(ticket), 0
             copy = (await read(self._server, "get_ticket", _One, ticket_id=mirror)).ticket
-            await self._add_notes(ticket, copy, update.notes_sent)
+            await self._add_notes(ticket, copy, sent)
             if copy.status != ticket.status:
                 await self._set_status(ticket, mirror)
         except RefusedError as error:

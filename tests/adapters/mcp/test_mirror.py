@@ -52,6 +52,11 @@ async def test_nothing_is_done_twice_after_a_lost_reply(mirror, folder, tool):
     assert [len(folder.calls(name)) for name in ("create_ticket", "update_ticket", "escalate_ticket")] == [1, 1, 1]
 
 
+async def test_a_copy_made_late_gets_the_earlier_notes(mirror, folder):
+    await mirror.tell("P-2", update("a", "b", sent=1))
+    assert len(folder.read()["tickets"][0]["notes"]) == 2
+
+
 async def test_two_tickets_on_one_subject_get_a_copy_each(mirror):
     assert await mirror.tell("P-1", update(id="T-12")) != await mirror.tell("P-2", update(id="T-1"))
 
