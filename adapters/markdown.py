@@ -23,7 +23,12 @@ def tidy(markdown: str, *, escape: Escape, escape_code: Escape = str) -> str:
 
     Markdown's own punctuation is escaped here. `escape` gets the text between, and `escape_code` gets code.
     """
-    return _Writer(escape, escape_code).blocks(SyntaxTreeNode(_parser().parse(markdown)))
+    writer = _Writer(escape, escape_code)
+    try:
+        return writer.blocks(SyntaxTreeNode(_parser().parse(markdown)))
+    except RecursionError:
+        # The parser puts no bound on emphasis within emphasis.
+        return writer.text(markdown)
 
 
 def is_safe_link(url: str) -> bool:
@@ -93,7 +98,9 @@ class _Writer:
 
     def _table(self, node: SyntaxTreeNode) -> str:
         """A row becomes a list item that names its columns, which also reads well on a phone."""
-        names, *rows = ([self._inline(cell) for cell in row.children] for part in node.children for row in part)
+        names, *rows = (
+            [self._inline(cell) for cell in row.children] for part in node.children for row in part.children
+        )
         lines = [
             " · ".join(
                 f"{_bold(name)}: {cell}" if name else cell for name, cell in zip(names, row, strict=True) if cell
@@ -115,7 +122,7 @@ class _Writer:
             case "text_special" if node.content in ("#", "-", "+", ".", ")"):
                 return f"\\{node.content}"
             case "text" | "text_special":
-                return self._text(node.content)
+                return self.text(node.content)
             case "softbreak" | "hardbreak":
                 return "\n"
             case "code_inline":
@@ -135,7 +142,7 @@ class _Writer:
         url = url.replace("(", "%28").replace(")", "%29")
         return f"[{label}]({url})" if label and label != url else url
 
-    def _text(self, text: str) -> str:
+    def text(self, text: str) -> str:
         pieces = _ADDRESS_OR_PUNCTUATION.split(text)
         written: tuple[Escape, ...] = (self.escape, str, "\\{}".format)
         return "".join(written[index % 3](piece) for index, piece in enumerate(pieces) if piece)

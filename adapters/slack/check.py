@@ -49,7 +49,8 @@ class Checker:
                 f"Slack did not answer at {self.api.url} ({type(error).__name__}), so its set-up is not checked. "
                 "Check the network, the proxy and `api_url` under [slack]."
             )
-            findings.append(Finding(subject="Slack", problem=problem))
+            # Cards must not go to a channel that was never seen to be private.
+            findings.append(Finding(subject="Slack", problem=problem, fatal=bool(self.staff_channels)))
         return findings
 
     async def _findings(self) -> AsyncIterator[Finding]:

@@ -51,6 +51,10 @@ def test_an_escape_that_knows_markdown_does_not_escape_twice() -> None:
     assert markdown.tidy("2 * 3", escape=lambda text: re.sub(r"([*\\])", r"\\\1", text)) == "2 \\* 3"
 
 
+def test_endless_nesting_is_shown_as_text() -> None:
+    assert tidy("*" * 3000 + "<b>" + "*" * 3000) == "\\*" * 3000 + "&lt;b&gt;" + "\\*" * 3000
+
+
 def test_code_has_an_escape_of_its_own() -> None:
     assert tidy("a `b`\n\n    c", escape_code=str.upper) == "a `B`\n\n```\nC\n```"
 

@@ -64,10 +64,10 @@ async def test_a_missing_scope_is_named(offline: Rig, scope: str, fatal: bool) -
     assert scope in finding.problem and finding.fatal is fatal
 
 
-async def test_an_outage_is_not_taken_for_a_bad_token(offline: Rig) -> None:
+async def test_an_outage_leaves_the_staff_channel_unproven(offline: Rig) -> None:
     offline.stage.server.failures["apps.connections.open"] = deque([web.Response(status=503)])
     (finding,) = await problems(offline)
-    assert "did not answer" in finding.problem and not finding.fatal
+    assert "did not answer" in finding.problem and finding.fatal
 
 
 def test_the_settings_load_without_slacks_libraries() -> None:
