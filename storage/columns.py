@@ -9,6 +9,11 @@ Serial = BigInteger().with_variant(Integer, "sqlite")
 """SQLite counts by itself only in a column of the type INTEGER."""
 
 
+def folded(name: str) -> str:
+    # Not `casefold`, which would take straße@ and strasse@ for one mailbox.
+    return name.strip().lower()
+
+
 class Moment(TypeDecorator[datetime]):
     """Read back in UTC."""
 

@@ -4,12 +4,12 @@ import asyncio
 import secrets
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, Literal, Self, TypeVar
 
-from sqlalchemy import Connection, Executable
+from sqlalchemy import URL, Connection, Executable
 from sqlalchemy.exc import DBAPIError
 
 from core.ports.errors import SetupError
@@ -29,11 +29,12 @@ class Database:
         """Tells this process's announcements from its peers'."""
         self.path: Path | None = None
         """The file, on SQLite."""
-        self._scratch: TemporaryDirectory[str] | None = None
+        self.closing = ExitStack()
+        """What else ends with `close`."""
         if parsed.drivername == "sqlite":
             if parsed.database in (None, "", ":memory:"):
-                self._scratch = TemporaryDirectory(prefix="helpkin-")
-                parsed = parsed.set(database=f"{self._scratch.name}/helpkin.db")
+                folder = self.closing.enter_context(TemporaryDirectory(prefix="helpkin-"))
+                parsed = parsed.set(database=f"{folder}/helpkin.db")
             self.path = Path(str(parsed.database)).resolve()
         self.engine = engines.sqlite_engine(self.path) if self.path else engines.postgres_engine(parsed)
         self._threads = ThreadPoolExecutor(1 if self.path else engines.POOL, "database")
@@ -52,11 +53,15 @@ class Database:
             raise
         return db
 
+    @staticmethod
+    def url_of(path: Path) -> str:
+        """Of a SQLite file, whatever characters its name has."""
+        return URL.create("sqlite", database=str(path)).render_as_string()
+
     def close(self) -> None:
         self._threads.shutdown()
         self.engine.dispose()
-        if self._scratch:
-            self._scratch.cleanup()
+        self.closing.close()
 
     def __enter__(self) -> Self:
         return self

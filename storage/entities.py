@@ -13,6 +13,7 @@ from core.state.conversation import Conversation
 from core.state.matter import Matter, Ticket
 from core.state.people import Address
 from storage import tables
+from storage.columns import folded
 from storage.transaction import Tx, Values
 
 E = TypeVar("E", bound=Entity)
@@ -31,6 +32,9 @@ def _conversation(_: Tx, conversation: Conversation) -> Values:
         **_same(conversation, "opened_at", "active_at"),
         "person": conversation.person.key,
         "customer_id": conversation.customer.id if conversation.customer else None,
+        "customer_email": folded(conversation.customer.email) if conversation.customer else None,
+        "profile_email": folded(conversation.person.email or "") or None,
+        "erased_at": None,
         "open_on": None if conversation.closed else (place or origin or conversation.person).platform,
         "origin_channel": origin.channel_key if origin else None,
         "home_channel": place.channel_key if place else None,
@@ -49,7 +53,8 @@ def _matter(_: Tx, matter: Matter) -> Values:
 
 
 def _ticket(_: Tx, ticket: Ticket) -> Values:
-    return _same(ticket, "conversation", "person", "customer_id", "status", "priority", "opened_at", "ended_at")
+    names = "conversation", "person", "customer_id", "status", "priority", "opened_at", "ended_at"
+    return {**_same(ticket, *names), "erased_at": None}
 
 
 def _action(tx: Tx, action: Action) -> Values:

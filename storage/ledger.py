@@ -1,41 +1,81 @@
-"""Limits that span conversations."""
+"""Limits that span conversations. Each key has a running total, since a day's model calls share one."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from datetime import datetime
 
-from sqlalchemy import bindparam, delete, func, select, update
+from sqlalchemy import BigInteger, bindparam, delete, func, select, text, update
 
 from core.ports.store import ConflictError
 from core.state.changes import Claim
 from storage.inbox import AT_ONCE
-from storage.tables import ledger
+from storage.tables import ledger, totals
 from storage.transaction import Tx
 
-c = ledger.c
+c, t = ledger.c, totals.c
+_OWNED = c.owner == bindparam("of")
+_NEW = bindparam("new", type_=BigInteger)
+_IN_TOTAL = (_OWNED, c.key == t.key, c.at >= t.since)
 _COUNTING = (c.key == bindparam("key"), c.at >= bindparam("since"))
+
 _AMOUNTS = select(c.owner, c.amount).where(*_COUNTING)
-_TOTAL = select(func.sum(c.amount)).where(*_COUNTING)
-_RELEASE = delete(ledger).where(c.owner == bindparam("of"))
-_SETTLE = update(ledger).where(c.owner == bindparam("of"))
+_SUM = select(func.sum(c.amount)).where(*_COUNTING)
+_KEYS = select(c.key).where(_OWNED)
+_ADD_TO_TOTAL = (
+    update(totals)
+    .where(t.key == bindparam("which"), t.since == bindparam("counting_from"))
+    .values(amount=t.amount + _NEW - func.coalesce(select(c.amount).where(*_IN_TOTAL).scalar_subquery(), 0))
+    .returning(t.amount)
+)
+_CORRECT_TOTALS = update(totals).where(*_IN_TOTAL).values(amount=t.amount + _NEW - c.amount)
+_RELEASE = delete(ledger).where(_OWNED)
+_SETTLE = update(ledger).where(_OWNED)
 
 
 def amounts(tx: Tx, key: str, since: datetime | None) -> dict[str, int]:
     return dict(tx.rows(_AMOUNTS, key=tx.hashed(key), since=since or AT_ONCE))
 
 
-def take(tx: Tx, claims: Sequence[Claim], now: datetime, releasing: Iterable[str] = ()) -> list[int]:
+def take(tx: Tx, claims: Sequence[Claim], now: datetime, releasing: Collection[str] = ()) -> list[int]:
     """Returns each key's total. Raises `ConflictError` if one has no room."""
     keys = [tx.hashed(claim.key) for claim in claims]
-    tx.lock(keys)
-    tx.each(_RELEASE, [{"of": owner} for owner in releasing])
-    totals = []
-    for claim, key in zip(claims, keys, strict=True):
-        tx.put(ledger, [{"key": key, "owner": claim.owner, "amount": claim.amount, "at": now}])
-        totals.append(int(tx.value(_TOTAL, key=key, since=claim.since or AT_ONCE) or 0))
-        if claim.most is not None and totals[-1] > claim.most:
-            raise ConflictError("a limit has no room")
-    return totals
+    _lock(tx, keys, releasing)
+    for owner in releasing:
+        tx.run(_CORRECT_TOTALS, of=owner, new=0)
+        tx.run(_RELEASE, of=owner)
+    return [_claim(tx, key, claim, now) for key, claim in zip(keys, claims, strict=True)]
 
 
 def settle(tx: Tx, owner: str, amount: int) -> None:
+    _lock(tx, [], [owner])
+    tx.run(_CORRECT_TOTALS, of=owner, new=amount)
     tx.run(_SETTLE, of=owner, amount=amount)
+
+
+def owners_for(tx: Tx, action_ids: Iterable[str]) -> set[str]:
+    """The owner of an action's claim has the action's id in its name."""
+    return {owner for one in action_ids for owner in tx.column(select(c.owner).where(c.owner.contains(one)))}
+
+
+def prune(tx: Tx, before: datetime, sparing: Collection[str]) -> int:
+    if tx.postgres:
+        tx.run(text("LOCK TABLE ledger"))
+    tx.run(delete(totals))
+    return tx.run(delete(ledger).where(c.at < before, c.owner.not_in(sparing)))
+
+
+def _lock(tx: Tx, keys: Sequence[str], owners: Iterable[str]) -> None:
+    if tx.postgres:
+        tx.lock([*keys, *(key for owner in owners for key in tx.column(_KEYS, of=owner))])
+
+
+def _claim(tx: Tx, key: str, claim: Claim, now: datetime) -> int:
+    since = claim.since or AT_ONCE
+    counted = claim.amount if now >= since else 0
+    total: int | None = tx.value(_ADD_TO_TOTAL, which=key, counting_from=since, of=claim.owner, new=counted)
+    tx.put(ledger, [{"key": key, "owner": claim.owner, "amount": claim.amount, "at": now}])
+    if total is None:
+        total = int(tx.value(_SUM, key=key, since=since) or 0)
+        tx.put(totals, [{"key": key, "since": since, "amount": total}])
+    if claim.most is not None and total > claim.most:
+        raise ConflictError("a limit has no room")
+    return total

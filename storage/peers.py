@@ -19,4 +19,8 @@ class Alone:
 
 
 def peers(db: Database) -> Peers:
-    return Alone()
+    if db.path:
+        return Alone()
+    from storage.postgres_peers import PostgresPeers
+
+    return PostgresPeers(db)

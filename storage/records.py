@@ -11,6 +11,7 @@ from core.shop.records import Invoice, Order, Service, Subscription
 from core.state.action import Action, Done, Rejected
 from core.state.base import mint
 from core.state.people import Customer
+from storage.columns import folded as folded
 from storage.database import Database
 from storage.tables import performed, records
 from storage.transaction import Tx, Values
@@ -106,11 +107,6 @@ def _put(tx: Tx, rows: Sequence[Values]) -> None:
         tx.put(records, rows[start : start + _BATCH], keeping=("id",))
 
 
-def folded(name: str) -> str:
-    # Not `casefold`, which would take straße@ and strasse@ for one mailbox.
-    return name.strip().lower()
-
-
 def _row(record: Record, *, sample: bool) -> Values:
     return {
         "sample": sample,
@@ -143,8 +139,10 @@ def _owned(tx: Tx, sample: bool, kind: type[R], customer_id: str, reference: str
 
 
 def _payment(tx: Tx, sample: bool, customer_id: str, reference: str) -> Invoice | Order | None:
-    found = _owned(tx, sample, Invoice, customer_id, reference) or _owned(tx, sample, Order, customer_id, reference)
-    return found[0] if found else None
+    if invoices := _owned(tx, sample, Invoice, customer_id, reference):
+        return invoices[0]
+    orders = _owned(tx, sample, Order, customer_id, reference)
+    return orders[0] if orders else None
 
 
 def _outcome(tx: Tx, action: Action) -> Done | Rejected | None:

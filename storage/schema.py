@@ -2,6 +2,7 @@
 
 import secrets
 import sqlite3
+import threading
 from contextlib import closing
 from datetime import UTC, datetime
 from pathlib import Path
@@ -21,6 +22,8 @@ if TYPE_CHECKING:
     from storage.database import Database
 
 MIGRATIONS = Path(__file__).with_name("migrations")
+# Alembic keeps its connection in a global.
+_ALEMBIC = threading.Lock()
 
 
 def migrate(db: "Database") -> None:
@@ -68,7 +71,8 @@ def _upgrade(db: "Database", tx: Tx, found: str | None) -> None:
         )
     if found and db.path:
         copy_file(db.path, db.path.with_name(f"{db.path.name}.before-{tables.REVISION}"))
-    command.upgrade(config, "head")
+    with _ALEMBIC:
+        command.upgrade(config, "head")
     if not found:
         _found_desk(tx)
 

@@ -44,6 +44,8 @@ class ConversationRow(SQLModel, table=True):
     version: int
     person: str = _column(index=True)
     customer_id: str | None = _column()
+    customer_email: str | None = _column()
+    profile_email: str | None = _column()
     opened_at: datetime = _column(Moment)
     active_at: datetime = _column(Moment)
     open_on: str | None = _column()
@@ -114,6 +116,7 @@ class TicketRow(SQLModel, table=True):
     priority: str = _column()
     opened_at: datetime = _column(Moment)
     ended_at: datetime | None = _column(Moment)
+    erased_at: datetime | None = _column(Moment)
     data: str = _column(Text)
 
 
@@ -224,8 +227,17 @@ class ClaimRow(SQLModel, table=True):
     at: datetime = _column(Moment)
 
 
+class TotalRow(SQLModel, table=True):
+    """The sum of a key's claims from `since` on. Any row can be made again from the ledger."""
+
+    __tablename__ = "totals"
+    key: str = _column(primary_key=True)
+    since: datetime = _column(Moment)
+    amount: int = _column(BigInteger)
+
+
 class RecordRow(SQLModel, table=True):
-    """A shop's records. `key`, `customer` and `email` are case-folded."""
+    """A shop's records. `key`, `customer` and `email` are in lower case."""
 
     __tablename__ = "records"
     __table_args__ = (
@@ -279,4 +291,5 @@ performed = metadata.tables["performed"]
 records = metadata.tables["records"]
 threads = metadata.tables["threads"]
 tickets = metadata.tables["tickets"]
+totals = metadata.tables["totals"]
 vectors = metadata.tables["vectors"]

@@ -13,7 +13,8 @@ from core.state.journal import Entry
 @cache
 def _adapter(name: str) -> TypeAdapter[Any]:
     # By name, since hashing a union costs more than reading an entry.
-    return TypeAdapter({"event": Event, "effect": Effect, "entry": Entry}[name])
+    unions: dict[str, Any] = {"event": Event, "effect": Effect, "entry": Entry}
+    return TypeAdapter(unions[name])
 
 
 def event_from(data: str) -> Event:

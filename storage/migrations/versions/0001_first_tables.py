@@ -30,6 +30,8 @@ def _state() -> None:
         sa.Column("version", sa.Integer, nullable=False),
         sa.Column("person", sa.Text, nullable=False),
         sa.Column("customer_id", sa.Text),
+        sa.Column("customer_email", sa.Text),
+        sa.Column("profile_email", sa.Text),
         sa.Column("opened_at", MOMENT, nullable=False),
         sa.Column("active_at", MOMENT, nullable=False),
         sa.Column("open_on", sa.Text),
@@ -117,6 +119,7 @@ def _work() -> None:
         sa.Column("priority", sa.Text, nullable=False),
         sa.Column("opened_at", MOMENT, nullable=False),
         sa.Column("ended_at", MOMENT),
+        sa.Column("erased_at", MOMENT),
         sa.Column("data", sa.Text, nullable=False),
     )
     _index("tickets", "conversation")
@@ -199,6 +202,12 @@ def _queues() -> None:
         sa.Column("at", MOMENT, nullable=False),
     )
     _index("ledger", "key", ["key", "at", "amount"])
+    op.create_table(
+        "totals",
+        sa.Column("key", sa.Text, primary_key=True),
+        sa.Column("since", MOMENT, nullable=False),
+        sa.Column("amount", sa.BigInteger, nullable=False),
+    )
 
 
 def _content() -> None:

@@ -1,0 +1,53 @@
+"""A backup is one SQLite file, whichever database the desk runs on."""
+
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from core.ports.errors import SetupError
+from storage.database import Database
+from storage.leader import stopped
+from storage.moving import copy_rows
+from storage.schema import copy_file
+
+
+def backup(db: Database, path: Path) -> None:
+    """Works while the desk runs. The file appears whole or not at all."""
+    if path.exists():
+        raise SetupError(f"{path} exists already. Give the backup a new file name.")
+    try:
+        with TemporaryDirectory(prefix=".helpkin-", dir=path.parent) as folder:
+            draft = Path(folder, "backup.db")
+            if db.path:
+                copy_file(db.path, draft)
+            else:
+                with Database.open(Database.url_of(draft)) as copy:
+                    copy_rows(db, copy)
+            draft.replace(path)
+    except (OSError, sqlite3.OperationalError) as error:
+        reason = error.strerror if isinstance(error, OSError) else error
+        raise SetupError(
+            f"Cannot write {path}: {reason}. Choose a folder with room, that helpkin may write in."
+        ) from None
+
+
+def restore(path: Path, target: Database) -> dict[str, int]:
+    """Into an empty database of either kind. The backup is left as it is, even if an older helpkin made it."""
+    with TemporaryDirectory(prefix="helpkin-") as folder:
+        copy = Path(folder, "backup.db")
+        if not _is_backup(path):
+            raise SetupError(f"{path} is not a helpkin backup. Name a file that `helpkin backup` wrote.")
+        copy_file(path, copy)
+        with Database.open(Database.url_of(copy)) as source, stopped(target):
+            return copy_rows(source, target)
+
+
+def _is_backup(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    try:
+        with closing(sqlite3.connect(path)) as file:
+            return bool(file.execute("SELECT 1 FROM facts WHERE name = 'hash_key'").fetchall())
+    except sqlite3.DatabaseError:
+        return False

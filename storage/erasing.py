@@ -1,0 +1,73 @@
+"""Taking words out of entities, and out of the database file."""
+
+import sqlite3
+import time
+from contextlib import closing
+from datetime import datetime
+from decimal import Decimal
+from typing import Literal, TypeVar, get_origin
+
+from core.state.action import Action
+from core.state.base import Entity
+from core.state.people import Customer, Person
+from storage.database import Database
+from storage.entities import FORGOTTEN
+
+E = TypeVar("E", bound=Entity)
+NOBODY = Person(platform="", id="", name="")
+PATIENCE_SECONDS = 30.0
+
+# These lists say what stays, so a field that is added later is erased until someone decides otherwise.
+_NOT_WORDS = {
+    *("id", "conversation", "matter", "ticket", "person", "customer", "customer_id", "reference"),
+    *("language", "origin", "home", "agent"),
+    *("intent", "handoffs", "escalated_for", "ending", "survey", "incident", "drafts"),
+    *("escalated_by", "assignee", "mirror"),
+}
+_OF_A_FORGOTTEN_ACTION = {"id", "conversation", "matter", "kind", "reference", "amount", "decided_by"}
+
+
+class StillReadingError(Exception):
+    """The rows are gone, and their bytes are not yet."""
+
+
+def wordless(entity: E, keeping: set[str] = _NOT_WORDS) -> E:
+    """A copy with its numbers, times, flags and choices, and the fields in `keeping`. The rest are blank."""
+    blank = {
+        name: "" if field.is_required() else field.get_default(call_default_factory=True)
+        for name, field in type(entity).model_fields.items()
+        if name not in keeping
+        and get_origin(field.annotation) is not Literal
+        and not isinstance(getattr(entity, name), int | Decimal | datetime | None)
+    }
+    return entity.model_copy(update=blank)
+
+
+def anonymous(action: Action, customer_hash: str, now: datetime) -> Action:
+    """What the limits and the books still need of it."""
+    kept = wordless(action, _OF_A_FORGOTTEN_ACTION)
+    kept.asker, kept.customer = NOBODY, Customer(id=FORGOTTEN + customer_hash, name="", email="")
+    if action.decided_by and action.decided_by.key == action.asker.key:
+        kept.decided_by = None
+    if action.status == "waiting":
+        kept.status, kept.waiting_since, kept.ended_at = "expired", None, now
+    return kept
+
+
+def scrub_file(db: Database) -> None:
+    """Leave no old copy of a row in a SQLite file or its log."""
+    if db.path is None:
+        return
+    with db.engine.connect() as connection:
+        # secure_delete misses the copies that stay behind when rows move between pages.
+        connection.exec_driver_sql("VACUUM")
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    # Each try is short, since it holds up the desk's writes while it waits for readers.
+    with closing(sqlite3.connect(db.path, timeout=0.2)) as file:
+        while file.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
+            if time.monotonic() > deadline:
+                raise StillReadingError(
+                    f"The data is deleted, but another program is reading {db}, so old copies remain in its log. "
+                    "Let that program finish, then run this command again."
+                )
+            time.sleep(0.05)

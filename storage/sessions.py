@@ -1,0 +1,52 @@
+"""Long-lived PostgreSQL connections outside the pool, which hold locks and listen."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from typing import Any
+
+import psycopg
+import structlog
+from sqlalchemy.exc import OperationalError
+
+from storage.database import Database
+
+Session = psycopg.AsyncConnection[Any]
+log = structlog.get_logger()
+
+# The server gives up on a silent machine in a minute, well after that machine has given up on the server.
+KEEPALIVE = "SET tcp_keepalives_idle = 30; SET tcp_keepalives_interval = 10; SET tcp_keepalives_count = 3"
+_FIRST_PAUSE, _LONGEST_PAUSE = 0.05, 5.0
+
+
+def options(db: Database) -> dict[str, Any]:
+    return {**db.engine.dialect.create_connect_args(db.engine.url)[1], "autocommit": True}
+
+
+async def persist(db: Database, use: Callable[[Session], Awaitable[object]]) -> Session:
+    """Connect and `use` the session, anew whenever the server goes away. Returns it, open, once `use` has returned."""
+    pause = _FIRST_PAUSE
+    while True:
+        try:
+            session = await Session.connect(**options(db))
+            pause = _FIRST_PAUSE
+            try:
+                await session.execute(KEEPALIVE)
+                await use(session)
+            except BaseException:
+                await session.close()
+                raise
+            return session
+        except (psycopg.OperationalError, OperationalError):
+            log.warning("database.reconnecting", seconds=pause)
+        await asyncio.sleep(pause)
+        pause = min(pause * 2, _LONGEST_PAUSE)
+
+
+async def end(session: Session) -> None:
+    """Its locks are free when this returns. After a plain close, the server frees them a little later."""
+    try:
+        with suppress(psycopg.Error, TimeoutError):
+            await asyncio.wait_for(session.execute("SELECT pg_advisory_unlock_all()"), _LONGEST_PAUSE)
+    finally:
+        await session.close()

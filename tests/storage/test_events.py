@@ -1,0 +1,69 @@
+import asyncio
+
+from core.state.cards import Card
+from core.state.changes import Arrival
+from core.state.conversation import DESK, Conversation
+from core.state.effects import Open
+from core.state.people import Address
+from tests.storage.bench import HELP, HOUR, JANE, NOW, OMAR, Bench, conversation, said, thread
+
+DM = Address(platform="slack", channel="D1", direct=True, private=True)
+
+
+async def test_a_repeat_is_dropped_even_after_it_was_handled(bench: Bench) -> None:
+    arrival = Arrival("key", "C-1", said(), opens=conversation())
+    assert sorted(await asyncio.gather(*(bench.events.admit(arrival, NOW) for _ in range(4)))) == [0, 0, 0, 1]
+    await bench.commit(await bench.begin())
+
+    assert not await bench.events.admit(Arrival("key", "C-2", said(), opens=conversation("C-2")), NOW)
+    assert await bench.store.get(Conversation, "C-2") is None
+    assert await bench.events.conversation_of("key") == "C-1"
+    assert await bench.events.conversation_of("other") is None
+    assert await bench.events.due(NOW) == []
+
+
+async def test_the_desk_has_a_conversation_from_the_start(bench: Bench) -> None:
+    await bench.events.admit(Arrival("key", DESK, said()), NOW)
+    assert (await bench.begin(DESK)).conversation.id == DESK
+
+
+async def test_a_conversation_is_found_by_each_thread_that_it_has_had(bench: Bench) -> None:
+    opening = Open(person=JANE, near=HELP, card=Card())
+    await bench.step(sets={"home": thread("second")})
+    await bench.step(sets={"home": opening.id}, effects=[opening])
+    await bench.outbox.finish(await bench.outbox.next("C-1/customer", NOW), NOW, address=thread("third", "D1"))
+
+    for place in (thread("C-1").model_copy(update={"message": "5"}), thread("second"), thread("third", "D1")):
+        assert (await bench.events.in_thread(place)).id == "C-1"
+    assert await bench.events.in_thread(HELP) is None
+    assert (await bench.events.latest_open(JANE.key, DM)).id == "C-1"
+
+
+async def test_the_latest_open_conversation_is_this_persons_here_and_reachable(bench: Bench) -> None:
+    await bench.say(to="old", home=DM)
+    await bench.say(to="latest", origin=DM, home="P-1", active_at=NOW + HOUR)
+    later = {"origin": DM, "home": DM, "active_at": NOW + 2 * HOUR}
+    await bench.say(to="closed", **later | {"closed": True})
+    await bench.say(to="lost", **later | {"home": None})
+    await bench.say(to="omars", **later | {"person": OMAR})
+    await bench.say(to="elsewhere", active_at=NOW + 2 * HOUR)
+
+    assert (await bench.events.latest_open(JANE.key, DM)).id == "latest"
+    assert await bench.events.latest_open(OMAR.key, HELP) is None
+    assert await bench.events.in_thread(DM) is None
+
+
+async def test_open_threads_are_the_places_of_open_conversations(bench: Bench) -> None:
+    await bench.say(to="C-1")
+    await bench.say(to="C-2", home=DM)
+    await bench.say(to="C-3", home=DM)
+    await bench.step(of="C-4", sets={"closed": True})
+    await bench.say(to="C-5", home=Address(platform="discord", channel="1", thread="2"))
+
+    assert sorted(await bench.events.open_threads("slack"), key=str) == [thread("C-1"), DM]
+
+
+async def test_a_cursor_only_moves_forward(bench: Bench) -> None:
+    await bench.events.advance("slack", NOW)
+    await bench.events.advance("slack", NOW - HOUR)
+    assert (await bench.events.cursor("slack"), await bench.events.cursor("discord")) == (NOW, None)
