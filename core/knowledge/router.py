@@ -31,7 +31,8 @@ _NEGATED = re.compile(
     r"\b(?:(?:do ?n['’o]?t|did ?n['’o]?t|never|no longer)(?: \w+ly| even)? (?:want|need|wish|ask|request)"
     r"|(?:please|pls|plz|so|but|just) do ?n['’o]?t|^do ?n['’o]?t (?!know|see|have|understand)"
     r"|no (?:need|problems?|issues?|refunds?|longer an?)|never ?mind|nvm|instead of|rather (?:not|than)"
-    r"|(?:not|isn['’]?t) (?:an?|about|asking|looking|after|here|trying|requesting)|nothing(?:['’]?s| is)? wrong)\b",
+    r"|(?:that|which) i (?:did ?n['’o]?t|never)|was ?n['’o]?t me|just wanted to say"
+    r"|(?:not|isn['’]?t) (?:an?|late|broken|about|asking|looking|after|here|trying|requesting)|nothing(?:['’]?s| is)? wrong)\b",
     re.IGNORECASE,
 )
 # Too weak to escalate on, but enough to let triage judge the mood.

@@ -122,6 +122,7 @@ returns:
   general-inquiry:
     - What is your return policy?
     - How long is the return window?
+    - How many days would I have to return something if the size is wrong?
     - Are returns free?
     - If I buy it as a gift, can it be returned later?
     - Do you accept returns on sale items?
