@@ -14,10 +14,12 @@ class Site:
     """`pages` maps a path to HTML, bytes, a status, a URL to redirect to in a list, or NEVER."""
 
     url = ""
+    otherwise: object = 404
 
     def __init__(self) -> None:
         self.pages: dict[str, object] = {}
         self.asked: list[str] = []
+        self.first_asked = asyncio.Event()
         self.closing = asyncio.Event()
 
     def sitemap(self, *addresses: str, index: bool = False) -> bytes:
@@ -35,7 +37,8 @@ class Site:
 
     async def answer(self, request: web.BaseRequest) -> web.Response:
         self.asked.append(request.path)
-        match self.pages.get(request.path, 404):
+        self.first_asked.set()
+        match self.pages.get(request.path, self.otherwise):
             case str(html):
                 return web.Response(text=html, content_type="text/html")
             case bytes(data):
