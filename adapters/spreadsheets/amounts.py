@@ -42,6 +42,7 @@ _SIGNS = {
     "R$": "BRL",
 }
 _AMOUNT = re.compile(r"([^\d.,]{0,6}?(?:\. )?) *([.,]?\d(?:[\d.,'’ ]{0,30}\d)?(?:E[+-]?\d\d?)?) *(\D{0,6})")
+_USUAL = re.compile(r"[0-9]+\.[0-9][0-9]?")
 _EXPONENT = re.compile(r"\d(?:[.,]\d+)?E[+-]?\d\d?")
 # Thousands come in threes, and lakhs in twos before the last three.
 _FORMS = {
@@ -74,6 +75,8 @@ class Amount:
         if isinstance(cell, Decimal):
             if abs(cell.adjusted()) < 30:
                 self.readings = dict.fromkeys(_FORMS, f"{cell:f}")
+        elif _USUAL.fullmatch(cell):
+            self.readings["."] = cell
         elif found := _AMOUNT.fullmatch(unicodedata.normalize("NFKC", text_of(cell)).upper()):
             before, number, after = found.groups()
             self.sign = (before + after).strip()
@@ -91,7 +94,7 @@ class Amount:
             money = Money.parse(self._number(currency, point), currency)
         except BadAmountError as error:
             raise BadCellError(f"cannot be used. {error}") from error
-        if money.minor < 0 or any(mark in self.sign for mark in "-−("):
+        if money.minor < 0 or not set(self.sign).isdisjoint("-−("):
             raise BadCellError("is negative. Leave out credit notes, and give refunds in a column named refunded.")
         if self.sign and currency not in currencies_meant(self.sign):
             raise BadCellError(f"is not in {currency}." if currencies_meant(self.sign) else _NOT_AN_AMOUNT)

@@ -64,8 +64,8 @@ _PAYMENT = {
     "customer": "customer client",
     "email": _EMAIL,
     "currency": "currency currencycode",
-    "refunded": "refunded refundedamount amountrefunded refundamount totalrefunded refundedtotal refundtotal "
-    "orderrefundamount refunds refund",
+    "refunded": "refundedamount amountrefunded refundamount totalrefunded refundedtotal refundtotal "
+    "orderrefundamount refunded refunds refund",
     "disputed": "disputed disputestatus",
     "transactions": "transactiontype",
 }
@@ -91,7 +91,7 @@ INVOICES = Layout(
     names={
         **_PAYMENT,
         "id": "invoiceid invoicenumber invoiceno invoice number id",
-        "total": "total invoicetotal totalamount grandtotal amount invoiceamount",
+        "total": "invoicetotal grandtotal total totalamount invoiceamount amount",
         "status": "status invoicestatus paymentstatus",
         "paid_on": "paidat paidon paiddate datepaid paymentdate",
         "dated": "date invoicedate issuedate dateissued issued issuedon issuedat created createddate createdat",
@@ -111,7 +111,7 @@ ORDERS = Layout(
     names={
         **_PAYMENT,
         "id": "orderid ordernumber orderno ordername order number id",
-        "total": "total ordertotal totalamount grandtotal ordertotalamount amount orderamount totalprice",
+        "total": "ordertotal ordertotalamount grandtotal total totalamount orderamount amount totalprice",
         "status": "status orderstatus fulfillmentstatus fulfilmentstatus",
         "payment": "financialstatus paymentstatus",
         "cancelled_on": "cancelledat canceledat cancelledon",

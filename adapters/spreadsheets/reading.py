@@ -99,8 +99,8 @@ def _record(kind: Kind, cells: Cells, rows: list[Row], owners: Owners) -> Record
     record = build(Row(rows[0].number, first))
     for row in rows[1:]:
         other = Row(row.number, shared | row.cells)
-        differing = [field for field in cells.table.titles if other.cells.get(field) != first.get(field)]
-        differing = [field for field in differing if kind != "orders" or field not in ITEM_FIELDS]
+        compared = [field for field in row.cells if field not in ITEM_FIELDS] if shared else cells.table.titles
+        differing = [field for field in compared if other.cells.get(field) != first.get(field)]
         if differing and build(other) != record:
             raise cells.problem(row, differing[0], f"differs from row {rows[0].number}, which has the same id.")
     return record

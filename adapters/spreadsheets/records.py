@@ -1,6 +1,7 @@
 """The rows that share an id, as one record."""
 
 import re
+import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 
@@ -59,7 +60,8 @@ def customer(cells: Cells, row: Row) -> Customer:
     if len(email) > 254 or not _EMAIL.fullmatch(email):
         raise cells.problem(row, "email", "is not one email address.")
     name = cells.text(row, "name") or f"{cells.text(row, 'first_name')} {cells.text(row, 'last_name')}".strip()
-    return Customer(id=cells.id(row), name=name or email, email=email, tier=cells.text(row, "tier") or "standard")
+    tier = unicodedata.normalize("NFKC", cells.text(row, "tier")).lower().rstrip(".")
+    return Customer(id=cells.id(row), name=name or email, email=email, tier=tier or "standard")
 
 
 def invoice(cells: Cells, row: Row, owners: Owners) -> Invoice:

@@ -12,7 +12,7 @@ from adapters.spreadsheets.text import Cell, text_of, word
 
 MOST_ROWS = 500_000
 _TOTALS = {"total", "totals", "grandtotal", "subtotal", "sum", "summe", "gesamt", "totaal", "totale"}
-_ONLY_IN_RECORDS = {"email", "status", "payment"}
+_ONLY_IN_RECORDS = ("status", "payment", "email")
 
 
 @dataclass(frozen=True, slots=True)
@@ -91,15 +91,17 @@ def _rows(grid: Grid, header: Sequence[Cell], header_number: int, places: dict[s
         cells = {
             field: cell
             for field, place in places.items()
-            if (cell := value.strip() if isinstance(value := whole[place], str) else value) != ""
+            if (value := whole[place]) != "" and (cell := value.strip() if isinstance(value, str) else value) != ""
         }
         if cells and row != header:
             yield Row(number, cells), _is_total(row, cells)
 
 
 def _is_total(row: Sequence[Cell], cells: dict[str, Cell]) -> bool:
-    labelled = {field for field in _ONLY_IN_RECORDS if field in cells and word(cells[field]) not in _TOTALS}
-    if labelled or ("id" in cells and word(cells["id"]) not in _TOTALS and not str(cells["id"]).isdigit()):
+    for field in _ONLY_IN_RECORDS:
+        if field in cells and word(cells[field]) not in _TOTALS:
+            return False
+    if "id" in cells and word(cells["id"]) not in _TOTALS and not str(cells["id"]).isdigit():
         return False
     return word(next(filter(None, map(text_of, row)), "")) in _TOTALS
 

@@ -27,8 +27,9 @@ def text_of(cell: Cell) -> str:
     if isinstance(cell, Decimal):
         # Past 15 digits a workbook has lost the rest, and the exponent shows it.
         return f"{cell:f}" if abs(cell.adjusted()) < 15 else f"{cell:E}"
-    text = unicodedata.normalize("NFC", _CONTROLS.sub("", cell)).strip().replace("\xa0", " ")
-    return text[1:] if _GUARDED.match(text) else text
+    text = cell if cell.isprintable() else _CONTROLS.sub("", cell).replace("\xa0", " ")
+    text = unicodedata.normalize("NFC", text).strip()
+    return text[1:] if text.startswith("'") and _GUARDED.match(text) else text
 
 
 @lru_cache(maxsize=4096)

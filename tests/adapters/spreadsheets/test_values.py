@@ -121,3 +121,13 @@ def test_refunds_are_unknown_without_their_column(read):
 def test_a_refund_that_cannot_be_right_is_refused(read):
     assert "more than the total" in read.refusal(invoices(refunded=["5.01"]))
     assert "how much" in read.refusal(invoices(status=["Partially refunded"]))
+
+
+@pytest.mark.parametrize("tier", ["Gold", "gold.", "ｇｏｌｄ"])
+def test_a_tier_has_one_spelling(read, tier):
+    assert read(f"id,name,email,tier\n1,Jane,j@example.com,{tier}", "customers")[0].tier == "gold"
+
+
+def test_the_more_exact_name_of_a_column_wins(read):
+    [order] = read("id,customer_id,status,Total,Order Total,Refunded,Amount Refunded\n1,K-1,paid,4,9,yes,2", "orders")
+    assert (order.total, order.refunded) == (usd("9"), usd("2"))
