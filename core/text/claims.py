@@ -18,11 +18,9 @@ if TYPE_CHECKING:
 Kind = Literal["refund", "return", "discount", "cancellation", "access", "transfer"]
 
 _ID = r"""(?ax) (?<![A-Za-z0-9]) (?:
-    (?P<dashed>
-        [A-Z]{1,8} (?:-[A-Z]{1,8})? - (?=[A-Z0-9]{3}) [A-Z]{0,20} \d [A-Z0-9]{0,30}
-        (?:-[A-Z]{0,8}\d[A-Z0-9]{0,20}){0,4}
-      | [A-Z]{1,3} - [A-HJKMNP-TV-Z]{6,12}  # Ours, when it happens to have no digit.
-      | (?i: (?:inv|ord|ret|ref|rma|tkt|cust?) - \d{3,20} | t - (?=[a-z]{0,5}\d) [a-z0-9]{6} ) )
+    [A-Z]{1,8} (?:-[A-Z]{1,8})? - (?=[A-Z0-9]{3}) [A-Z]{0,20} \d [A-Z0-9]{0,30} (?:-[A-Z]{0,8}\d[A-Z0-9]{0,20}){0,4}
+  | [A-Z]{1,3} - [A-HJKMNP-TV-Z]{6,12}  # Ours, when it happens to have no digit.
+  | (?i: (?:inv|ord|ret|ref|rma|tkt|cust?) - \d{3,20} | t - (?=[a-z]{0,5}\d) [a-z0-9]{6} )
   | (?:re|ch|pi|py|in|cus|sub|dp|txn|pyr|cn|promo) _ (?=[a-z]{0,40}[A-Z0-9]) [A-Za-z0-9]{3,60}  # Stripe.
   | 1Z [A-Z0-9]{8,16} | [A-Z]{1,4} \d{6,22} (?:[A-Z]{2})?
   | (?<![+.@]) \d{12,22}
@@ -57,11 +55,10 @@ class Claim:
 
 
 def ids_in(text: str) -> set[str]:
-    """Whatever looks like the id of a record. Ids with a dash come in capitals, and a leading # is left off."""
+    """Whatever looks like the id of a record, in the case that it is written in and without a leading #."""
     text = re.sub("[\u2010-\u2013\u2212]", "-", unicodedata.normalize("NFKC", text))
     text = re.sub(r"\\(?=[-_#])|[\u200b-\u200d]", "", text)
-    found = (match[0].upper() if match["dashed"] else match[0] for match in re.finditer(_ID, text))
-    return {name for name in found if not re.match(_TECHNICAL, name)}
+    return {found[0] for found in re.finditer(_ID, text) if not re.match(_TECHNICAL, found[0])}
 
 
 def links_in(markdown: str) -> list[FoundLink]:

@@ -11,7 +11,7 @@ SECRET = "[secret]"
 
 # By issuer and length, so that a Discord id or a parcel number that passes the Luhn check is left alone.
 _CARD = r"(?:4\d|5\d|2[2-7]|6\d|35)\d{14}|(?:4\d|6\d|35)\d{17}|3[47]\d{13}|3[0689]\d{12}"
-_DIGIT_GROUPS = r"(?<![\d+#A-Za-z])(?<![A-Z]{2}[-_])\d{3,}(?:[ \u00a0\u202f\u3000.\u2010-\u2013-]{1,3}\d{3,})*"
+_DIGIT_GROUPS = r"(?<![\d+])(?<!ORD-|INV-)\d{3,}(?:[ \u00a0\u202f\u3000.\u2010-\u2013-]{1,3}\d{3,})*"
 _POSTAL_TRACKING = r"9[1-5]\d\d(?:\D\d{4}){4}"
 _PRIVATE_KEY = (
     r"(?s)-----BEGIN [A-Z ]{0,20}PRIVATE KEY[A-Z ]{0,10}-----"

@@ -6,7 +6,7 @@ from typing import Literal
 
 import pycld2
 
-from core.text.lexicon import JAPANESE, LANGUAGES, entries, in_any_language, languages_for, lead_in, pattern, plain
+from core.text.lexicon import JAPANESE, entries, in_any_language, languages_for, lead_in, pattern, plain
 
 Gist = Literal["greeting", "thanks", "yes", "no", "solved", "not_yet", "unlink", "person"]
 
@@ -33,9 +33,10 @@ def alarming(text: str) -> Literal["angry", "urgent"] | None:
     """Plain signs of danger, which come first, or of anger. Swearing alone is neither."""
     prose = _without_markup(text)
     words = plain(prose)
-    if _says(words, "alarm.urgent", unless="alarm.unless"):
+    if any(_says(words, language, "alarm.urgent") for language in languages_for(words)):
         return "urgent"
-    return "angry" if _says(words, "alarm.angry", unless="alarm.unless") or _shouts(prose, words) else None
+    is_angry = any(_says(words, language, "alarm.angry") for language in languages_for(words))
+    return "angry" if is_angry or _shouts(prose, words) else None
 
 
 def language_of(text: str) -> str | None:
@@ -60,21 +61,22 @@ def _without_markup(text: str) -> str:
     return re.sub(r"(?m)^>.*|<[@#!a:][^<>\s]{1,60}>|(?<!\w):[a-z0-9_+-]{2,40}:", " ", text)
 
 
-def _says(words: str, name: str, *, unless: str) -> bool:
-    return any(
-        not pattern(language, unless).search(lead_in(words, found.start()))
-        for language in languages_for(words)
-        for found in pattern(language, name).finditer(words)
-    )
+def _says(words: str, language: str, name: str) -> bool:
+    """One of the list's phrases occurs, and nothing on its table's `unless` list leads up to it."""
+    unless = pattern(language, f"{name.partition('.')[0]}.unless")
+    return any(not unless.search(lead_in(words, found.start())) for found in pattern(language, name).finditer(words))
 
 
 def _asks_for_a_person(words: str) -> bool:
-    words = _respelled(_swearing().sub("", words)).replace("?", "").strip(" ,")
-    if len(words) <= _LONGEST_WHOLE:
-        bare = words.replace(",", " ")
-        if any(pattern(language, "person.alone").fullmatch(bare) for language in languages_for(bare)):
+    words = _swearing().sub("", words).replace("?", "").replace(" ,", ",").strip(" ,")
+    for language in languages_for(words):
+        # In the other languages, one letter is often what tells a request from a report.
+        meant = _respelled(words) if language == "en" else words
+        if len(meant) <= _LONGEST_WHOLE and pattern(language, "person.alone").fullmatch(meant.replace(",", " ")):
             return True
-    return _says(words, "person.asks", unless="person.unless")
+        if _says(meant, language, "person.asks"):
+            return True
+    return False
 
 
 @cache
@@ -89,9 +91,8 @@ def _slips(word: str) -> list[str]:
 
 @cache
 def _spellings() -> tuple[dict[str, str], frozenset[str]]:
-    # English only: in the other lists, one letter is often the difference between a request and a report.
     keywords = entries("en", "person.keywords")
-    real_words = (word for language in LANGUAGES for word in entries(language, "person.not_typos"))
+    real_words = entries("en", "person.not_typos")
     return {slip: word for word in keywords for slip in _slips(word)}, frozenset((*keywords, *real_words))
 
 
