@@ -1,10 +1,11 @@
 """A desk's database, and the threads in which its synchronous work runs."""
 
 import asyncio
-import secrets
+import sqlite3
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
+from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, Literal, Self, TypeVar
@@ -14,7 +15,8 @@ from sqlalchemy.exc import DBAPIError
 
 from core.ports.errors import SetupError
 from storage import engines, schema
-from storage.transaction import Tx
+from storage.prepared import PreparedTx
+from storage.transaction import Shared, Tx
 
 T = TypeVar("T")
 Mode = Literal["read", "snapshot", "write", "jot"]
@@ -25,8 +27,7 @@ class Database:
     def __init__(self, url: str) -> None:
         """`sqlite://`, with no file, is a database that lasts until `close`."""
         parsed = engines.parse(url)
-        self.sender = secrets.token_hex(8)
-        """Tells this process's announcements from its peers'."""
+        self.shared = Shared()
         self.path: Path | None = None
         """The file, on SQLite."""
         self.closing = ExitStack()
@@ -37,6 +38,7 @@ class Database:
                 parsed = parsed.set(database=f"{folder}/helpkin.db")
             self.path = Path(str(parsed.database)).resolve()
         self.engine = engines.sqlite_engine(self.path) if self.path else engines.postgres_engine(parsed)
+        self.closing.callback(self.engine.dispose)
         self._threads = ThreadPoolExecutor(1 if self.path else engines.POOL, "database")
 
     @classmethod
@@ -47,8 +49,8 @@ class Database:
             schema.migrate(db)
         except BaseException as error:
             db.close()
-            if isinstance(error, DBAPIError):
-                reason = str(error.orig).partition("\n")[0]
+            if isinstance(error, DBAPIError | sqlite3.Error):
+                reason = str(getattr(error, "orig", error)).partition("\n")[0]
                 raise SetupError(f"Cannot open the database {db}: {reason}. Check DATABASE_URL.") from None
             raise
         return db
@@ -60,7 +62,6 @@ class Database:
 
     def close(self) -> None:
         self._threads.shutdown()
-        self.engine.dispose()
         self.closing.close()
 
     def __enter__(self) -> Self:
@@ -78,8 +79,11 @@ class Database:
     def transaction(self, mode: Mode = "write") -> Iterator[Tx]:
         """In the calling thread, on a connection of its own."""
         with self.engine.connect() as connection, connection.begin():
-            (_begin_sqlite if self.path else _begin_postgres)(connection, mode)
-            yield Tx(connection, self.sender)
+            if self.path:
+                _begin_sqlite(engines.driver_of(connection), mode)
+            else:
+                _begin_postgres(connection, mode)
+            yield Tx(connection, self.shared)
 
     def stream(self, statement: Executable, **values: object) -> Iterator[Any]:
         """Rows, a few at a time, in the calling thread."""
@@ -93,10 +97,21 @@ class Database:
         return await self.call(work, "write")
 
     async def call(self, work: Callable[[Tx], T], mode: Mode) -> T:
-        """One transaction, in one hop to a worker thread."""
-        return await asyncio.get_running_loop().run_in_executor(self._threads, self._call, work, mode)
+        """One transaction of prebuilt statements, in one hop to a worker thread."""
+        call = self._call_sqlite if self.path else self._call_postgres
+        return await asyncio.get_running_loop().run_in_executor(self._threads, call, work, mode)
 
-    def _call(self, work: Callable[[Tx], T], mode: Mode, *, again: bool = True) -> T:
+    @cached_property
+    def _workers_own(self) -> PreparedTx:
+        return PreparedTx(self.closing.enter_context(self.engine.connect()), self.shared)
+
+    def _call_sqlite(self, work: Callable[[Tx], T], mode: Mode) -> T:
+        tx = self._workers_own
+        _begin_sqlite(tx.driver, mode)
+        with tx.driver:
+            return work(tx)
+
+    def _call_postgres(self, work: Callable[[Tx], T], mode: Mode, *, again: bool = True) -> T:
         committing = False
         try:
             with self.transaction(mode) as tx:
@@ -105,14 +120,12 @@ class Database:
         except DBAPIError as error:
             # After the server restarts, every pooled connection is dead. A lost COMMIT may have taken effect.
             if error.connection_invalidated and again and not committing:
-                return self._call(work, mode, again=False)
+                return self._call_postgres(work, mode, again=False)
             raise
         return result
 
 
-def _begin_sqlite(connection: Connection, mode: Mode) -> None:
-    driver = connection.connection.driver_connection
-    assert driver is not None
+def _begin_sqlite(driver: sqlite3.Connection, mode: Mode) -> None:
     if mode in ("read", "snapshot"):
         driver.execute("BEGIN")
         return

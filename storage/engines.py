@@ -4,7 +4,7 @@ import os
 import sqlite3
 from pathlib import Path
 
-from sqlalchemy import URL, Engine, create_engine, event, make_url
+from sqlalchemy import URL, Connection, Engine, create_engine, event, make_url
 from sqlalchemy.exc import ArgumentError
 
 from core.ports.errors import SetupError
@@ -60,6 +60,12 @@ def sqlite_engine(path: Path) -> Engine:
     )
     event.listen(engine, "connect", _set_up)
     return engine
+
+
+def driver_of(connection: Connection) -> sqlite3.Connection:
+    driver = connection.connection.driver_connection
+    assert isinstance(driver, sqlite3.Connection)
+    return driver
 
 
 def _set_up(connection: sqlite3.Connection, _: object) -> None:

@@ -40,12 +40,12 @@ def wordless(entity: E, keeping: set[str] = _NOT_WORDS) -> E:
         and get_origin(field.annotation) is not Literal
         and not isinstance(getattr(entity, name), int | Decimal | datetime | None)
     }
-    return entity.model_copy(update=blank)
+    return type(entity).model_validate(dict(entity) | blank)
 
 
 def anonymous(action: Action, customer_hash: str, now: datetime) -> Action:
     """What the limits and the books still need of it."""
-    kept = wordless(action, _OF_A_FORGOTTEN_ACTION)
+    kept = wordless(action, {*_OF_A_FORGOTTEN_ACTION, "asker", "customer"})
     kept.asker, kept.customer = NOBODY, Customer(id=FORGOTTEN + customer_hash, name="", email="")
     if action.decided_by and action.decided_by.key == action.asker.key:
         kept.decided_by = None

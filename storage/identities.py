@@ -46,6 +46,9 @@ def identify(tx: Tx, name: str) -> Identity:
         folded(tie.account) for tie in ties if tie.account and (tie.person in named or tie.email == wanted)
     }
     about = [tie for tie in ties if tie.account and folded(tie.account) in owned]
+    emails = {wanted, *(tie.email for tie in about if tie.email)}
+    # A link that has ended, or a profile, has an address and no account.
+    about += [tie for tie in ties if not tie.account and emails & {tie.email, tie.profile_email}]
     people = named | {tie.person for tie in about if tie.person}
     theirs = [*about, *(tie for tie in ties if tie.person in named or (tie.person in people and not tie.account))]
     return Identity(

@@ -56,11 +56,11 @@ def owners_for(tx: Tx, action_ids: Iterable[str]) -> set[str]:
     return {owner for one in action_ids for owner in tx.column(select(c.owner).where(c.owner.contains(one)))}
 
 
-def prune(tx: Tx, before: datetime, sparing: Collection[str]) -> int:
+def prune(tx: Tx, before: datetime) -> int:
     if tx.postgres:
         tx.run(text("LOCK TABLE ledger"))
     tx.run(delete(totals))
-    return tx.run(delete(ledger).where(c.at < before, c.owner.not_in(sparing)))
+    return tx.run(delete(ledger).where(c.at < before, ~c.lasting))
 
 
 def _lock(tx: Tx, keys: Sequence[str], owners: Iterable[str]) -> None:
@@ -72,7 +72,7 @@ def _claim(tx: Tx, key: str, claim: Claim, now: datetime) -> int:
     since = claim.since or AT_ONCE
     counted = claim.amount if now >= since else 0
     total: int | None = tx.value(_ADD_TO_TOTAL, which=key, counting_from=since, of=claim.owner, new=counted)
-    tx.put(ledger, [{"key": key, "owner": claim.owner, "amount": claim.amount, "at": now}])
+    tx.put(ledger, [{"key": key, "owner": claim.owner, "amount": claim.amount, "at": now, "lasting": not claim.since}])
     if total is None:
         total = int(tx.value(_SUM, key=key, since=since) or 0)
         tx.put(totals, [{"key": key, "since": since, "amount": total}])

@@ -30,8 +30,7 @@ def copy_rows(source: Database, target: Database) -> dict[str, int]:
         if not all(_is_as_made(new, table) for table in tables.metadata.sorted_tables):
             raise SetupError(f"The database {target} holds a desk already. Name an empty one.")
         counts = {table.name: _copy(old, new, table) for table in tables.metadata.sorted_tables}
-    # Its connections remember the hash key that was just replaced.
-    target.engine.dispose()
+    target.shared.hash_key = None
     return counts
 
 

@@ -49,7 +49,7 @@ class PostgresPeers:
                 effect_in(lane)
             async for notice in session.notifies():
                 sender, what, name = json.loads(notice.payload)
-                if sender != self._db.sender:
+                if sender != self._db.shared.sender:
                     report[what](name)
 
         await sessions.persist(self._db, use)

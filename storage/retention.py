@@ -21,7 +21,7 @@ from storage.transaction import Tx
 __all__ = ["StillReadingError", "UnsettledError", "expire", "forget"]
 
 LONGEST_WINDOW = timedelta(days=400)
-"""Claims are kept for this long."""
+"""A claim that counts within a window is kept for this long."""
 _KEYS_LAST = timedelta(days=30)
 _BATCH = 50
 
@@ -55,10 +55,7 @@ def expire(db: Database, before: datetime, now: datetime | None = None) -> dict[
     counts += _erase_leftovers(db, before)
     counts["inbox"] += _prune_keys(db, min(before, now - _KEYS_LAST))
     with db.transaction() as tx:
-        sparing = ledger.owners_for(
-            tx, tx.column(select(a.id).where(a.status.in_(OPEN), a.asked_at < now - LONGEST_WINDOW))
-        )
-        counts["ledger"] = ledger.prune(tx, now - LONGEST_WINDOW, sparing)
+        counts["ledger"] = ledger.prune(tx, now - LONGEST_WINDOW)
     return dict(+counts)
 
 

@@ -225,6 +225,8 @@ class ClaimRow(SQLModel, table=True):
     """A keyed hash, since keys name people and addresses."""
     amount: int = _column(BigInteger)
     at: datetime = _column(Moment)
+    lasting: bool
+    """Its limit has no window, so only a release ends it."""
 
 
 class TotalRow(SQLModel, table=True):

@@ -3,7 +3,9 @@
 import hashlib
 import hmac
 import json
+import secrets
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cache
 from typing import Any, Literal
 
@@ -25,26 +27,36 @@ def lock_number(name: str) -> int:
     return int.from_bytes(hashlib.blake2b(name.encode(), digest_size=8).digest(), signed=True)
 
 
-@cache
-def _upsert(postgres: bool, table: Table, unique: tuple[str, ...], replacing: tuple[str, ...]) -> Executable:
-    statement = postgresql.insert(table) if postgres else sqlite.insert(table)
-    if replacing:
-        new = {name: statement.excluded[name] for name in replacing}
-        return statement.on_conflict_do_update(index_elements=unique, set_=new)
-    return statement.on_conflict_do_nothing().execution_options(preserve_rowcount=True)
+def _insert(postgres: bool, table: Table) -> postgresql.Insert | sqlite.Insert:
+    return postgresql.insert(table) if postgres else sqlite.insert(table)
 
 
 @cache
-def _keys_and_rest(table: Table) -> tuple[tuple[str, ...], tuple[str, ...]]:
-    keys = tuple(column.name for column in table.primary_key)
-    return keys, tuple(column.name for column in table.columns if column.name not in keys)
+def _adding(postgres: bool, table: Table) -> Executable:
+    return _insert(postgres, table).inline().on_conflict_do_nothing().execution_options(preserve_rowcount=True)
+
+
+@cache
+def _replacing(postgres: bool, table: Table, unique: tuple[str, ...], keeping: tuple[str, ...]) -> Executable:
+    statement, by = _insert(postgres, table).inline(), unique or tuple(column.name for column in table.primary_key)
+    new = {column.name: column for column in statement.excluded if column.name not in by + keeping}
+    return statement.on_conflict_do_update(index_elements=by, set_=new)
+
+
+@dataclass
+class Shared:
+    """What all of one `Database`'s transactions know."""
+
+    sender: str = field(default_factory=lambda: secrets.token_hex(8))
+    """Tells this process's announcements from its peers'."""
+    hash_key: bytes | None = field(default=None, repr=False)
 
 
 class Tx:
-    def __init__(self, connection: Connection, sender: str) -> None:
+    def __init__(self, connection: Connection, shared: Shared) -> None:
         self.connection = connection
         self.postgres = connection.dialect.name == "postgresql"
-        self._sender = sender
+        self._shared = shared
 
     def rows(self, statement: Executable, **values: Any) -> Sequence[Any]:
         return self.connection.execute(statement, values).all()
@@ -71,17 +83,13 @@ class Tx:
 
     def add(self, table: Table, row: Values) -> bool:
         """False if the row is there already."""
-        return self.run(_upsert(self.postgres, table, (), ()), **row) == 1
+        return self.run(_adding(self.postgres, table), **row) == 1
 
     def put(
         self, table: Table, rows: Sequence[Values], *, unique: tuple[str, ...] = (), keeping: tuple[str, ...] = ()
     ) -> None:
         """Add or replace, by the primary key or by other `unique` columns."""
-        if not rows:
-            return
-        keys, rest = _keys_and_rest(table)
-        replacing = tuple(name for name in (keys + rest) if name not in (unique or keys) + keeping)
-        self.each(_upsert(self.postgres, table, unique or keys, replacing), rows)
+        self.each(_replacing(self.postgres, table, unique, keeping), rows)
 
     def lock(self, names: Iterable[str]) -> None:
         """Until the transaction ends. SQLite has one writer anyway."""
@@ -93,7 +101,7 @@ class Tx:
         """Tell the other processes, if this transaction commits."""
         if self.postgres:
             for name in dict.fromkeys(names):
-                self.run(_NOTIFY, payload=json.dumps([self._sender, what, name]))
+                self.run(_NOTIFY, payload=json.dumps([self._shared.sender, what, name]))
 
     def fact(self, name: str) -> str | None:
         value: str | None = self.value(_FACT, name=name)
@@ -104,7 +112,5 @@ class Tx:
 
     def hashed(self, name: str) -> str:
         """The same for the same name, in this desk only."""
-        remembered = self.connection.info
-        if "hash_key" not in remembered:
-            remembered["hash_key"] = self.value(_FACT, name="hash_key").encode()
-        return hmac.digest(remembered["hash_key"], name.encode(errors="replace"), "sha256")[:16].hex()
+        key = self._shared.hash_key = self._shared.hash_key or self.value(_FACT, name="hash_key").encode()
+        return hmac.digest(key, name.encode(errors="replace"), "sha256")[:16].hex()

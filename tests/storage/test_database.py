@@ -10,7 +10,7 @@ import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
-from sqlalchemy import create_engine, event, text
+from sqlalchemy import column, create_engine, event, select, table, text
 
 from core.ports.errors import SetupError
 from core.state.changes import Claim
@@ -104,8 +104,8 @@ def test_what_cannot_be_opened_is_explained_without_the_password(tmp_path: Path)
 
 async def test_sqlite_is_private_and_only_the_count_of_attempts_skips_the_disk(sqlite_url: str) -> None:
     with Database.open(sqlite_url) as db:
-        synchronous = text("PRAGMA synchronous")
-        assert [await db.call(lambda tx: tx.value(synchronous), mode) for mode in ("jot", "write")] == [1, 2]
+        synchronous = select(column("synchronous")).select_from(table("pragma_synchronous"))
+        assert [await db.call(lambda tx: tx.value(synchronous), mode) for mode in ("jot", "write") * 2] == [1, 2] * 2
         modes = {path.name: path.stat().st_mode & 0o777 for path in db.path.parent.iterdir()}
     assert modes == {"helpkin.db": 0o600, "helpkin.db-wal": 0o600, "helpkin.db-shm": 0o600}
 

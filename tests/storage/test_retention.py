@@ -131,6 +131,15 @@ async def test_someone_reached_through_an_account_keeps_their_other_accounts(ben
     assert [one.id for one, _ in reading.all_conversations(bench.db)] == ["C-2"]
 
 
+async def test_an_ended_link_and_a_profile_lead_from_an_account_to_its_people(bench: Bench) -> None:
+    replace_records(bench.db, [ACCOUNT])
+    await talk(bench, "C-1", ZOE.model_copy(update={"email": "ZOE@example.com"}), None, WORDS)
+    await talk(bench, "C-2", ZOE_ELSEWHERE, None, WORDS)
+    await bench.step(Link(id=ZOE_ELSEWHERE.key, customer_id=None, email=ACCOUNT.email, used_at=NOW))
+    forget(bench.db, ACCOUNT.id)
+    assert traces(str(everything(bench.db))) == []
+
+
 async def test_work_under_way_brings_nothing_back(bench: Bench) -> None:
     await bench.say(person=ZOE)
     await bench.commit(await bench.begin(), effects=[post(WORDS)])
@@ -202,7 +211,7 @@ async def test_old_words_expire_and_what_reports_count_stays(bench: Bench) -> No
 
 async def test_nothing_expires_that_is_still_needed(bench: Bench) -> None:
     note = {0: Noted(at=NOW, text="x")}
-    await bench.step(ticket(), entries=note, claims=[Claim("key", "old")])
+    await bench.step(ticket(), entries=note, claims=[Claim("key", "old", since=NOW)])
     unknown = action(conversation="C-2", status="unknown")
     await bench.step(unknown, of="C-2", sets={"closed": True}, entries=note, claims=[Claim("key", "A-1:open")])
     await bench.step(of="C-3", sets={"closed": True, "active_at": NOW + 2 * DAY}, entries=note)

@@ -200,6 +200,7 @@ def _queues() -> None:
         sa.Column("key", sa.Text, primary_key=True),
         sa.Column("amount", sa.BigInteger, nullable=False),
         sa.Column("at", MOMENT, nullable=False),
+        sa.Column("lasting", sa.Boolean, nullable=False),
     )
     _index("ledger", "key", ["key", "at", "amount"])
     op.create_table(
