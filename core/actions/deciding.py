@@ -22,18 +22,13 @@ async def objection(step: Step, click: Clicked, ref: str) -> str | None:
     """Why this person may not decide the action, as the key of a template."""
     action, _ = action_at(step, ref)
     if action is None:
-        return "rights.approvers_only"
+        return "rights.approver_only"
     if approvers := own_approvers(step, action) if action.waits_for == "staff" else []:
         if click.by.handles.isdisjoint(approvers):
-            return "rights.approvers_only"
+            return "rights.approver_only"
     elif not step.rules.may_approve(click.by):
-        return "rights.approvers_only"
-    return await own_request(step, click, ref)
-
-
-async def own_request(step: Step, click: Clicked, ref: str) -> str | None:
-    action, _ = action_at(step, ref)
-    return "rights.own_request" if action and not step.rules.rehearsal and await _is(step, click.by, action) else None
+        return "rights.approver_only"
+    return "rights.own_request" if not step.rules.rehearsal and await _is(step, click.by, action) else None
 
 
 async def _is(step: Step, person: Person, action: Action) -> bool:

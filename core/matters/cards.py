@@ -56,7 +56,7 @@ def escalation_card(step: Step, matter: Matter, escalation: Escalation) -> Card:
     return Card(
         title=say("escalation.title", ticket=matter.ticket, priority=say(f"priority.{matter.priority}")),
         text=say(f"cause.{escalation.cause}"),
-        facts=(who(step), (say("label.status"), _status(step, escalation) if live else matter.last_word)),
+        facts=(who(step), (say("label.status"), escalation_status(step, escalation) if live else matter.last_word)),
         quotes=tuple((say(f"label.{label}"), clip(text, 600)) for label, text in said if text),
         links=thread_link(step.conversation, say("label.thread")),
         footer=say("escalation.outside", id=escalation.outside_id) if escalation.outside_id else "",
@@ -64,7 +64,7 @@ def escalation_card(step: Step, matter: Matter, escalation: Escalation) -> Card:
     )
 
 
-def _status(step: Step, escalation: Escalation) -> str:
+def escalation_status(step: Step, escalation: Escalation) -> str:
     if escalation.owner is None:
         return step.staff_voice("escalation.keeps_trying" if escalation.keep_trying else "escalation.unowned")
     key = "escalation.waits_for_customer" if escalation.waits_for_customer else "escalation.owned"

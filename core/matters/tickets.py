@@ -2,7 +2,7 @@
 
 from datetime import timedelta
 
-from core.matters.matters import waits_on_us
+from core.matters.matters import raise_priority, waits_on_us
 from core.state.base import mint
 from core.state.journal import Heard
 from core.state.matter import Matter, Note, Ticket, TicketStatus, higher
@@ -19,6 +19,9 @@ async def ticket_if_needed(step: Step, matter: Matter) -> None:
 
 
 async def ticket_for(step: Step, matter: Matter) -> Ticket:
+    customer = step.conversation.customer
+    if customer and customer.tier.casefold() in step.setup.top_tiers:
+        raise_priority(matter, "high")
     if ticket := step.ticket_of(matter):
         return ticket
     ticket = await _same_problem(step, matter) or _new_ticket(step, matter)

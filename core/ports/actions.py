@@ -84,7 +84,6 @@ class ActionKind(ABC, Generic[R]):
     """Its wording is the templates' section of the same name. Without a performer it is a task for staff."""
 
     name: ClassVar[str]
-    record_type: type[R]
     performer: Performer | None = None
     may_fail_later: ClassVar[bool] = False
     """The back end can still fail it after calling it done."""
@@ -117,8 +116,9 @@ class ActionKind(ABC, Generic[R]):
     def performer_of(self, action: Action) -> Performer | None:
         return self.performer if self.performer and self.performer.performs(self.name) else None
 
+    @abstractmethod
     def record_of(self, action: Action) -> R:
-        return self.record_type.model_validate(action.record)
+        """The record as it was when the action was judged."""
 
 
 class NoRecord(Value):
@@ -128,10 +128,11 @@ class NoRecord(Value):
 class Unrecorded(ActionKind[NoRecord]):
     """A kind that is about nothing in the records."""
 
-    record_type = NoRecord
-
     async def read(self, customer: Customer, reference: str) -> NoRecord:
         return NoRecord()
 
     def basis(self, record: NoRecord) -> None:
         return None
+
+    def record_of(self, action: Action) -> NoRecord:
+        return NoRecord()

@@ -24,3 +24,7 @@ class UndeliverableError(Exception):
 
 class UnavailableError(Exception):
     """A model or a back end cannot answer now. The message is for staff, and holds no secret."""
+
+
+class NotSentError(UnavailableError):
+    """The call certainly never reached the back end."""

@@ -111,7 +111,7 @@ class Failed(Value):
     """An effect failed for good, or an event could not be handled. It is parked."""
 
     type: Literal["failed"] = "failed"
-    what: Literal["customer", "staff", "mail", "receiver", "event"]
+    what: Literal["customer", "staff", "event"]
     reason: str
     gone: bool = False
     """The place does not exist, or is closed to the desk."""

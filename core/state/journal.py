@@ -62,6 +62,7 @@ class Heard(_Entry):
     message: str | None = None
     choice: str | None = None
     files: tuple[FileRef, ...] = ()
+    ids_in_files: tuple[str, ...] = ()
 
 
 class Told(_Entry):

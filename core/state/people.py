@@ -74,6 +74,9 @@ class Customer(Value):
     email: str
     tier: str = "standard"
 
+    def owns(self, owner_id: str) -> bool:
+        return owner_id.casefold() == self.id.casefold()
+
 
 class Link(Entity):
     """A person, by their key, has proved that they own an account."""

@@ -1,6 +1,6 @@
 """What every step of one desk shares."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -32,5 +32,6 @@ class Setup:
     """Full members of the workspace are the customers, and may read internal articles."""
     can_verify: bool = True
     """An email address can lead to an account."""
+    top_tiers: Collection[str] = ()
     card_verbs: tuple[str, ...] = ()
     """Buttons that this kind of desk adds to an escalation's card."""

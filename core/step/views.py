@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
+from core.state.conversation import Conversation
 from core.state.journal import Entry, Heard, Told
 
 
@@ -13,6 +14,12 @@ def transcript(journal: Iterable[Entry], customer: str) -> Iterator[tuple[str, s
                 yield customer, entry.text
             case Told():
                 yield entry.name.title() if entry.by == "agent" else entry.name or "helpkin", entry.text
+
+
+def first_name(conversation: Conversation) -> str:
+    """In public, only what their chat profile shows."""
+    customer = conversation.customer if conversation.private else None
+    return next(iter((customer or conversation.person).name.split()), "")
 
 
 def clip(text: str, most: int) -> str:

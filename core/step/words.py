@@ -27,6 +27,7 @@ class Words:
         self._jinja = SandboxedEnvironment(undefined=StrictUndefined, finalize=self._show)
         self._jinja.globals["desk"] = desk
         self._jinja.filters["when"] = self._when
+        self._jinja.filters["plus_days"] = lambda moment, days: moment + timedelta(days=days)
 
     def speaks(self, language: str) -> bool:
         return language in self._templates

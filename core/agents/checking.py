@@ -1,0 +1,87 @@
+"""The reply check: no invented id or link, and no outcome that was not recorded."""
+
+import re
+from collections.abc import Iterator
+
+from core.agents.team import Member
+from core.agents.trade import Trade
+from core.ports.errors import UnavailableError
+from core.state.journal import Answered, Briefed, Heard, Told
+from core.step.step import Step
+from core.text.claims import Claim, claims_in, ids_in, links_in
+
+# These briefs repeat words of a customer or a model.
+_UNVOUCHED = ("situation", "check")
+_PLACEHOLDER_HOST = re.compile(r"(([\w-]+\.)*example\.(com|org|net)|localhost)(:\d+)?")
+
+
+async def fault_in(reply: str, step: Step, member: Member, trade: Trade) -> str | None:
+    """What the agent is told. It never repeats the id or link, which would then pass for known."""
+    if not reply.strip():
+        return "It was empty."
+    ids, links = ids_in(reply), links_in(reply)
+    if ids or links:
+        vouched = "\n".join([member.role.instructions, *_vouched(step)])
+        typed = "\n".join(_typed(step))
+        if not all(_has(vouched, one) or _has(typed, one) for one in ids):
+            return "It named an id that neither the records, your tools nor the customer gave."
+        if not all(_link_is_known(link.url, vouched, typed if link.in_code else None) for link in links):
+            return "It held a link that is in none of the articles or records. Leave it out."
+    for claim in claims_in(reply):
+        if not await _is_true(claim, step, trade):
+            return f"It spoke of a {claim.kind} that has not been recorded. Call the tool, or do not say so."
+    return None
+
+
+def _vouched(step: Step) -> Iterator[str]:
+    yield from (ticket for matter in step.matters if (ticket := matter.ticket))
+    for entry in step.window:
+        match entry:
+            case Briefed() if entry.topic not in _UNVOUCHED:
+                yield entry.text
+            case Told(by="desk" | "staff"):
+                yield entry.text
+            case Answered():
+                yield from (used.result for used in entry.used if not used.failed)
+
+
+def _typed(step: Step) -> Iterator[str]:
+    """Text files count as typed."""
+    for entry in step.window:
+        if isinstance(entry, Heard):
+            yield from (entry.text, *entry.ids_in_files)
+
+
+def _has(text: str, name: str) -> bool:
+    # In JSON a line break is written `\n`, which is not part of the name that follows it.
+    pattern = rf"(?:(?<![A-Za-z0-9.@-])|(?<=\\n)){re.escape(name)}(?![A-Za-z0-9]|[.-][A-Za-z0-9])"
+    return re.search(pattern, text, re.IGNORECASE) is not None
+
+
+def _link_is_known(url: str, vouched: str, typed: str | None) -> bool:
+    """A link in code is not clickable, so there it may also be the customer's own, or a placeholder."""
+    bare = url.partition("://")[2] or url.removeprefix("mailto:")
+    bare = bare.rstrip("/")
+    if _has(vouched, bare):
+        return True
+    host = re.split(r"[/?#]", bare)[0]
+    return typed is not None and (_has(typed, bare) or _PLACEHOLDER_HOST.fullmatch(host) is not None)
+
+
+async def _is_true(claim: Claim, step: Step, trade: Trade) -> bool:
+    matter, customer = step.matter, step.conversation.customer
+    if claim.kind == "transfer":
+        return bool(matter and (matter.escalation or (matter.handoffs and not claim.promised)))
+    # Only what is decided may be promised, and only what is done may be reported.
+    statuses = ("done", "running") if claim.promised else ("done",)
+    recorded = [action for action in step.actions if action.kind == claim.kind and action.status in statuses]
+    named = {one.casefold() for one in ids_in(claim.sentence)} - {(m.ticket or "").casefold() for m in step.matters}
+    names = {name.casefold() for action in recorded for name in (action.id, action.reference, *action.receipt.values())}
+    if recorded and (named <= names if named else any(matter and action.matter == matter.id for action in recorded)):
+        return True
+    if claim.promised or not (trade.shows and customer and step.conversation.private):
+        return False
+    try:
+        return await trade.shows(customer, claim.kind, named - names)
+    except UnavailableError:
+        return False

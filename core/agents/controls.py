@@ -1,0 +1,89 @@
+"""The tools by which an agent steers the conversation: transfer, escalate, and start a new matter."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal
+
+from pydantic import Field, create_model
+
+from core.agents.agent import Agent
+from core.agents.tools import Context, Function, Tool, schema_of, tool
+from core.ports.model import ToolSpec
+from core.state.conversation import FIRST_AGENT
+from core.state.matter import Intent, Priority
+
+TRANSFER = "transfer_to_"
+Mood = Literal["calm", "upset", "angry"]
+
+
+@dataclass(frozen=True)
+class Transfer:
+    target: str
+    reason: str
+    context: str
+    intent: str
+    mood: Mood
+    urgent: bool
+
+
+@dataclass(frozen=True)
+class Escalate:
+    cause: str
+    priority: Priority | None = None
+    reason: str = ""
+    summary: str = ""
+
+
+@dataclass(frozen=True)
+class NewMatter:
+    intent: str
+    subject: str
+
+
+@tool(acts=True)
+async def escalate_to_human(
+    ctx: Context[None],
+    reason: Annotated[str, Field(description="Why a person is needed, in one line.")],
+    priority: Annotated[Priority, Field(description="urgent only for safety, security or an outage.")] = "medium",
+    summary: Annotated[str, Field(description="What they want, what is known, and any steps to reproduce.")] = "",
+) -> Escalate:
+    """Give the conversation to the staff. The desk tells the customer what to expect, so write nothing yourself."""
+    return Escalate("agent", priority, reason, summary)
+
+
+async def _transfer(ctx: Context[str], **arguments: Any) -> Transfer:
+    return Transfer(target=ctx.backend, **arguments)
+
+
+async def _new_matter(ctx: Context[None], intent: str, subject: str) -> NewMatter:
+    return NewMatter(intent, subject)
+
+
+def control_tools(name: str, targets: Mapping[str, Agent], intents: Sequence[Intent]) -> list[Tool]:
+    intent = Literal[tuple(intent.name for intent in intents)]  # type: ignore[valid-type]
+    transfers = [
+        _made(
+            f"{TRANSFER}{target}",
+            f"Hand off to {target}, who answers in this same turn: {agent.description}",
+            _transfer,
+            reason=(str, Field(description="The matter, in one line. It becomes the ticket's subject.")),
+            context=(str, Field(description="What you have learnt, briefly. They see the conversation too.")),
+            intent=(intent, ...),
+            mood=(Mood, Field(description="Swearing alone is not anger.")),
+            urgent=(bool, Field(False, description="Safety, security or an outage.")),
+        ).using(target)
+        for target, agent in targets.items()
+    ]
+    new_matter = _made(
+        "start_new_matter",
+        "Call this first when the customer turns to a problem unrelated to the last. Other calls may go with it.",
+        _new_matter,
+        intent=(intent, ...),
+        subject=(str, ...),
+    )
+    return [*transfers, escalate_to_human, *([] if name == FIRST_AGENT else [new_matter])]
+
+
+def _made(name: str, description: str, function: Function, /, **fields: Any) -> Tool:
+    arguments = create_model(name, **fields)
+    return Tool(ToolSpec(name, description, schema_of(arguments)), function, arguments, acts=True)

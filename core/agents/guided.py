@@ -1,0 +1,114 @@
+"""The desk without a language model: a pure function of the journal and the desk's menu."""
+
+import json
+from collections.abc import Sequence
+
+from pydantic import TypeAdapter
+
+from core.agents.briefing import ARTICLES, latest, question
+from core.agents.controls import TRANSFER
+from core.agents.menus import Menu, Move, Screen, Use, to_staff
+from core.agents.team import Team
+from core.ports.model import Answer, Choice, Request
+from core.state.base import mint
+from core.state.conversation import FIRST_AGENT
+from core.state.journal import Answered, Call, Entry, Heard, Used
+from core.step.views import clip, first_line
+from core.step.words import Voice, Words
+from core.text.phrases import alarming
+
+_MOST_OPTIONS = 20
+
+
+def is_choice(journal: Sequence[Entry]) -> bool:
+    """The customer's last word answered one of guided mode's own questions."""
+    heard = _last_heard(journal)
+    return bool(heard and heard.choice)
+
+
+class Guided:
+    def __init__(self, team: Team, menu: Menu, words: Words) -> None:
+        self._team, self._menu, self._words = team, menu, words
+        self._moves = TypeAdapter[Move](Move)
+
+    async def answer(self, request: Request) -> Answer:
+        say = Voice(self._words, request.language)
+        move = self._move(request, say)
+        if isinstance(move, Use):
+            return Answer(calls=(Call(id=mint("guided"), tool=move.tool, arguments=move.arguments),), by="guided")
+        introduced = any(isinstance(e, Answered) and e.by == "guided" and e.text for e in request.journal)
+        text = move.text if introduced else f"{say('guided.notice')}\n\n{move.text}"
+        choices = tuple(Choice(label, then.model_dump_json()) for label, then in move.options[:_MOST_OPTIONS])
+        return Answer(text=text, choices=choices, solves=move.solves, by="guided")
+
+    def _move(self, request: Request, say: Voice) -> Move:
+        heard, used = _last_heard(request.journal), _last_used(request.journal)
+        if used and used.held:
+            return Use(tool=used.call.tool, arguments=used.call.arguments)
+        if used and used.failed:
+            return self._topics(request, say, used.result)
+        if used and not used.call.tool.startswith(TRANSFER):
+            shown = self._menu.after(used, _tools(request), say)
+            return shown or self._topics(request, say, say("guided.anything_else"))
+        if heard and heard.choice and not used:
+            move = self._moves.validate_json(heard.choice)
+            if isinstance(move, Use) and move.fills:
+                return Use(tool=move.tool, arguments=move.arguments | {move.fills: heard.text})
+            return move
+        return self._first_move(request, say, arrived=used is not None)
+
+    def _first_move(self, request: Request, say: Voice, *, arrived: bool) -> Move:
+        """On reaching an agent, or on a message in the customer's own words."""
+        asked, agent = question(request.journal), request.role.agent
+        if alarm := alarming(asked):
+            return to_staff(say(f"cause.{alarm}"), "urgent" if alarm == "urgent" else "high")
+        article = _quoted(request.journal, say)
+        replies = [e for e in request.journal if isinstance(e, Answered) and e.by == "guided" and e.text]
+        if not arrived and not article and any(reply.agent == agent for reply in replies):
+            return to_staff(say("guided.no_answer"))
+        if agent == FIRST_AGENT:
+            text = f"{article}\n\n{say('guided.or_topic')}" if article else say("guided.topic")
+            return self._topics(request, say, text, solves=bool(article))
+        opening = self._menu.opening(agent, _tools(request), say) or Screen(text=say("guided.describe"))
+        if article and isinstance(opening, Screen):
+            return Screen(text=article, options=tuple(option for option in opening.options if option[0]), solves=True)
+        return opening
+
+    def _topics(self, request: Request, say: Voice, text: str, *, solves: bool = False) -> Screen:
+        heard = [entry.text for entry in request.journal if isinstance(entry, Heard) and not entry.choice]
+        options: list[tuple[str, Move]] = []
+        for name, member in self._team.items():
+            title = member.agent.title or name.title()
+            arguments = {"reason": first_line(next(iter(heard), title)), "context": "", "intent": member.agent.intent}
+            if f"{TRANSFER}{name}" in _tools(request):
+                options.append((title, Use(tool=f"{TRANSFER}{name}", arguments={**arguments, "mood": "calm"})))
+            elif name == request.role.agent and (opening := self._menu.opening(name, _tools(request), say)):
+                options.append((title, opening))
+        return Screen(text=text, options=tuple(options), solves=solves)
+
+
+def _tools(request: Request) -> frozenset[str]:
+    return frozenset(tool.name for tool in request.role.tools)
+
+
+def _last_heard(journal: Sequence[Entry]) -> Heard | None:
+    return next((entry for entry in reversed(journal) if isinstance(entry, Heard)), None)
+
+
+def _last_used(journal: Sequence[Entry]) -> Used | None:
+    """The latest call, if nothing has been said since."""
+    for entry in reversed(journal):
+        if isinstance(entry, Heard | Answered):
+            return entry.used[-1] if isinstance(entry, Answered) and entry.used else None
+    return None
+
+
+def _quoted(journal: Sequence[Entry], say: Voice) -> str:
+    """The best article for the customer's latest words, unless it has been quoted already."""
+    typed = max((n for n, entry in enumerate(journal) if isinstance(entry, Heard) and not entry.choice), default=0)
+    brief = latest(journal[typed:], "articles")
+    if brief is None:
+        return ""
+    best = json.loads(brief.text.removeprefix(ARTICLES))[0]
+    text = say("guided.article", title=best["title"], url=best.get("url"), text=clip(best.get("text", ""), 900))
+    return "" if any(isinstance(entry, Answered) and text in entry.text for entry in journal) else text

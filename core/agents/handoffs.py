@@ -1,0 +1,60 @@
+"""A handoff and its guards."""
+
+from collections.abc import Collection
+
+from core.agents.briefing import unanswered
+from core.agents.controls import Escalate, NewMatter, Transfer
+from core.matters.matters import classify, current_matter, open_matter, raise_priority
+from core.matters.solutions import withdraw_solution
+from core.state.journal import Author, HandedOff
+from core.step.step import Step
+from core.step.views import first_line
+
+AUTO = "auto"
+
+
+def refusal_of(step: Step, transfer: Transfer, ran: Collection[str], so_far: int, one_chosen: bool) -> str | None:
+    if one_chosen:
+        return "Only the first transfer happens. That agent sees the whole message, and passes on the rest."
+    if transfer.target in ran:
+        return "That agent has had this message already. Answer the customer yourself, or escalate."
+    if so_far >= step.rules.limits.max_handoffs:
+        return "There have been too many transfers. Answer the customer yourself, or escalate."
+    return None
+
+
+def hand_off(step: Step, transfer: Transfer, *, first: bool, by: Author) -> Escalate | None:
+    """Returns the escalation, if the matter is to go to a person instead."""
+    conversation, matter = step.conversation, current_matter(step)
+    source, intent = conversation.agent, step.setup.intents[transfer.intent]
+    step.journal.append(
+        HandedOff(at=step.now, source=source, target=transfer.target, reason=transfer.reason, summary=transfer.context)
+    )
+    conversation.trail.append(AUTO if by == "router" else source)
+    conversation.agent = transfer.target
+    matter.handoffs.append(f"{source}->{transfer.target}")
+    matter.handoff_turns += first
+    classify(step, matter, transfer.intent, first_line(transfer.reason))
+    raise_priority(matter, "urgent" if transfer.urgent else "low" if transfer.mood == "calm" else "high")
+    causes = {
+        "angry": transfer.mood == "angry",
+        "urgent": transfer.urgent,
+        "for_staff": intent.for_staff,
+        "too_many_handoffs": matter.handoff_turns > step.rules.limits.handoff_turns,
+    }
+    cause = next((cause for cause, holds in causes.items() if holds), None)
+    # Someone who waits for a person already, and chose to go on, is not sent back.
+    return (
+        Escalate(cause, reason=transfer.reason, summary=transfer.context) if cause and not matter.escalation else None
+    )
+
+
+def start_new_matter(step: Step, new: NewMatter) -> None:
+    """The old matter stays open until it is solved, resolved or falls silent."""
+    old = current_matter(step)
+    if old.replied_at:
+        withdraw_solution(step, old)
+        step.conversation.previous = ""
+        step.start_window(keeping=len(unanswered(step.window)))
+        open_matter(step).unrelated = True
+    classify(step, current_matter(step), new.intent, first_line(new.subject))

@@ -1,0 +1,99 @@
+"""The journal as one agent sees it: its own replies as they were, and everything else as text."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from core.agents.controls import TRANSFER
+from core.state.files import IMAGES, PDF, TEXT, File, FileRef
+from core.state.journal import Answered, Briefed, Entry, HandedOff, Heard, Told
+from core.step.step import Step
+from core.step.views import clip
+
+_LONGEST_RESULT = 12_000
+_LONGEST_HISTORY = 100_000
+_MOST_FILES = 10
+_MOST_FILE_BYTES = 18_000_000
+_TAG = re.compile(r"<(?=\s*/?\s*desk)", re.IGNORECASE)
+
+
+async def history(step: Step, agent: str) -> list[str | File | Answered]:
+    parts = [part for entry in step.window for part in _parts(entry, agent)]
+    files = await _newest_files(step, [part for part in parts if isinstance(part, FileRef)])
+    seen = [files.get(part.id) or _unread(part) if isinstance(part, FileRef) else part for part in parts]
+    if not seen or not isinstance(seen[0], str):
+        seen.insert(0, _note("The conversation so far follows."))
+    if isinstance(seen[-1], Answered) and not seen[-1].used:
+        seen.append(_note("The customer is waiting for you to go on."))
+    return seen
+
+
+def trim(step: Step) -> None:
+    """Drop the older half at once, so that the cache is lost rarely and a long thread costs a bounded amount."""
+    window = step.window
+    sizes = [_size(entry) for entry in window]
+    if sum(sizes) <= _LONGEST_HISTORY:
+        return
+    starts = [number for number, entry in enumerate(window) if isinstance(entry, Heard)]
+    start = next((number for number in starts if sum(sizes[number:]) <= _LONGEST_HISTORY // 2), max(starts, default=0))
+    step.start_window(keeping=len(window) - start)
+
+
+def _size(entry: Entry) -> int:
+    match entry:
+        case Answered():
+            return 100 + len(entry.text) + sum(200 + min(len(used.result), _LONGEST_RESULT) for used in entry.used)
+        case Heard() | Briefed() | Told():
+            return 100 + len(entry.text)
+    return 100
+
+
+def _parts(entry: Entry, agent: str) -> Iterator[str | FileRef | Answered]:
+    match entry:
+        case Heard():
+            yield _TAG.sub("‹", entry.text) or _note("The customer sent this with no text.")
+            yield from entry.files
+        case Briefed() if entry.agent in (None, agent):
+            yield _note(entry.text)
+        case Told(by="staff"):
+            yield _note(f"A staff member wrote to the customer: {entry.text}")
+        case Told() if entry.by == "desk" or entry.name != agent:
+            yield _note(f"The {entry.name or 'desk'} told the customer: {entry.text}")
+        case HandedOff() if entry.target == agent:
+            yield _note(f"{entry.source} handed off to you. In its words: {entry.reason} {entry.summary}")
+        case Answered() if entry.agent == agent and entry.by == "model":
+            yield _shortened(entry)
+        case Answered():
+            if entry.agent == agent and entry.text:
+                yield _note(f"Guided mode told the customer: {entry.text}")
+            # As notes, since an agent that sees another's tool calls tends to imitate them.
+            for used in entry.used:
+                if not used.failed and not used.call.tool.startswith(TRANSFER):
+                    yield _note(f"Looked up earlier: {clip(used.result, _LONGEST_RESULT)}")
+
+
+def _shortened(entry: Answered) -> Answered:
+    if all(len(used.result) <= _LONGEST_RESULT for used in entry.used):
+        return entry
+    used = tuple(one.model_copy(update={"result": clip(one.result, _LONGEST_RESULT)}) for one in entry.used)
+    return entry.model_copy(update={"used": used})
+
+
+async def _newest_files(step: Step, refs: Sequence[FileRef]) -> dict[str, File]:
+    unsaved = {file.id: file for file in step.changes.files}
+    files, room = {}, _MOST_FILE_BYTES
+    for ref in [ref for ref in reversed(refs) if ref.media_type in (*IMAGES, PDF, TEXT)][:_MOST_FILES]:
+        file = unsaved.get(ref.id) or await step.store.file(ref.id)
+        if file and file.media_type == TEXT:
+            text = _TAG.sub("‹", clip(file.data.decode(), 2 * _LONGEST_RESULT))
+            file = file.model_copy(update={"data": text.encode()})
+        if file and len(file.data) <= room:
+            files[ref.id], room = file, room - len(file.data)
+    return files
+
+
+def _unread(file: FileRef) -> str:
+    return _note(f"The customer attached a file that you cannot read: {file.name}")
+
+
+def _note(text: str) -> str:
+    return f"<desk>{_TAG.sub('‹', text)}</desk>"

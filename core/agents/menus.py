@@ -1,0 +1,43 @@
+"""What guided mode shows, and what each button does."""
+
+from typing import Literal, Protocol
+
+from pydantic import Field, JsonValue
+
+from core.state.base import Value
+from core.state.journal import Used
+from core.step.words import Voice
+
+
+class Use(Value):
+    """Call a tool."""
+
+    type: Literal["use"] = "use"
+    tool: str
+    arguments: dict[str, JsonValue] = Field(default_factory=dict)
+    fills: str | None = None
+    """The argument that gets what the customer typed."""
+
+
+class Screen(Value):
+    type: Literal["screen"] = "screen"
+    text: str
+    options: tuple[tuple[str, "Use | Screen"], ...] = ()
+    """Each a label, and what pressing it does. The one with no label takes whatever is typed next."""
+    solves: bool = False
+
+
+Move = Use | Screen
+
+
+class Menu(Protocol):
+    def opening(self, agent: str, tools: frozenset[str], say: Voice) -> Move | None:
+        """What a customer who has reached this agent is offered first."""
+
+    def after(self, used: Used, tools: frozenset[str], say: Voice) -> Move | None:
+        """How to show what one of the desk's own tools gave."""
+
+
+def to_staff(reason: str, priority: str = "medium", summary: str = "") -> Use:
+    arguments: dict[str, JsonValue] = {"reason": reason, "priority": priority, "summary": summary}
+    return Use(tool="escalate_to_human", arguments=arguments)

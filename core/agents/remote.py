@@ -1,0 +1,78 @@
+"""An MCP server's tools, given to an agent by name. Each is an action for staff to approve, unless it only reads."""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from pydantic import JsonValue
+
+from core.agents.tools import Context, Problem, Tool
+from core.ports.actions import AskStaff, NoRecord, Situation, Unrecorded, Verdict, Wish
+from core.ports.services import ToolServers
+from core.state.action import Action, Done, Rejected
+from core.state.people import Customer
+from core.step.views import clip
+
+# Staff must be able to read all of what they approve.
+_LONGEST_ARGUMENTS = 1500
+_CUSTOMER_ARGUMENTS = {"customerid": "id", "customer": "id", "email": "email", "customeremail": "email"}
+
+
+class RemoteCall(Unrecorded):
+    name = "tool"
+
+    def __init__(self, servers: ToolServers) -> None:
+        self.performer = _Caller(servers)
+
+    def judge(self, action: Action, record: NoRecord, situation: Situation) -> Verdict:
+        return AskStaff(("outside_tool",))
+
+
+class _Caller:
+    idempotent = False
+
+    def __init__(self, servers: ToolServers) -> None:
+        self._servers = servers
+
+    def performs(self, kind: str) -> bool:
+        return True
+
+    async def perform(self, action: Action) -> Done | Rejected:
+        text, failed = await self._servers.call(
+            str(action.details["tool"]), json.loads(str(action.details["arguments"]))
+        )
+        return Rejected(reason=clip(text, 500)) if failed else Done()
+
+    async def look_up(self, action: Action) -> None:
+        return None
+
+
+def remote_tool(servers: ToolServers, name: str, *, read_only: bool) -> Tool:
+    """The model never sees the argument that names the customer: code fills it in."""
+    spec = servers.tools[name]
+    schema: dict[str, Any] = dict(spec.schema)
+    properties = schema.get("properties", {})
+    filled = {
+        p: _CUSTOMER_ARGUMENTS[key] for p in properties if (key := p.lower().replace("_", "")) in _CUSTOMER_ARGUMENTS
+    }
+    schema["properties"] = {p: part for p, part in properties.items() if p not in filled}
+    schema["required"] = [p for p in schema.get("required", ()) if p not in filled]
+
+    def complete(arguments: Mapping[str, JsonValue], customer: Customer) -> dict[str, JsonValue]:
+        given = {p: value for p, value in arguments.items() if p in schema["properties"]}
+        return given | {p: getattr(customer, attribute) for p, attribute in filled.items()}
+
+    async def read(ctx: Context[None], arguments: Mapping[str, JsonValue]) -> object:
+        text, failed = await servers.call(name, complete(arguments, ctx.customer))
+        return Problem(text) if failed else text
+
+    async def act(ctx: Context[None], arguments: Mapping[str, JsonValue]) -> object:
+        text = json.dumps(complete(arguments, ctx.customer), ensure_ascii=False, sort_keys=True)
+        if len(text) > _LONGEST_ARGUMENTS:
+            return Problem(f"The arguments may be {_LONGEST_ARGUMENTS} characters long in all.")
+        reference = f"{name}#{hashlib.sha256(text.encode()).hexdigest()[:8]}"
+        return await ctx.propose(Wish(RemoteCall.name, reference, details={"tool": name, "arguments": text}), False)
+
+    return Tool(replace(spec, schema=schema), read if read_only else act, None, private=True, acts=not read_only)

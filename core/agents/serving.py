@@ -1,0 +1,111 @@
+"""Before and after a turn: whether the agents speak at all, and what becomes of their outcome."""
+
+import time
+from decimal import Decimal
+from typing import assert_never
+
+from core.actions.lifecycle import show
+from core.agents.briefing import question
+from core.agents.controls import Escalate
+from core.agents.history import trim
+from core.agents.turn import Crew, Outcome, Reply, Turn, Verify
+from core.identity import verifying
+from core.matters.escalation import escalate
+from core.matters.matters import current_matter, with_staff
+from core.matters.tickets import ticket_if_needed
+from core.ports.model import Answer
+from core.staff import incidents
+from core.staff.drafts import hold_reply, post_reply, supersede
+from core.state.base import mint
+from core.state.cards import Card
+from core.state.conversation import FIRST_AGENT
+from core.state.journal import Turned
+from core.step.step import Step
+from core.step.views import clip, first_line
+from core.text.phrases import alarming
+
+
+async def serve(step: Step, crew: Crew) -> None:
+    step.conversation.turn_due = False
+    if with_staff(step) or step.conversation.home is None:
+        return
+    matter, board, asked = current_matter(step), await step.board(), question(step.window)
+    if board.paused:
+        await escalate(step, "paused")
+        return
+    is_new = not any(isinstance(entry, Turned) for entry in step.window) and not matter.updates_seen
+    if is_new and (incident := incidents.matching(board, asked)) and alarming(asked) != "angry":
+        incidents.join(step, matter, incident)
+        return
+    supersede(step)
+    trim(step)
+    if step.conversation.agent == FIRST_AGENT and not is_new:
+        step.brief("triage", "Ask nothing more: hand off, answer from an article, or escalate.", FIRST_AGENT)
+    turn = Turn(step, crew)
+    outcome = await turn.run()
+    await _conclude(turn, outcome)
+    _record(turn, outcome, asked)
+
+
+async def _conclude(turn: Turn, outcome: Outcome) -> None:
+    """Words come first and cards after, so that a bare yes answers the card."""
+    step = turn.step
+    if isinstance(outcome, Reply) and outcome.answer.text:
+        _speak(turn, outcome.answer)
+    for number, action in enumerate(turn.offers.values()):
+        show(step, action, "" if number else step.badge())
+    match outcome:
+        case Reply():
+            await ticket_if_needed(step, current_matter(step))
+        case Verify():
+            await verifying.begin(step, step.badge())
+        case Escalate():
+            await escalate(
+                step, outcome.cause, priority=outcome.priority, reason=outcome.reason, summary=outcome.summary
+            )
+        case unknown:
+            assert_never(unknown)
+
+
+def _speak(turn: Turn, answer: Answer) -> None:
+    step, agent = turn.step, turn.member.name
+    reply, solves = Card(badge=step.badge(), markdown=answer.text), answer.solves
+    if solves is None:
+        asks = any(mark in answer.text.strip().rpartition("\n\n")[2] for mark in "?？")
+        solves = not asks and not turn.offers and (agent != FIRST_AGENT or current_matter(step).sourced)
+    if answer.by == "model" and step.rules.drafts(agent):
+        hold_reply(step, reply, agent, solves=solves)
+    elif answer.by == "model":
+        if step.conversation.choices:
+            step.ask(None)
+        post_reply(step, reply, agent, solves=solves)
+    else:
+        _offer_choices(step, reply, answer, solves=solves)
+
+
+def _offer_choices(step: Step, reply: Card, answer: Answer, *, solves: bool) -> None:
+    choices = {mint("K", 6): (clip(choice.label, 70), choice.value) for choice in answer.choices}
+    buttons = [step.voice.labelled(label, "choose", ref) for ref, (label, _) in choices.items() if label]
+    person = [] if solves else [step.voice.button("person")]
+    step.ask(post_reply(step, reply.but(buttons=(*buttons, *person)), step.conversation.agent, solves=solves))
+    step.conversation.choices = choices
+
+
+def _record(turn: Turn, outcome: Outcome, asked: str) -> None:
+    step, matter = turn.step, current_matter(turn.step)
+    cost = sum((answer.usage.cost for answer in turn.answers if answer.usage), Decimal(0))
+    matter.cost += cost
+    intent = step.setup.intents.get(matter.intent or "")
+    needs_no_article = matter.sourced or bool(intent and (intent.account or intent.for_staff))
+    matter.gap = "" if needs_no_article else matter.gap or first_line(asked, 300)
+    step.journal.append(
+        Turned(
+            at=step.now,
+            reply=outcome.answer.text if isinstance(outcome, Reply) else "",
+            agent=turn.member.name,
+            handoffs=tuple(turn.handoffs),
+            trace=tuple(turn.trace),
+            milliseconds=round((time.monotonic() - turn.began) * 1000),
+            cost=cost,
+        )
+    )

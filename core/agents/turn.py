@@ -1,0 +1,233 @@
+"""The turn loop. There is one of it."""
+
+import asyncio
+import time
+from dataclasses import dataclass, field
+
+import structlog
+from pydantic import ValidationError
+
+from core.agents.briefing import as_json, introduce, put_articles, put_records
+from core.agents.checking import fault_in
+from core.agents.controls import Escalate, NewMatter, Transfer
+from core.agents.handoffs import hand_off, refusal_of, start_new_matter
+from core.agents.history import history
+from core.agents.team import Member, Team
+from core.agents.tools import Offer, Problem
+from core.agents.trade import Trade
+from core.identity.verifying import is_ready
+from core.matters.matters import current_matter
+from core.ports.errors import UnavailableError
+from core.ports.knowledge import Knowledge
+from core.ports.model import Answer, Model, Request
+from core.state.action import Action
+from core.state.conversation import FIRST_AGENT
+from core.state.journal import Answered, Call, Span, Used
+from core.step.step import Step
+
+log = structlog.get_logger()
+_MOST_CALLS = 12
+
+
+@dataclass(frozen=True)
+class Crew:
+    """What every turn of one desk shares."""
+
+    team: Team
+    trade: Trade
+    model: Model
+    knowledge: Knowledge | None = None
+
+
+@dataclass(frozen=True)
+class Reply:
+    answer: Answer
+
+
+@dataclass(frozen=True)
+class Verify:
+    pass
+
+
+@dataclass(frozen=True)
+class Held:
+    pass
+
+
+Outcome = Reply | Verify | Escalate
+
+
+@dataclass
+class Turn:
+    step: Step
+    crew: Crew
+    began: float = field(default_factory=time.monotonic)
+    ran: list[str] = field(default_factory=list)
+    handoffs: list[str] = field(default_factory=list)
+    offers: dict[str, Action] = field(default_factory=dict)
+    trace: list[Span] = field(default_factory=list)
+    answers: list[Answer] = field(default_factory=list)
+    warned: bool = False
+    searched: bool = False
+
+    async def run(self) -> Outcome:
+        for _ in range(self.step.rules.limits.model_calls):
+            answer = await self._ask()
+            if outcome := await (self._use(answer) if answer.calls else self._check(answer)):
+                return outcome
+        return Escalate("no_answer")
+
+    @property
+    def member(self) -> Member:
+        """An agent may have been switched off since it last spoke here."""
+        conversation = self.step.conversation
+        conversation.agent = conversation.agent if conversation.agent in self.crew.team else FIRST_AGENT
+        return self.crew.team[conversation.agent]
+
+    @property
+    def seconds_left(self) -> float:
+        return self.step.rules.limits.turn_seconds - (time.monotonic() - self.began)
+
+    async def _ask(self) -> Answer:
+        step, member = self.step, self.member
+        if self.crew.knowledge and "search_knowledge" in member.tools and not self.searched:
+            self.searched = True
+            await put_articles(step, self.crew.knowledge)
+        introduce(step)
+        await put_records(step, member, self.crew.trade)
+        self.ran.append(member.name)
+        conversation, started = step.conversation, time.monotonic()
+        seen = await history(step, member.name)
+        request = Request(
+            member.role, seen, self.seconds_left, step.window, conversation.language, conversation.person.key
+        )
+        answer = await self.crew.model.answer(request)
+        self.answers.append(answer)
+        self.trace.append(
+            Span(
+                type=answer.by,
+                name=answer.usage.model if answer.usage else answer.by,
+                agent=member.name,
+                milliseconds=_since(started),
+            )
+        )
+        return answer
+
+    def _record(self, answer: Answer, agent: str, used: tuple[Used, ...] = ()) -> Answered:
+        said = {"text": answer.text, "usage": answer.usage, "native": answer.native, "by": answer.by}
+        return Answered.model_validate({"at": self.step.now, "agent": agent, "used": used, **said})
+
+    async def _check(self, answer: Answer) -> Outcome | None:
+        step, member = self.step, self.member
+        if answer.stop == "refused":
+            return Escalate("model_refused")
+        fault = "It was cut off. Write a shorter one." if answer.stop == "cut_off" else await self._fault(answer)
+        step.journal.append(self._record(answer, member.name))
+        if fault is None:
+            return Reply(answer)
+        self.trace.append(Span(type="check", name="reply", agent=member.name, detail=fault))
+        if self.warned:
+            return Escalate("failed_check", reason=fault)
+        self.warned = True
+        step.brief("check", f"Your reply was not sent. {fault} Try once more.", member.name)
+        return None
+
+    async def _fault(self, answer: Answer) -> str | None:
+        return await fault_in(answer.text, self.step, self.member, self.crew.trade) if answer.by == "model" else None
+
+    async def _use(self, answer: Answer) -> Outcome | None:
+        step, member = self.step, self.member
+        results = await self._run_all(answer.calls)
+        transfer = self._one_transfer(results)
+        used = tuple(_used(call, result) for call, result in zip(answer.calls, results, strict=True))
+        step.journal.append(self._record(answer, member.name, used))
+        offers = [result for result in results if isinstance(result, Offer)]
+        self.offers |= {offer.action.id: offer.action for offer in offers}
+        if escalation := next((result for result in results if isinstance(result, Escalate)), None):
+            return escalation
+        if transfer:
+            return self._follow(transfer, answer)
+        if any(isinstance(result, Held) for result in results):
+            return Verify()
+        finished = all(isinstance(r, NewMatter) or (isinstance(r, Offer) and not r.more_to_do) for r in results)
+        if offers and finished:
+            # The card says it all, so words that fail the check are simply left out.
+            return Reply(Answer() if not answer.text or await self._fault(answer) else answer)
+        return None
+
+    async def _run_all(self, calls: tuple[Call, ...]) -> list[object]:
+        """Tools that only read run side by side. Those that act run in turn, a new matter first."""
+        tools, results = self.member.tools, dict[int, object]()
+        allowed = dict(enumerate(calls[:_MOST_CALLS]))
+        acting = [number for number, call in allowed.items() if call.tool in tools and tools[call.tool].acts]
+        for number in sorted(acting, key=lambda number: calls[number].tool != "start_new_matter"):
+            results[number] = await self._run(calls[number])
+        reading = [number for number in allowed if number not in results]
+        results.update(zip(reading, await asyncio.gather(*(self._run(calls[n]) for n in reading)), strict=True))
+        return [results.get(number, Problem("Too many calls at once.")) for number in range(len(calls))]
+
+    async def _run(self, call: Call) -> object:
+        member, started = self.member, time.monotonic()
+        tool = member.tools.get(call.tool)
+        if tool is None:
+            self.trace.append(Span(type="check", name=call.tool, agent=member.name, detail="Not this agent's tool."))
+            return Problem("You do not have that tool. Use your own, or hand off.")
+        if tool.private and not is_ready(self.step):
+            self.trace.append(Span(type="gate", name=call.tool, agent=member.name))
+            return Held()
+        try:
+            async with asyncio.timeout(max(self.seconds_left, 5)):
+                result = await tool.run(self.step, call.arguments)
+        except ValidationError as error:
+            return Problem("; ".join(f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors()))
+        except (UnavailableError, TimeoutError) as error:
+            return Escalate("records_down", reason=str(error))
+        if isinstance(result, NewMatter):
+            start_new_matter(self.step, result)
+        elif not isinstance(result, Transfer | Escalate):
+            self.trace.append(Span(type="tool", name=call.tool, agent=member.name, milliseconds=_since(started)))
+            current_matter(self.step).sourced |= not isinstance(result, Problem)
+        return result
+
+    def _one_transfer(self, results: list[object]) -> Transfer | None:
+        """Each transfer that may not happen becomes a problem that says why."""
+        chosen = None
+        for number, result in enumerate(results):
+            if isinstance(result, Transfer):
+                refusal = refusal_of(self.step, result, self.ran, len(self.handoffs), chosen is not None)
+                if refusal:
+                    results[number] = Problem(refusal)
+                else:
+                    chosen = result
+        return chosen
+
+    def _follow(self, transfer: Transfer, answer: Answer) -> Outcome | None:
+        source = self.member.name
+        self.handoffs.append(f"{source}->{transfer.target}")
+        self.trace.append(Span(type="handoff", name=self.handoffs[-1], agent=source, detail=transfer.reason))
+        log.info("handoff.started", **{"from": source, "to": transfer.target, "reason": transfer.intent})
+        if escalation := hand_off(self.step, transfer, first=len(self.handoffs) == 1, by=answer.by):
+            return escalation
+        if self.step.setup.intents[transfer.intent].account and self.member.sees_accounts and not is_ready(self.step):
+            self.trace.append(Span(type="gate", name="verification", agent=transfer.target))
+            return Verify()
+        return None
+
+
+def _used(call: Call, result: object) -> Used:
+    match result:
+        case Problem(text=text):
+            return Used(call=call, result=text, failed=True)
+        case Held():
+            text = "Not run yet: the desk is verifying the customer. Call it again when you are told that they are."
+            return Used(call=call, result=text, failed=True, held=True)
+        case Offer(action=action):
+            text = f"{action.id} is {action.status}, for: {action.waits_for or 'the back end'}. It is not done yet."
+            return Used(call=call, result=f"{text} The desk shows the customer its card and announces the outcome.")
+        case Transfer() | Escalate() | NewMatter():
+            return Used(call=call, result="Done.")
+    return Used(call=call, result=result if isinstance(result, str) else as_json(result))
+
+
+def _since(started: float) -> int:
+    return round((time.monotonic() - started) * 1000)

@@ -1,0 +1,112 @@
+"""Models that wrap a model: the local router, the spending cap and the fallback. The turn loop knows of none."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from datetime import datetime, timedelta
+from decimal import Decimal
+
+from core.agents.briefing import question
+from core.agents.controls import TRANSFER
+from core.agents.guided import is_choice
+from core.matters.hours import start_of_day
+from core.ports.errors import UnavailableError
+from core.ports.knowledge import Router
+from core.ports.model import Answer, Model, Request
+from core.state.base import mint
+from core.state.changes import Claim
+from core.state.conversation import FIRST_AGENT
+from core.state.journal import Answered, Call, Heard
+from core.step.setup import Setup
+from core.step.views import first_line
+
+Notify = Callable[[str, bool, str], Awaitable[None]]
+"""Tell staff that a trouble began or ended, if they have not been told."""
+
+_MILLIONTHS = 1_000_000
+_FAILURES_TO_REST = 3
+_REST = timedelta(seconds=30)
+
+
+class Routed:
+    """Skips triage when the router is sure. It never escalates or acts."""
+
+    def __init__(self, inner: Model, router: Router, setup: Setup) -> None:
+        self._inner, self._router, self._intents = inner, router, setup.intents
+
+    async def answer(self, request: Request) -> Answer:
+        begun = any(isinstance(e, Answered) or (isinstance(e, Heard) and e.files) for e in request.journal)
+        asked = question(request.journal) if request.role.agent == FIRST_AGENT and not begun else ""
+        route = await self._router.route(asked) if asked else None
+        tool = f"{TRANSFER}{route.agent}" if route else ""
+        if route is None or self._intents[route.intent].for_staff or all(t.name != tool for t in request.role.tools):
+            return await self._inner.answer(request)
+        arguments = {"reason": first_line(asked), "context": "", "intent": route.intent, "mood": "calm"}
+        return Answer(calls=(Call(id=mint("router"), tool=tool, arguments={**arguments}),), by="router")
+
+
+class OverBudgetError(UnavailableError):
+    pass
+
+
+class Metered:
+    """Reserves each call's cost beforehand, outside the step, so that calls under way and abandoned ones count."""
+
+    def __init__(self, inner: Model, ceiling: Callable[[Request], Decimal], setup: Setup, notify: Notify) -> None:
+        self._inner, self._ceiling, self._setup, self._notify = inner, ceiling, setup, notify
+
+    async def answer(self, request: Request) -> Answer:
+        store, owner = self._setup.store, mint("S")
+        await self._reserve(request, owner)
+        try:
+            answer = await self._inner.answer(request)
+        except UnavailableError:
+            await store.settle(owner, 0)
+            raise
+        await asyncio.shield(store.settle(owner, int(answer.usage.cost * _MILLIONTHS) if answer.usage else 0))
+        return answer
+
+    async def _reserve(self, request: Request, owner: str) -> None:
+        store, limits, now = self._setup.store, self._setup.rules.limits, self._setup.clock.now()
+        since, amount = start_of_day(self._setup.rules, now), int(self._ceiling(request) * _MILLIONTHS)
+        most = int(limits.daily_model_spend * _MILLIONTHS)
+        # A share is passed by at most one call, so that a small daily cap still lets each person have one.
+        share = Claim(
+            f"spend:{request.person}", owner, amount, most * limits.person_spend_percent // 100 + amount, since
+        )
+        totals = await store.reserve([Claim("spend", owner, amount, most, since), share], now)
+        if totals is None:
+            if sum((await store.claimed("spend", since)).values()) + amount > most:
+                await self._notify("cap", True, f"{limits.daily_model_spend}")
+            raise OverBudgetError
+        spent = totals[0] - amount
+        if spent >= most * 0.8:
+            await self._notify("spend", True, f"{limits.daily_model_spend}")
+        elif spent < most * 0.5:
+            await self._notify("spend", False, "")
+            await self._notify("cap", False, "")
+
+
+class Fallback:
+    """Guided mode answers while the model cannot. After a few failures in a row, the model is left to rest."""
+
+    def __init__(self, model: Model, guided: Model, setup: Setup, notify: Notify) -> None:
+        self._model, self._guided, self._clock, self._notify = model, guided, setup.clock, notify
+        self._failures = 0
+        self._resting_until: datetime | None = None
+
+    async def answer(self, request: Request) -> Answer:
+        resting = self._resting_until is not None and self._clock.now() < self._resting_until
+        if resting or is_choice(request.journal) or request.seconds <= 0:
+            return await self._guided.answer(request)
+        try:
+            answer = await self._model.answer(request)
+        except OverBudgetError:
+            return await self._guided.answer(request)
+        except UnavailableError as error:
+            self._failures += 1
+            self._resting_until = self._clock.now() + _REST if self._failures >= _FAILURES_TO_REST else None
+            await self._notify("outage", True, str(error))
+            return await self._guided.answer(request)
+        self._failures = 0
+        await self._notify("outage", False, "")
+        return answer

@@ -1,0 +1,139 @@
+"""Emptying the outbox: in order within a lane, with retries that are stored, not slept."""
+
+from collections.abc import Callable, Mapping
+from datetime import timedelta
+
+import structlog
+
+from core.actions import performing
+from core.agents.wrappers import Notify
+from core.desk.posting import Poster
+from core.ports.errors import RateLimitedError, UnavailableError, UndeliverableError
+from core.ports.services import Mailer, Receiver
+from core.ports.store import Delivery, Outbox
+from core.state.action import Action, Outcome, Rejected, Unknown
+from core.state.effects import Mail, Open, Perform, Post, Tell
+from core.state.events import Event, Failed, Finished, Replied
+from core.state.people import Address
+from core.step.setup import Setup
+
+log = structlog.get_logger()
+_GIVE_UP_AFTER = timedelta(hours=24)
+_FAILURES_TO_TELL = 2
+_LONGEST_PAUSE = 60
+
+
+class Courier:
+    def __init__(
+        self,
+        setup: Setup,
+        outbox: Outbox,
+        mailer: Mailer | None,
+        receivers: Mapping[str, Receiver],
+        *,
+        notify: Notify,
+        event_for: Callable[[str], None],
+        effect_in: Callable[[str], None],
+    ) -> None:
+        self._setup, self._outbox, self._mailer, self._receivers = setup, outbox, mailer, receivers
+        self._notify, self._event_for, self._effect_in = notify, event_for, effect_in
+        self._poster, self._now = Poster(setup), setup.clock.now
+        self._early: set[str] = set()
+
+    async def drain(self, lane: str) -> None:
+        while delivery := await self._outbox.next(lane, self._now()):
+            if delivery.early:
+                self._early.add(lane)
+                return
+            try:
+                address, event = await self._deliver(delivery)
+            except RateLimitedError as limited:
+                await self._outbox.postpone(delivery.effect.id, self._now() + timedelta(seconds=limited.seconds))
+            except Exception as error:
+                await self._failed(delivery, error)
+            else:
+                await self._outbox.finish(delivery, self._now(), address=address, event=event)
+                if event:
+                    self._event_for(delivery.conversation)
+                if topic := _topic(delivery):
+                    await self._notify(topic, False, "")
+            self._wake_early()
+
+    def _wake_early(self) -> None:
+        """They waited for a post in another lane."""
+        early, self._early = self._early, set()
+        for lane in early:
+            self._effect_in(lane)
+
+    async def _deliver(self, delivery: Delivery) -> tuple[Address | None, Event | None]:
+        match effect := delivery.effect:
+            case Perform():
+                return None, Finished(action=effect.action, outcome=await self._perform(effect, delivery))
+            case Mail():
+                if self._mailer is None:
+                    raise UndeliverableError("SMTP_URL is not set")
+                await self._mailer.send(effect.to, effect.subject, effect.body)
+                return None, None
+            case Tell():
+                receiver = self._receivers.get(effect.receiver)
+                answer = dict(await receiver.tell(effect.id, effect.payload)) if receiver else {}
+                return None, Replied(receiver=effect.receiver, ref=effect.ref, answer=answer) if answer else None
+            case _:
+                return await self._poster.show(effect, delivery), None
+
+    async def _perform(self, effect: Perform, delivery: Delivery) -> Outcome:
+        action = await self._setup.store.get(Action, effect.action)
+        kind = self._setup.kinds.get(action.kind) if action else None
+        if action is None or kind is None:
+            return Unknown(reason="This desk no longer has that kind of action.")
+        if effect.look_only:
+            return await performing.look(kind, action)
+        if action.status != "running":
+            return Unknown(reason="It had been settled already.")
+        in_doubt_for = self._now() - delivery.started_at if delivery.started_at else None
+        return await performing.attempt(kind, action, in_doubt_for, lambda: self._outbox.start(effect.id, self._now()))
+
+    async def _failed(self, delivery: Delivery, error: Exception) -> None:
+        effect, now = delivery.effect, self._now()
+        # Only our own errors are known to hold no secret and no message text.
+        known = isinstance(error, UnavailableError | UndeliverableError)
+        reason = str(error) if known else type(error).__name__
+        log.warning("delivery.failed", effect=effect.type, id=effect.id, error=reason, failures=delivery.failures + 1)
+        final = isinstance(error, UndeliverableError) and not isinstance(effect, Perform)
+        if (topic := _topic(delivery)) and (final or delivery.failures + 1 >= _FAILURES_TO_TELL):
+            await self._notify(topic, True, reason)
+        if not final and now - delivery.made_at < _GIVE_UP_AFTER:
+            pause = timedelta(seconds=min(2 ** min(delivery.failures, 10), _LONGEST_PAUSE))
+            await self._outbox.postpone(effect.id, now + pause, error=reason)
+            return
+        gone = isinstance(error, UndeliverableError) and error.gone
+        event = _last_word(delivery, reason, gone)
+        if gone or effect.type == "whisper":
+            await self._outbox.finish(delivery, now, event=event)
+        else:
+            await self._outbox.park(delivery, now, error=reason, event=event)
+        self._event_for(delivery.conversation)
+
+
+def _topic(delivery: Delivery) -> str | None:
+    """The outside system whose trouble staff hear of once."""
+    match effect := delivery.effect:
+        case Mail():
+            return "mail"
+        case Perform():
+            return "records"
+        case Tell():
+            return effect.receiver
+    return None
+
+
+def _last_word(delivery: Delivery, reason: str, gone: bool) -> Event | None:
+    match effect := delivery.effect:
+        case Perform():
+            sent = effect.look_only or delivery.started_at is not None
+            return Finished(action=effect.action, outcome=Unknown(reason=reason) if sent else Rejected(reason=reason))
+        case Open():
+            return Failed(what="customer", reason=reason, gone=True, to=effect.id)
+        case Post():
+            return Failed(what=effect.side, reason=reason, gone=gone, to=effect.to)
+    return None

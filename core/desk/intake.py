@@ -1,0 +1,147 @@
+"""Whose event is this? Intake finds or opens the conversation, and stores the event in its inbox."""
+
+import asyncio
+from collections.abc import Callable
+from dataclasses import replace
+from datetime import datetime, timedelta
+
+from core.desk.pace import Pace
+from core.ports.store import Events
+from core.state.base import mint
+from core.state.board import BOARD, Board
+from core.state.cards import Press
+from core.state.changes import Arrival, Urgency
+from core.state.conversation import DESK, Conversation
+from core.state.events import Amended, Clicked, Commanded, Incoming, Said
+from core.state.people import Address, Person
+from core.step.setup import Setup
+from core.text.masking import mask
+from core.text.phrases import gist
+
+GET_HELP = "get_help"
+_SAME_BREATH = timedelta(minutes=2)
+_TOO_OLD = timedelta(hours=24)
+
+
+class Intake:
+    def __init__(self, setup: Setup, events: Events, urgency_of: Callable[[Clicked, Person], Urgency | None]) -> None:
+        """`urgency_of` gives None for a button that the desk does not have."""
+        self._setup, self._rules, self._events, self._urgency_of = setup, setup.rules, events, urgency_of
+        self._pace = Pace(setup.rules.limits.messages_a_minute)
+        # One at a time, so that two quick messages cannot open two conversations.
+        self._lock = asyncio.Lock()
+
+    async def admit(self, event: Incoming) -> Arrival | None:
+        """None for a repeat, and for what is none of the desk's business."""
+        async with self._lock:
+            now = self._setup.clock.now()
+            arrival = await self._arrival(event, now)
+            return arrival if arrival and await self._events.admit(arrival, now) else None
+
+    async def _arrival(self, event: Incoming, now: datetime) -> Arrival | None:
+        if isinstance(event, Amended):
+            return await self._amended(event)
+        if isinstance(event, Said):
+            return await self._said(event, now)
+        if await self._is_blocked(event.by):
+            return None
+        if isinstance(event, Commanded):
+            return Arrival(event.key, DESK, event)
+        return await self._clicked(event, now)
+
+    async def _said(self, said: Said, now: datetime) -> Arrival | None:
+        arrival = None if said.at.channel_key in self._rules.staff_channels else await self._addressed(said, now)
+        if arrival is None or await self._is_blocked(said.by):
+            return None
+        unread = said.model_copy(update={"text": "", "attachments": (), "received": now})
+        excess = self._pace.excess(said) if arrival.urgency < Urgency.SILENCES else 0
+        if now - said.sent > _TOO_OLD or excess > 1:
+            # Stored all the same, so that a catch-up does not find it again.
+            return Arrival(
+                arrival.key, DESK, unread.model_copy(update={"refused": "too_fast" if excess > 1 else "too_old"})
+            )
+        if excess or len(said.text) > self._rules.limits.message_characters:
+            return replace(arrival, event=unread.model_copy(update={"refused": "too_fast" if excess else "too_long"}))
+        return replace(arrival, event=said.model_copy(update={"text": mask(said.text), "received": now}))
+
+    async def _addressed(self, said: Said, now: datetime) -> Arrival | None:
+        at, key, is_staff = said.at, said.at.message_key, self._rules.is_staff(said.by)
+        place = said.roots or at.place
+        conversation = await self._events.in_thread(place) if place.thread else None
+        if conversation and conversation.person.key != said.by.key:
+            return Arrival(key, conversation.id, said, Urgency.SILENCES) if is_staff else None
+        # Where the private thread is lost, its history must not come back into public.
+        lost = conversation is not None and conversation.home is None and not at.direct
+        if conversation is None and not at.direct and not self._calls_for_help(said, is_staff):
+            return None
+        if lost or conversation is None:
+            conversation = None if lost else await self._continued(said, now)
+        if conversation:
+            return Arrival(key, conversation.id, said, Urgency.RESTARTS)
+        opened = self._open(said.by, said.roots or at, now)
+        return Arrival(key, opened.id, said, Urgency.RESTARTS, opened)
+
+    def _calls_for_help(self, said: Said, is_staff: bool) -> bool:
+        if said.calls_desk:
+            return True
+        at = said.at
+        top_level = at.thread is None or said.roots is not None
+        if not top_level or at.channel_key not in self._rules.help_channels or (is_staff and not self._rules.sample):
+            return False
+        if said.calls_other and said.roots is None:
+            return False
+        return bool(said.attachments) or (
+            bool(said.text.strip()) and gist(said.text[:200]) not in ("greeting", "thanks")
+        )
+
+    async def _continued(self, said: Said, now: datetime) -> Conversation | None:
+        if not said.at.direct and (said.roots or said.at.thread):
+            return None
+        latest = await self._events.latest_open(said.by.key, said.at)
+        if latest is None or said.at.direct:
+            return latest
+        return latest if isinstance(latest.home, str) and now - latest.active_at < _SAME_BREATH else None
+
+    def _open(self, person: Person, at: Address, now: datetime) -> Conversation:
+        needs_thread = not (at.direct or at.thread)
+        return Conversation(
+            id=mint("C"),
+            person=person,
+            language=self._rules.desk.language,
+            opened_at=now,
+            active_at=now,
+            origin=at.place,
+            home=mint("P") if needs_thread else at.place,
+            unopened=needs_thread,
+            private=needs_thread or at.private or at.direct or at.channel_key in self._rules.private_channels,
+        )
+
+    async def _clicked(self, click: Clicked, now: datetime) -> Arrival | None:
+        press = Press.parse(click.button)
+        if press.verb == GET_HELP:
+            latest = await self._events.latest_open(click.by.key, click.at)
+            if latest and isinstance(latest.home, str):
+                return Arrival(click.key, latest.id, click)
+            opened = self._open(click.by, click.at.place.model_copy(update={"thread": None}), now)
+            return Arrival(click.key, opened.id, click, opens=opened)
+        conversation = await self._setup.store.get(Conversation, press.conversation)
+        urgency = self._urgency_of(click, conversation.person) if conversation else None
+        if conversation is None or urgency is None:
+            return Arrival(click.key, DESK, click.model_copy(update={"button": "", "answers": {}}))
+        masked = click.model_copy(update={"answers": {name: mask(text) for name, text in click.answers.items()}})
+        return Arrival(click.key, conversation.id, masked, urgency)
+
+    async def _amended(self, amended: Amended) -> Arrival | None:
+        if amended.at.message is None:
+            conversation = await self._events.in_thread(amended.at)
+            return Arrival(amended.key, conversation.id, amended) if conversation else None
+        conversation_id = await self._events.conversation_of(amended.at.message_key)
+        too_long = len(amended.text or "") > self._rules.limits.message_characters
+        if conversation_id is None or conversation_id == DESK or too_long:
+            return None
+        masked = amended.model_copy(update={"text": amended.text and mask(amended.text)})
+        return Arrival(amended.key, conversation_id, masked, Urgency.RESTARTS)
+
+    async def _is_blocked(self, person: Person) -> bool:
+        board = None if self._rules.is_staff(person) else await self._setup.store.get(Board, BOARD)
+        return board is not None and person.key in board.blocked

@@ -1,0 +1,120 @@
+"""A customer's message: what code can answer, it does, and the rest goes to the agents."""
+
+from core.actions.confirming import answered_in_words, cancel, confirm
+from core.desk.attachments import take_files
+from core.identity.codes import hide_codes
+from core.identity.links import recognise, unlink
+from core.identity.places import follow, open_home
+from core.identity.verifying import take_answer
+from core.matters.closing import watch_silence
+from core.matters.escalation import escalate, relay
+from core.matters.matters import current_matter, with_staff
+from core.matters.solutions import not_yet, solved
+from core.matters.survey import rate_by_typing
+from core.staff.notices import on_too_old
+from core.staff.takeover import staff_spoke
+from core.state.conversation import DESK
+from core.state.events import Clicked, Said
+from core.state.files import TEXT
+from core.state.journal import Heard
+from core.step.step import Step
+from core.step.views import first_name
+from core.text.claims import ids_in
+from core.text.phrases import gist, language_of
+
+_SCANNED_BYTES = 100_000
+
+
+async def on_said(step: Step, said: Said) -> None:
+    conversation = step.conversation
+    if conversation.id == DESK:
+        if said.refused == "too_old":
+            await on_too_old(step, said)
+        return
+    if said.by.key != conversation.person.key:
+        await staff_spoke(step, said)
+        return
+    conversation.person, text = said.by, hide_codes(conversation, said.text)
+    language = language_of(text)
+    conversation.language = language if language and step.setup.words.speaks(language) else conversation.language
+    open_home(step, text)
+    follow(step, said.at)
+    watch_silence(step)
+    if said.refused:
+        limits = step.rules.limits
+        step.say(f"message.{said.refused}", characters=limits.message_characters, messages=limits.messages_a_minute)
+        return
+    await recognise(step)
+    if await take_answer(step, said.text, said.at.message_key):
+        return
+    if said.attachments or not (await rate_by_typing(step, text) or await _small_talk(step, said, text)):
+        await _hear(step, said, text)
+
+
+async def _small_talk(step: Step, said: Said, text: str) -> bool:
+    """What opens no matter, and reopens none."""
+    meaning = gist(text) if text.strip() else "greeting"
+    if meaning == "unlink":
+        step.say("link.removed" if await unlink(step, said.by.key) else "link.none")
+    elif step.matter is None and meaning in ("greeting", "thanks", "solved"):
+        step.journal.append(Heard(at=step.now, text=text, message=said.at.message_key))
+        step.say("message.greeting" if meaning == "greeting" else "message.welcome", name=first_name(step.conversation))
+    else:
+        return False
+    return True
+
+
+async def _hear(step: Step, said: Said, text: str) -> None:
+    conversation = step.conversation
+    matter = with_staff(step) or current_matter(step)
+    card = answered_in_words(step, said.received or step.now)
+    files = await take_files(step, said)
+    written = (file.data[:_SCANNED_BYTES].decode(errors="ignore") for file in files if file.media_type == TEXT)
+    meaning = None if files and gist(text) != "person" else gist(text)
+    heard = Heard(
+        at=step.now,
+        text=text,
+        message=said.at.message_key,
+        choice=_choice(step, text, typed_freely=meaning is None),
+        files=tuple(file.ref for file in files),
+        ids_in_files=tuple(sorted(ids_in("\n".join(written)))) if files else (),
+    )
+    step.journal.append(heard)
+    conversation.just_offered = None
+    if with_staff(step):
+        relay(step, matter, text, heard.files)
+    elif meaning == "person":
+        await escalate(step, "asked")
+    elif card and meaning == "yes":
+        await recognise(step, afresh=True)
+        await confirm(step, card)
+    elif card and meaning == "no":
+        cancel(step, card)
+    elif meaning == "solved":
+        conversation.turn_due = False
+        await solved(step, matter)
+    elif matter.solution and meaning in ("not_yet", "no"):
+        await not_yet(step, matter, text)
+    elif meaning == "thanks" and not conversation.turn_due:
+        step.say("message.solved_then" if matter.solution else "message.welcome")
+    elif text.strip() or files:
+        conversation.turn_due = True
+
+
+def _choice(step: Step, text: str, *, typed_freely: bool) -> str | None:
+    """Typing a button's label, or the id that it begins with, works as well as pressing it."""
+    typed, choices = text.strip().casefold(), step.conversation.choices.values()
+    named = [
+        value for label, value in choices if label and typed in (label.casefold(), label.casefold().partition(" · ")[0])
+    ]
+    return next(iter(named or [value for label, value in choices if not label and typed_freely]), None)
+
+
+async def click_choose(step: Step, click: Clicked, ref: str) -> None:
+    if ref not in step.conversation.choices or step.matter is None:
+        step.whisper(click, step.voice("stale.moved_on"))
+        return
+    label, value = step.conversation.choices[ref]
+    step.journal.append(Heard(at=step.now, text=label, choice=value))
+    step.ask(None)
+    step.conversation.turn_due = True

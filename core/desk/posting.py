@@ -1,0 +1,94 @@
+"""Showing an effect on its platform, with the core's ids turned into addresses."""
+
+from collections.abc import Awaitable, Callable
+from typing import TypeVar
+
+from core.desk.turnstile import Turnstile
+from core.ports.errors import UndeliverableError
+from core.ports.platform import Platform
+from core.ports.store import Delivery
+from core.state.cards import Card, Mention
+from core.state.effects import LAST, Edit, Open, Post, Upload, Whisper
+from core.state.people import Address
+from core.step.setup import Setup
+
+T = TypeVar("T")
+Shown = Open | Post | Edit | Upload | Whisper
+
+
+class Poster:
+    def __init__(self, setup: Setup) -> None:
+        self._setup = setup
+        self._turnstiles: dict[str, Turnstile] = {}
+
+    async def show(self, effect: Shown, delivery: Delivery) -> Address | None:
+        """Returns where it arrived, or None if it had nowhere to go."""
+        again = delivery.started_at is not None or delivery.failures > 0
+        match effect:
+            case Whisper():
+                await self._platform(effect.platform).whisper(effect.reply, _linked(effect.card, delivery))
+            case Edit() if at := delivery.addresses.get(effect.post):
+                await self._in_turn(at, effect.rank, lambda on, _: on.edit(at, _linked(effect.card, delivery)))
+            case Open():
+                card = _linked(effect.card, delivery)
+                return await self._in_turn(
+                    effect.near,
+                    effect.rank,
+                    lambda on, tried: on.open(effect.id, effect.person, effect.near, card, again=again or tried),
+                )
+            case Upload():
+                await self._upload(effect, delivery, again)
+            case Post() if effect.needs is None or effect.needs in delivery.addresses:
+                return await self._post(effect, delivery, again)
+        return None
+
+    async def _post(self, post: Post, delivery: Delivery, again: bool) -> Address | None:
+        async def send(to: Address) -> Address:
+            card = _linked(post.card, delivery)
+            return await self._in_turn(
+                to, post.rank, lambda on, tried: on.post(post.id, to, card, again=again or tried)
+            )
+
+        under_staff_card = post.side == "staff" and isinstance(post.to, str)
+        try:
+            if to := await self._address(post.to, delivery):
+                return await send(to)
+        except UndeliverableError as error:
+            if not (under_staff_card and error.gone):
+                raise
+        # What belonged under a card that is gone must still reach staff.
+        return await send(Address.of_channel(self._setup.rules.staff.channel)) if under_staff_card else None
+
+    async def _upload(self, upload: Upload, delivery: Delivery, again: bool) -> None:
+        to, file = await self._address(upload.to, delivery), await self._setup.store.file(upload.file)
+        if to and file:
+            await self._in_turn(to, LAST, lambda on, tried: on.upload(upload.id, to, file, again=again or tried))
+
+    async def _address(self, to: Address | Mention | str, delivery: Delivery) -> Address | None:
+        if isinstance(to, Mention):
+            return await self._platform(to.platform).direct(to.id)
+        return delivery.addresses.get(to) if isinstance(to, str) else to
+
+    async def _in_turn(self, at: Address, rank: int, send: Callable[[Platform, bool], Awaitable[T]]) -> T:
+        platform = self._platform(at.platform)
+        turnstile = self._turnstiles.setdefault(at.channel_key, Turnstile())
+        try:
+            return await turnstile.through(rank, lambda tried: send(platform, tried))
+        finally:
+            if at.direct and turnstile.free:
+                self._turnstiles.pop(at.channel_key, None)
+
+    def _platform(self, name: str) -> Platform:
+        if name not in self._setup.platforms:
+            raise UndeliverableError(f"{name} is not set up", gone=True)
+        return self._setup.platforms[name]
+
+
+def _linked(card: Card, delivery: Delivery) -> Card:
+    """A link is left out when its target never arrived, or is a DM that staff cannot open."""
+    if not any(link.to for link in card.links):
+        return card
+    for_staff = getattr(delivery.effect, "side", "") == "staff"
+    urls = {ref: at.url for ref, at in delivery.addresses.items() if not (for_staff and at.direct)}
+    links = (link.model_copy(update={"url": urls.get(link.to), "to": None}) if link.to else link for link in card.links)
+    return card.but(links=tuple(link for link in links if link.url))

@@ -1,0 +1,105 @@
+"""Draining a conversation's inbox: load, decide, commit, one event at a time."""
+
+import asyncio
+from collections.abc import Callable, Mapping
+
+import structlog
+
+from core.agents.serving import serve
+from core.agents.turn import Crew
+from core.desk.table import handle
+from core.matters.outside import mirror_tickets
+from core.matters.tickets import update_ticket
+from core.ports.store import ConflictError, Events, Peers
+from core.state.changes import Arrival, Changes, Snapshot, Urgency, lane_of
+from core.state.events import Failed, Replied
+from core.step.routes import Route
+from core.step.setup import Setup
+from core.step.step import Step
+
+log = structlog.get_logger()
+_ATTEMPTS = 3
+_RESTARTS = 2
+_CONFLICTS = 50
+
+
+class Steps:
+    def __init__(
+        self,
+        setup: Setup,
+        crew: Crew,
+        events: Events,
+        peers: Peers,
+        buttons: Mapping[str, Route],
+        *,
+        effect_in: Callable[[str], None],
+        event_for: Callable[[str], None],
+    ) -> None:
+        self._setup, self._crew, self._events, self._peers, self._buttons = setup, crew, events, peers, buttons
+        self._effect_in, self._event_for = effect_in, event_for
+        self._turns: dict[str, tuple[asyncio.Timeout, Urgency]] = {}
+
+    def interrupt(self, conversation: str, urgency: Urgency) -> None:
+        """Stop paying for a turn whose commit would fail."""
+        turn, yields_to = self._turns.get(conversation, (None, urgency))
+        if turn and urgency >= yields_to and not turn.expired():
+            turn.reschedule(0)
+
+    async def drain(self, conversation: str) -> None:
+        async with self._peers.hold(conversation) as held:
+            store, conflicts, restarts = self._setup.store, 0, 0
+            while held and (snapshot := await store.begin(conversation, self._setup.clock.now(), counts=not conflicts)):
+                step = Step(self._setup, snapshot)
+                try:
+                    await self._commit(await self._decide(step, snapshot, patient=restarts < _RESTARTS))
+                except ConflictError:
+                    conflicts, restarts = conflicts + 1, restarts + bool(step.changes.yields_to)
+                    if conflicts > _CONFLICTS:
+                        raise
+                else:
+                    conflicts, restarts = 0, 0 if step.changes.yields_to else restarts
+
+    async def _decide(self, step: Step, snapshot: Snapshot, *, patient: bool) -> Changes:
+        if snapshot.attempts > _ATTEMPTS:
+            return await self._park(step, snapshot)
+        await handle(step, snapshot.event, self._buttons)
+        if step.conversation.turn_due and not snapshot.more_waiting:
+            await self._take_turn(step, Urgency.RESTARTS if patient else Urgency.SILENCES)
+        if not isinstance(snapshot.event, Replied):
+            for matter in step.matters:
+                update_ticket(step, matter)
+            mirror_tickets(step)
+        return step.finish()
+
+    async def _take_turn(self, step: Step, yields_to: Urgency) -> None:
+        conversation, step.changes.yields_to = step.conversation.id, yields_to
+        turn = asyncio.timeout(None)
+        try:
+            async with turn:
+                self._turns[conversation] = turn, yields_to
+                await serve(step, self._crew)
+        except TimeoutError:
+            if turn.expired():
+                raise ConflictError from None
+            raise
+        finally:
+            del self._turns[conversation]
+
+    async def _park(self, step: Step, snapshot: Snapshot) -> Changes:
+        event = snapshot.event
+        log.error("event.parked", conversation=step.conversation.id, type=event.type)
+        if not isinstance(event, Failed):
+            failed = Failed(what="event", reason=event.type)
+            await self._events.admit(
+                Arrival(f"parked:{step.conversation.id}:{snapshot.number}", step.conversation.id, failed), step.now
+            )
+        step.changes.parked, step.conversation.turn_due = True, False
+        return step.finish()
+
+    async def _commit(self, changes: Changes) -> None:
+        await self._setup.store.commit(changes)
+        for lane in dict.fromkeys(lane_of(changes.conversation, effect) for effect in changes.effects):
+            self._effect_in(lane)
+        for conversation, timer in changes.timers:
+            if timer.when <= changes.at:
+                self._event_for(conversation)

@@ -1,0 +1,50 @@
+"""What comes back from the outbox: a failure, or an outside system's answer."""
+
+from core.actions.cards import staff_card
+from core.identity.places import lose_home
+from core.matters.cards import who
+from core.matters.escalation import escalate, redraw
+from core.matters.outside import MIRROR, WEBHOOK
+from core.state.cards import Card, Mention
+from core.state.conversation import DESK
+from core.state.events import Failed, Replied
+from core.state.matter import Matter, Ticket
+from core.state.people import Address
+from core.step.step import Step
+from core.step.views import clip
+
+
+async def on_failed(step: Step, failed: Failed) -> None:
+    conversation, say = step.conversation, step.staff_voice
+    if failed.what == "event" and conversation.id != DESK:
+        await escalate(step, "error")
+    elif failed.what == "staff" and isinstance(failed.to, Mention):
+        for action in step.actions:
+            if action.waits_for == "staff":
+                card = staff_card(step, action).but(mentions=(failed.to,))
+                action.staff_cards.append(step.tell_staff(card))
+    elif failed.what == "customer" and failed.gone:
+        if _is_home(step, failed.to):
+            lose_home(step)
+        for matter in step.matters:
+            if matter.escalation:
+                step.tell_staff(Card(text=say("staff.unreachable")), under=matter.escalation.card)
+    elif failed.what != "staff":
+        facts = () if conversation.id == DESK else (who(step),)
+        text = say(f"notice.parked_{failed.what}", reason=clip(failed.reason, 300))
+        step.tell_staff(Card(text=text, facts=facts, footer=conversation.id))
+
+
+def _is_home(step: Step, to: Address | Mention | str | None) -> bool:
+    home = step.conversation.home
+    return home.key == to.key if isinstance(home, Address) and isinstance(to, Address) else home == to
+
+
+async def on_replied(step: Step, replied: Replied) -> None:
+    outside_id = replied.answer.get("id", "")
+    if replied.receiver == MIRROR and (ticket := await step.get(Ticket, replied.ref)):
+        ticket.mirror = outside_id or ticket.mirror
+    elif replied.receiver == WEBHOOK and (matter := await step.get(Matter, replied.ref)) and matter.escalation:
+        matter.escalation.outside_id = outside_id
+        redraw(step, matter)
+        step.say("escalation.filed", id=outside_id, minutes=replied.answer.get("minutes", ""))

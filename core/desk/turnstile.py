@@ -1,0 +1,60 @@
+"""When a channel's rate limit binds, its threads take turns, the most pressing first."""
+
+import asyncio
+import heapq
+import itertools
+from collections.abc import Awaitable, Callable
+from typing import TypeVar
+
+from core.ports.errors import RateLimitedError
+
+T = TypeVar("T")
+
+
+class Turnstile:
+    """For one channel. While nothing is limited, everything goes straight through."""
+
+    def __init__(self) -> None:
+        self._line: list[tuple[int, int, asyncio.Event]] = []
+        self._numbers = itertools.count()
+        self._opens_at = 0.0
+        self._busy = False
+
+    @property
+    def free(self) -> bool:
+        return not self._line and not self._busy
+
+    async def through(self, rank: int, send: Callable[[bool], Awaitable[T]]) -> T:
+        """`send` is told whether an earlier try may have got part of the way."""
+        number, tried = next(self._numbers), False
+        while True:
+            try:
+                return await (send(tried) if self.free and not tried else self._in_turn(rank, number, send, tried))
+            except RateLimitedError as limited:
+                tried = True
+                self._opens_at = max(self._opens_at, asyncio.get_running_loop().time() + limited.seconds)
+
+    async def _in_turn(self, rank: int, number: int, send: Callable[[bool], Awaitable[T]], tried: bool) -> T:
+        place = (rank, number, asyncio.Event())
+        heapq.heappush(self._line, place)
+        try:
+            while True:
+                if self._busy or self._line[0] is not place:
+                    place[2].clear()
+                    await place[2].wait()
+                elif (wait := self._opens_at - asyncio.get_running_loop().time()) > 0:
+                    await asyncio.sleep(wait)
+                else:
+                    return await self._alone(send, tried)
+        finally:
+            self._line.remove(place)
+            heapq.heapify(self._line)
+            if self._line:
+                self._line[0][2].set()
+
+    async def _alone(self, send: Callable[[bool], Awaitable[T]], tried: bool) -> T:
+        self._busy = True
+        try:
+            return await send(tried)
+        finally:
+            self._busy = False

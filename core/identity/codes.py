@@ -1,0 +1,75 @@
+"""Six-digit codes: making, sending and recognising them."""
+
+import hashlib
+import re
+import secrets
+import unicodedata
+from datetime import timedelta
+
+from core.state.base import mint
+from core.state.cards import Card
+from core.state.changes import Claim
+from core.state.conversation import Conversation, Verification
+from core.state.effects import Mail
+from core.step.step import Step
+
+_CODE = re.compile(r"(?<![\dA-Za-z-])(\d{3})[ -]?(\d{3})(?![\dA-Za-z])")
+_REMEMBERED = 10
+
+
+def digests_in(conversation: Conversation, text: str) -> list[str]:
+    return [_digest(conversation, "".join(halves)) for halves in _CODE.findall(text)]
+
+
+def hide_codes(conversation: Conversation, text: str) -> str:
+    def hide(found: re.Match[str]) -> str:
+        return "[code]" if _digest(conversation, "".join(found.groups())) in conversation.codes else found[0]
+
+    return _CODE.sub(hide, text) if conversation.codes else text
+
+
+async def send_code(step: Step, verification: Verification, email: str) -> None:
+    """The customer sees the same whether or not an account has this address."""
+    rules, conversation = step.rules.identity, step.conversation
+    since, owner = step.now - timedelta(hours=1), mint("V")
+    sends = (
+        Claim(f"codes:{who}", owner, most=rules.codes_an_hour, since=since) for who in (conversation.person.key, email)
+    )
+    accounts = await step.setup.customers.with_email(email)
+    if await is_locked(step, email) or not await step.try_claims(*sends):
+        prompt(step, "verify.too_many", "person")
+        return
+    code = f"{secrets.randbelow(10**6):06}"
+    verification.stage, verification.email, verification.tries = "code", email, 0
+    verification.expires = step.now + timedelta(minutes=rules.code_minutes)
+    verification.digest = _digest(conversation, code) if accounts else ""
+    conversation.codes = [*conversation.codes, _digest(conversation, code)][-_REMEMBERED:]
+    if accounts and step.setup.has_mail:
+        body = step.voice("verify.mail", code=code, minutes=rules.code_minutes)
+        step.send(Mail(to=accounts[0].email, subject=step.voice("verify.subject"), body=body))
+    footer = step.voice("verify.sample_code", code=code) if accounts and not step.setup.has_mail else ""
+    prompt(step, "verify.sent", "send_again", "different_email", "person", footer=footer)
+
+
+def prompt(step: Step, key: str, *verbs: str, footer: str = "", badge: str = "") -> None:
+    verification, voice = step.conversation.verification, step.voice
+    email = verification.email if verification else ""
+    text = voice(key, email=email, minutes=step.rules.identity.code_minutes)
+    card = Card(badge=badge, text=text, footer=footer, buttons=tuple(voice.button(verb) for verb in verbs))
+    posted = step.tell(card, recorded=text)
+    step.ask(posted.model_copy(update={"card": card.but(footer="")}))
+
+
+async def is_locked(step: Step, email: str) -> bool:
+    claim = wrong_try(step, email)
+    return await step.claimed(claim.key, claim.since) >= step.rules.identity.wrong_tries_a_day
+
+
+def wrong_try(step: Step, email: str) -> Claim:
+    most = step.rules.identity.wrong_tries_a_day
+    return Claim(f"wrong:{email}", mint("V"), most=most, since=step.now - timedelta(days=1))
+
+
+def _digest(conversation: Conversation, code: str) -> str:
+    # Japanese keyboards type full-width digits.
+    return hashlib.sha256(f"{conversation.id}:{unicodedata.normalize('NFKC', code)}".encode()).hexdigest()

@@ -1,0 +1,78 @@
+"""Which account a person is known to own."""
+
+from contextlib import suppress
+from datetime import timedelta
+
+from core.ports.errors import UnavailableError
+from core.state.events import Commanded
+from core.state.people import Customer, Link
+from core.step.step import Step
+
+_TRUSTED_FOR = timedelta(minutes=10)
+
+
+async def recognise(step: Step, *, afresh: bool = False) -> None:
+    """Bring `conversation.customer` up to date. While the records are down, what was known stands."""
+    conversation, person = step.conversation, step.conversation.person
+    if step.setup.for_employees and person.email:
+        conversation.customer = Customer(id=person.email.casefold(), name=person.name, email=person.email)
+        return
+    link = await _live_link(step)
+    known = conversation.customer
+    if known and not (link.customer_id == known.id if link else _same(person.email, known.email)):
+        conversation.customer = conversation.checked_at = None
+    recent = conversation.checked_at and step.now - conversation.checked_at < _TRUSTED_FOR
+    if (link or person.email) and (afresh or not recent or (link and not conversation.customer)):
+        with suppress(UnavailableError):
+            conversation.customer = await _by_link(step, link) if link else await _by_profile(step, person.email or "")
+            conversation.checked_at = step.now
+
+
+async def link_to(step: Step, customer: Customer) -> None:
+    key = step.conversation.person.key
+    link = await step.get(Link, key) or step.track(Link(id=key, customer_id=None, email="", used_at=step.now))
+    link.customer_id, link.email, link.used_at = customer.id, customer.email, step.now
+    step.conversation.customer, step.conversation.checked_at = customer, step.now
+
+
+async def unlink(step: Step, person_key: str) -> bool:
+    link = await step.get(Link, person_key)
+    if link is None or link.customer_id is None:
+        return False
+    link.customer_id = None
+    if step.conversation.person.key == person_key:
+        step.conversation.customer = step.conversation.checked_at = None
+    return True
+
+
+async def command_unlink(step: Step, command: Commanded) -> None:
+    step.whisper(command, step.staff_voice("link.removed" if await unlink(step, command.by.key) else "link.none"))
+
+
+async def _live_link(step: Step) -> Link | None:
+    link = await step.get(Link, step.conversation.person.key)
+    if link and step.now - link.used_at > timedelta(days=step.rules.identity.link_days):
+        link.customer_id = None
+    if link is None or link.customer_id is None:
+        return None
+    # Written at most daily, so that one person's conversations do not keep colliding on it.
+    if step.now - link.used_at > timedelta(days=1):
+        link.used_at = step.now
+    return link
+
+
+async def _by_link(step: Step, link: Link) -> Customer | None:
+    customer = await step.setup.customers.customer(link.customer_id or "")
+    if customer and _same(customer.email, link.email):
+        return customer
+    link.customer_id = None
+    return None
+
+
+async def _by_profile(step: Step, email: str) -> Customer | None:
+    accounts = await step.setup.customers.with_email(email)
+    return accounts[0] if len(accounts) == 1 else None
+
+
+def _same(one: str | None, other: str) -> bool:
+    return one is not None and one.casefold() == other.casefold()

@@ -1,0 +1,64 @@
+"""The end of verification. When several accounts share the address, an approver picks one."""
+
+from collections.abc import Sequence
+from datetime import timedelta
+
+from core.identity.links import link_to
+from core.matters.cards import thread_link, who
+from core.matters.escalation import escalate, redraw
+from core.matters.matters import with_staff
+from core.state.cards import Card
+from core.state.conversation import Posted, Verification
+from core.state.events import Clicked
+from core.state.people import Customer
+from core.step.step import Step
+from core.step.views import clip
+
+_MOST_BUTTONS = 20
+
+
+async def admit(step: Step, customer: Customer) -> None:
+    await link_to(step, customer)
+    step.conversation.verification = None
+    step.note(step.staff_voice("note.verified", id=customer.id))
+    matter = with_staff(step)
+    if matter and matter.escalation:
+        step.say("verify.done")
+        step.tell_staff(Card(facts=(who(step),)), under=matter.escalation.card)
+        redraw(step, matter)
+    else:
+        step.brief("verified", "The customer has proved who they are. Go on with their request.")
+        step.conversation.turn_due = True
+
+
+async def ask_approver(step: Step, accounts: Sequence[Customer]) -> None:
+    say, shown = step.staff_voice, tuple(accounts[:_MOST_BUTTONS])
+    card = Card(
+        title=say("verify.pick_title"),
+        text=say("verify.pick", email=accounts[0].email),
+        facts=(who(step),),
+        links=thread_link(step.conversation, say("label.thread")),
+        buttons=tuple(say.labelled(clip(f"{one.id} {one.name}", 70), "pick", str(n)) for n, one in enumerate(shown)),
+    )
+    posted = Posted(id=step.tell_staff(card), card=card)
+    step.conversation.verification = Verification(stage="picking", candidates=shown, staff_card=posted)
+    step.set_timer("picking", "", step.now + timedelta(minutes=step.rules.staff.patience("medium")))
+    step.say("verify.picking")
+
+
+async def click_pick(step: Step, click: Clicked, ref: str) -> None:
+    verification = step.conversation.verification
+    posted = verification.staff_card if verification else None
+    if verification is None or posted is None or all(button.id != click.button for button in posted.card.buttons):
+        step.whisper(click, step.staff_voice("stale.gone"))
+        return
+    customer = verification.candidates[int(ref)]
+    footer = step.staff_voice("verify.picked", name=click.by.name, id=customer.id)
+    step.edit(posted.id, posted.card.but(buttons=(), footer=footer), "staff")
+    await admit(step, customer)
+
+
+async def on_unpicked(step: Step, _: str) -> None:
+    verification = step.conversation.verification
+    if verification and verification.stage == "picking" and not with_staff(step):
+        await escalate(step, "unpicked")

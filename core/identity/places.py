@@ -1,0 +1,62 @@
+"""Opening a private thread, moving a conversation into one, and losing it."""
+
+from core.matters.cards import thread_link
+from core.state.base import mint
+from core.state.cards import Card, Hyperlink
+from core.state.effects import Open, Post
+from core.state.events import Clicked
+from core.state.journal import Heard
+from core.state.people import Address
+from core.step.step import Step
+from core.step.views import clip, first_name
+
+
+def open_home(step: Step, opening: str = "") -> None:
+    """The first step of a conversation that begins in a thread of its own."""
+    conversation = step.conversation
+    if conversation.unopened and isinstance(conversation.home, str):
+        conversation.unopened = False
+        _open(step, conversation.home, "place.opened" if opening else "place.greeting", opening)
+
+
+async def click_get_help(step: Step, click: Clicked, _: str) -> None:
+    open_home(step)
+    step.whisper(
+        click, Card(text=step.voice("place.yours"), links=thread_link(step.conversation, step.voice("place.link")))
+    )
+
+
+def move_to_private(step: Step) -> None:
+    """The pointer is left only once the private message has arrived."""
+    conversation = step.conversation
+    public = conversation.home
+    if conversation.private or not isinstance(public, Address):
+        return
+    step.ask(None)
+    thread = conversation.home = mint("P")
+    conversation.private = True
+    _open(step, thread, "place.moved", next((e.text for e in reversed(step.window) if isinstance(e, Heard)), ""))
+    link = Hyperlink(label=step.voice("place.link"), to=thread)
+    step.send(Post(to=public, card=Card(text=step.voice("place.pointer"), links=(link,)), needs=thread))
+
+
+def follow(step: Step, at: Address) -> None:
+    """Within a DM, the desk answers wherever the customer last wrote."""
+    if at.direct:
+        step.conversation.home, step.conversation.private = at.place, True
+
+
+def lose_home(step: Step, *, say_so: bool = True) -> None:
+    """Private content never falls back to a public place: all that is said there is how to reach us."""
+    conversation = step.conversation
+    was_our_thread, conversation.home = isinstance(conversation.home, str), None
+    if say_so and was_our_thread and conversation.origin and not conversation.origin.direct:
+        step.send(Post(to=conversation.origin, card=Card(text=step.voice("place.unreachable"))))
+
+
+def _open(step: Step, thread: str, key: str, quoted: str) -> None:
+    conversation = step.conversation
+    quotes = ((conversation.person.name, clip(quoted, 1000)),) if quoted else ()
+    card = Card(text=step.voice(key, name=first_name(conversation)), quotes=quotes)
+    if conversation.origin:
+        step.send(Open(id=thread, person=conversation.person, near=conversation.origin, card=card))

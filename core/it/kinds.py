@@ -1,0 +1,43 @@
+"""What employees ask for: access to a resource, and equipment."""
+
+from collections.abc import Mapping, Sequence
+
+from core.it.rules import Resource
+from core.ports.actions import AskStaff, NoRecord, Performer, Situation, Terms, Unrecorded, Verdict, Wish
+from core.state.action import Action
+from core.step.views import first_line
+
+
+def resource_name(text: str) -> str:
+    return first_line(text, 80).casefold()
+
+
+class Access(Unrecorded):
+    name = "access"
+
+    def __init__(self, resources: Mapping[str, Resource], hooks: Performer | None) -> None:
+        self._resources, self.performer = resources, hooks
+
+    def terms(self, wish: Wish, record: NoRecord) -> Terms:
+        return Terms(resource_name(wish.reference))
+
+    def judge(self, action: Action, record: NoRecord, situation: Situation) -> Verdict:
+        denied = any(other.denied and other.reference == action.reference for other in situation.others)
+        listed = "access" if action.reference in self._resources else "unlisted"
+        return AskStaff((listed, "after_denial") if denied else (listed,))
+
+    def approvers(self, action: Action) -> Sequence[str]:
+        return self._resources.get(action.reference, Resource()).approvers
+
+    def performer_of(self, action: Action) -> Performer | None:
+        return self.performer if self._resources.get(action.reference, Resource()).webhook else None
+
+
+class Equipment(Unrecorded):
+    name = "equipment"
+
+    def terms(self, wish: Wish, record: NoRecord) -> Terms:
+        return Terms(first_line(wish.reference, 120))
+
+    def judge(self, action: Action, record: NoRecord, situation: Situation) -> Verdict:
+        return AskStaff(("equipment",))

@@ -1,0 +1,105 @@
+"""The IT desk, put together: its people, tools and guided menu."""
+
+from collections.abc import Collection, Mapping, Sequence
+from typing import Annotated
+
+from pydantic import Field
+
+from core.agents.menus import Move, Screen, Use, to_staff
+from core.agents.tools import Context, MoreToDo, Offer, Problem, tool
+from core.agents.trade import Trade
+from core.it.kinds import Access, Equipment, resource_name
+from core.it.rules import ItRules, Resource
+from core.ports.actions import Performer, Wish
+from core.state.journal import Used
+from core.state.matter import Intent
+from core.state.people import Customer
+from core.step.words import Voice
+
+INTENTS = (
+    Intent(name="access-request", meaning="wants access to a system", account=True),
+    Intent(name="password-reset", meaning="a password or MFA reset, or a locked account", for_staff=True),
+    Intent(name="equipment", meaning="wants hardware", account=True),
+    Intent(name="device-problem", meaning="a computer, phone, printer or network misbehaves"),
+    Intent(name="software-problem", meaning="an application misbehaves"),
+    Intent(name="security", meaning="phishing, malware, a lost or stolen device", priority="urgent", for_staff=True),
+    Intent(name="general-inquiry", meaning="policies, how things work", ticket=False),
+)
+Name = Annotated[str, Field(min_length=1, pattern=r"\S")]
+
+
+@tool(private=True, acts=True)
+async def request_access(
+    ctx: Context[None], resource: Name, reason: str, more_to_do: MoreToDo = False
+) -> Offer | Problem:
+    """Ask a resource's approvers to give this employee access. It is never for anyone else."""
+    return await ctx.propose(Wish(Access.name, resource, reason=reason), more_to_do)
+
+
+@tool(private=True, acts=True)
+async def request_equipment(
+    ctx: Context[None], item: Name, reason: str = "", more_to_do: MoreToDo = False
+) -> Offer | Problem:
+    """Ask staff to approve and hand out a piece of equipment to this employee."""
+    return await ctx.propose(Wish(Equipment.name, item, reason=reason), more_to_do)
+
+
+class Employees:
+    """There is no directory: an address at the company's domain is an employee."""
+
+    def __init__(self, domains: Collection[str]) -> None:
+        self._domains = domains
+
+    async def customer(self, customer_id: str) -> Customer | None:
+        name, _, domain = customer_id.casefold().rpartition("@")
+        return Customer(id=f"{name}@{domain}", name=name, email=customer_id) if domain in self._domains else None
+
+    async def with_email(self, email: str) -> Sequence[Customer]:
+        return [found] if (found := await self.customer(email)) else []
+
+
+class ItMenu:
+    def __init__(self, resources: Collection[str]) -> None:
+        self._resources = resources
+
+    def opening(self, agent: str, tools: frozenset[str], say: Voice) -> Move | None:
+        options: list[tuple[str, Move]] = []
+        if request_access.name in tools:
+            options += [(name.title(), _ask(say("menu.why"), name)) for name in list(self._resources)[:15]]
+            other = Use(tool=request_access.name, arguments={"reason": say("menu.reason")}, fills="resource")
+            options += [(say("menu.other_access"), _typed(say("menu.what_access"), other))]
+            options += [(say("menu.reset"), to_staff(say("menu.reset")))]
+        if request_equipment.name in tools:
+            options += [
+                (
+                    say("menu.equipment"),
+                    _typed(say("menu.what_equipment"), Use(tool=request_equipment.name, fills="item")),
+                )
+            ]
+        options += [(say("menu.security"), to_staff(say("menu.security"), "urgent"))]
+        return Screen(text=say("menu.pick_or_describe"), options=tuple(options))
+
+    def after(self, used: Used, tools: frozenset[str], say: Voice) -> None:
+        return None
+
+
+def _ask(question: str, resource: str) -> Screen:
+    return _typed(question, Use(tool=request_access.name, arguments={"resource": resource}, fills="reason"))
+
+
+def _typed(question: str, then: Use) -> Screen:
+    return Screen(text=question, options=(("", then),))
+
+
+def it_trade(rules: ItRules, listed: Mapping[str, Resource], hooks: Performer | None) -> Trade:
+    resources = {resource_name(name): resource for name, resource in listed.items()}
+    return Trade(
+        intents=INTENTS,
+        customers=Employees(rules.email_domains),
+        kinds=[Access(resources, hooks), Equipment()],
+        tools=[request_access, request_equipment],
+        menu=ItMenu(resources),
+        policy=f"Resources, by the names to use: {', '.join(resources) or 'none are listed'}.",
+        for_employees=True,
+        has_accounts=bool(rules.email_domains),
+    )

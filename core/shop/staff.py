@@ -1,0 +1,42 @@
+"""Starting a refund from an escalation's card."""
+
+from core.actions.cards import status_line
+from core.actions.lifecycle import show
+from core.actions.proposing import Proposer, propose
+from core.identity import verifying
+from core.identity.links import recognise
+from core.ports.actions import Refuse, Wish
+from core.ports.errors import UnavailableError
+from core.staff.takeover import on_escalation
+from core.state.events import Clicked
+from core.state.matter import Escalation, Matter
+from core.step.routes import Ask, Route, answer
+from core.step.step import Step
+
+
+@on_escalation
+async def _click_refund(step: Step, click: Clicked, matter: Matter, _: Escalation) -> None:
+    say, conversation = step.staff_voice, step.conversation
+    await recognise(step, afresh=True)
+    if not verifying.is_ready(step) or conversation.customer is None:
+        step.whisper(click, say("staff.verify_first" if step.setup.can_verify else "staff.cannot_verify"))
+        if step.setup.can_verify:
+            await verifying.begin(step)
+        return
+    conversation.matter = matter.id
+    wish = Wish("refund", answer(click, "reference"), answer(click, "amount") or None, answer(click, "reason"))
+    try:
+        action = await propose(step, conversation.customer, wish, Proposer("started_by_staff", click.by))
+    except UnavailableError:
+        step.whisper(click, say("action.unreadable"))
+        return
+    if isinstance(action, Refuse):
+        step.whisper(click, say(f"refused.{action.why}", **action.facts))
+    elif action.staff_cards or action.waits_for != "staff":
+        step.whisper(click, say("stale.action", status=status_line(step, action)))
+    else:
+        show(step, action)
+
+
+_ASKS = (Ask("reference", longest=100), Ask("amount", required=False, longest=20), Ask("reason", longest=500))
+CARD_ROUTES = {"start_refund": Route(_click_refund, "staff", _ASKS)}

@@ -1,0 +1,50 @@
+"""Cancelling a subscription, and changing its plan or card."""
+
+from core.ports.actions import ActionKind, AskCustomer, Refuse, Situation, Terms, Verdict, Wish
+from core.shop.records import Shop, Subscription
+from core.state.action import Action
+from core.state.people import Customer
+
+
+async def own_subscriptions(shop: Shop, customer: Customer) -> list[Subscription]:
+    return [one for one in await shop.subscriptions(customer.id) if customer.owns(one.customer_id)]
+
+
+class Cancellation(ActionKind[Subscription]):
+    name = "cancellation"
+
+    def __init__(self, shop: Shop) -> None:
+        self.shop, self.performer = shop, shop
+
+    async def read(self, customer: Customer, reference: str) -> Subscription | None:
+        """With no reference, their only one."""
+        found = [
+            one
+            for one in await own_subscriptions(self.shop, customer)
+            if reference.casefold() in ("", one.id.casefold())
+        ]
+        return found[0] if len(found) == 1 else None
+
+    def terms(self, wish: Wish, record: Subscription) -> Terms:
+        return Terms(record.id, details=wish.details)
+
+    def judge(self, action: Action, record: Subscription, situation: Situation) -> Verdict:
+        return Refuse("cancelled_already") if record.ending else AskCustomer()
+
+    def basis(self, record: Subscription) -> object:
+        return record.plan, record.ending
+
+    def record_of(self, action: Action) -> Subscription:
+        return Subscription.model_validate(action.record)
+
+
+class PlanChange(Cancellation):
+    """A task, for back ends that have no portal."""
+
+    name = "plan_change"
+
+    def judge(self, action: Action, record: Subscription, situation: Situation) -> Verdict:
+        return AskCustomer()
+
+    def performer_of(self, action: Action) -> None:
+        return None

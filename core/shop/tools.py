@@ -1,0 +1,105 @@
+"""The shop's tools."""
+
+from typing import Annotated
+
+from pydantic import BeforeValidator, Field, JsonValue
+
+from core.agents.tools import Context, MoreToDo, Offer, Problem, tool
+from core.ports.actions import Refuse, Wish
+from core.shop.payments import own_payment
+from core.shop.records import Invoice, Order, Shop, Subscription
+from core.shop.rules import Reason
+from core.shop.subscriptions import own_subscriptions
+
+Limit = Annotated[int, Field(description="How many, newest first.")]
+# A model may send a number in spite of the schema. Its shortest spelling is the one that was written.
+Amount = Annotated[str, BeforeValidator(str), Field(description='In the payment\'s currency, such as "49.99".')]
+Items = Annotated[list[str], Field(description="SKUs, one entry for each unit. Empty for the whole order.")]
+_MOST = 50
+
+
+@tool(private=True)
+async def lookup_invoices(ctx: Context[Shop], limit: Limit = 10) -> list[Invoice]:
+    """List this customer's invoices and charges, when the records that you were given do not reach far enough."""
+    invoices = await ctx.backend.invoices(ctx.customer.id, min(max(limit, 1), _MOST))
+    return [invoice for invoice in invoices if ctx.customer.owns(invoice.customer_id)]
+
+
+@tool(private=True)
+async def order_history(ctx: Context[Shop], limit: Limit = 10) -> list[Order]:
+    """List this customer's orders, when the records that you were given do not reach far enough."""
+    orders = await ctx.backend.orders(ctx.customer.id, min(max(limit, 1), _MOST))
+    return [order for order in orders if ctx.customer.owns(order.customer_id)]
+
+
+@tool(private=True)
+async def get_order(ctx: Context[Shop], order_id: str) -> Invoice | Order | Problem:
+    """Look up one of this customer's orders: items, status, tracking and dates."""
+    return await own_payment(ctx.backend, ctx.customer, order_id) or ctx.refuse(Refuse("not_found"))
+
+
+@tool(private=True)
+async def get_subscription(ctx: Context[Shop]) -> list[Subscription]:
+    """This customer's subscriptions."""
+    return await own_subscriptions(ctx.backend, ctx.customer)
+
+
+@tool(private=True, acts=True)
+async def process_refund(
+    ctx: Context[Shop],
+    reference: Annotated[str, Field(description="An invoice or order id.")],
+    amount: Amount,
+    reason: Annotated[str, Field(description="Why, in one line, for staff.")],
+    category: Reason = "other",
+    more_to_do: MoreToDo = False,
+) -> Offer | Problem:
+    """Propose a refund. The desk checks it, then asks the customer to confirm or staff to approve."""
+    return await ctx.propose(Wish("refund", reference, amount, reason, {"category": category}), more_to_do)
+
+
+@tool(private=True, acts=True)
+async def initiate_return(
+    ctx: Context[Shop], order_id: str, items: Items, reason: str, more_to_do: MoreToDo = False
+) -> Offer | Problem:
+    """Propose a return of delivered items. It moves no money by itself."""
+    return await ctx.propose(Wish("return", order_id, reason=reason, details={"items": [*items]}), more_to_do)
+
+
+@tool(private=True, acts=True)
+async def request_exchange(
+    ctx: Context[Shop],
+    order_id: str,
+    items: Items,
+    wanted: Annotated[str, Field(description="What they want instead: a replacement, another size.")],
+    reason: str,
+    more_to_do: MoreToDo = False,
+) -> Offer | Problem:
+    """Propose an exchange or a replacement, which staff then carry out."""
+    details: dict[str, JsonValue] = {"items": [*items], "wanted": wanted[:300]}
+    return await ctx.propose(Wish("exchange", order_id, reason=reason, details=details), more_to_do)
+
+
+@tool(private=True, acts=True)
+async def offer_discount(ctx: Context[Shop], order_id: str, more_to_do: MoreToDo = False) -> Offer | Problem:
+    """Offer a one-use discount code, once for each customer, when it is too late to return an order."""
+    return await ctx.propose(Wish("discount", order_id), more_to_do)
+
+
+@tool(private=True, acts=True)
+async def cancel_subscription(
+    ctx: Context[Shop], subscription_id: str = "", reason: str = "", more_to_do: MoreToDo = False
+) -> Offer | Problem:
+    """Propose cancelling at the end of the paid period. The id is needed only if they have several."""
+    return await ctx.propose(Wish("cancellation", subscription_id, reason=reason), more_to_do)
+
+
+@tool(private=True, acts=True)
+async def change_subscription(
+    ctx: Context[Shop],
+    change: Annotated[str, Field(description="The plan or card change that they want. Never a card number.")],
+    subscription_id: str = "",
+) -> dict[str, str] | Offer | Problem:
+    """For a change of plan or card. Gives a link where they can make it, or else proposes a task for staff."""
+    if "portal" in ctx.backend.serves and (link := await ctx.backend.portal_link(ctx.customer.id)):
+        return {"portal": link}
+    return await ctx.propose(Wish("plan_change", subscription_id, details={"change": change[:300]}), False)

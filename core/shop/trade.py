@@ -1,0 +1,83 @@
+"""The shop, put together."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Collection, Sequence
+from functools import partial
+
+from core.agents.tools import Tool
+from core.agents.trade import Trade
+from core.shop import tools
+from core.shop.menu import ShopMenu
+from core.shop.payments import own_payment
+from core.shop.records import Invoice, Order, Shop, Subscription
+from core.shop.refunds import Refund
+from core.shop.returns import Discount, Exchange, Return
+from core.shop.rules import Policy
+from core.shop.staff import CARD_ROUTES
+from core.shop.subscriptions import Cancellation, PlanChange
+from core.state.matter import Intent
+from core.state.people import Customer
+
+INTENTS = (
+    Intent(name="refund", meaning="wants money back for a payment of theirs", account=True),
+    Intent(name="order-status", meaning="where an order of theirs is", ticket=False, account=True),
+    Intent(name="billing", meaning="their own invoices, charges or subscription", account=True),
+    Intent(name="product-defect", meaning="something arrived broken or wrong", account=True, priority="high"),
+    Intent(name="shipping", meaning="delivery and returns", ticket=False),
+    Intent(name="account", meaning="signing in, settings"),
+    Intent(name="general-inquiry", meaning="prices, policies, how things work", ticket=False),
+    Intent(name="complaint", meaning="unhappy with the service"),
+    Intent(name="technical", meaning="errors, outages, integrations"),
+)
+_RECENT = 6
+
+
+def shop_trade(shop: Shop, policy: Policy) -> Trade:
+    serves, returns = shop.serves, policy.returns
+    served: list[tuple[bool, Sequence[Tool]]] = [
+        ("invoices" in serves, [tools.lookup_invoices]),
+        ("orders" in serves, [tools.order_history, tools.get_order, tools.initiate_return, tools.request_exchange]),
+        ("orders" in serves and returns.discount_percent > 0, [tools.offer_discount]),
+        ("subscription" in serves, [tools.get_subscription, tools.cancel_subscription, tools.change_subscription]),
+        (True, [tools.process_refund]),
+    ]
+    return Trade(
+        intents=INTENTS,
+        customers=shop,
+        kinds=[
+            *(kind(shop, policy) for kind in (Refund, Return, Exchange, Discount)),
+            Cancellation(shop),
+            PlanChange(shop),
+        ],
+        tools=[tool.using(shop) for is_served, group in served for tool in group if is_served],
+        unserved=[tool.name for is_served, group in served for tool in group if not is_served],
+        menu=ShopMenu(),
+        policy=f"Items can be returned or exchanged within {returns.window_days} days of delivery.",
+        records=partial(_recent, shop),
+        shows=partial(_shows, shop),
+        top_tiers=policy.shop.top_tiers,
+        card_routes=CARD_ROUTES,
+    )
+
+
+async def _recent(shop: Shop, customer: Customer) -> dict[str, Sequence[Invoice | Order | Subscription]]:
+    reads: dict[str, Callable[[str], Awaitable[Sequence[Invoice | Order | Subscription]]]] = {
+        "invoices": partial(shop.invoices, limit=_RECENT),
+        "orders": partial(shop.orders, limit=_RECENT),
+        "subscription": shop.subscriptions,
+    }
+    names = [name for name in reads if name in shop.serves]
+    found = await asyncio.gather(*(reads[name](customer.id) for name in names))
+    return {
+        name: [r for r in records if customer.owns(r.customer_id)] for name, records in zip(names, found, strict=True)
+    }
+
+
+async def _shows(shop: Shop, customer: Customer, kind: str, ids: Collection[str]) -> bool:
+    """A refund must be named, or any old one would vouch for a new claim."""
+    if kind == "cancellation" and "subscription" in shop.serves:
+        return any(one.ending for one in await shop.subscriptions(customer.id))
+    if kind != "refund" or not ids:
+        return False
+    payments = [await own_payment(shop, customer, one) for one in ids]
+    return all(p and (p.status == "refunded" or (p.refunded and p.refunded.minor)) for p in payments)

@@ -1,0 +1,59 @@
+"""Turning what staff answered into a help article."""
+
+from collections.abc import Mapping
+
+from pydantic import JsonValue
+
+from core.ports.knowledge import Article, Knowledge
+from core.ports.store import Store
+from core.staff.takeover import ARTICLES
+from core.state.cards import Card, Press
+from core.state.conversation import Conversation
+from core.state.effects import Tell
+from core.state.events import Clicked
+from core.state.journal import Heard, Told
+from core.state.matter import Matter
+from core.step.routes import answer
+from core.step.step import Step
+from core.step.views import first_line
+from core.text.claims import ids_in
+from core.text.masking import scrub
+from core.text.phrases import gist
+
+
+async def draft_article(store: Store, press: Press) -> dict[str, str]:
+    """The question and what staff told the customer, without personal details. Notes are left out."""
+    matter, conversation = await store.get(Matter, press.ref), await store.get(Conversation, press.conversation)
+    if matter is None or conversation is None:
+        return {}
+    until = matter.ended_at or conversation.active_at
+    entries = [entry for entry in await store.journal(conversation.id) if matter.opened_at <= entry.at <= until]
+    questions = [entry.text for entry in entries if isinstance(entry, Heard) and gist(entry.text) is None]
+    replies = [entry for entry in entries if isinstance(entry, Told) and entry.by == "staff"]
+    names = [conversation.person.name, (conversation.customer or conversation.person).name, *(r.name for r in replies)]
+
+    def impersonal(text: str) -> str:
+        for found in sorted(ids_in(text), key=len, reverse=True):
+            text = text if found.upper().startswith("ERR") else text.replace(found, "[id]")
+        return scrub(text, names)
+
+    title = first_line(impersonal(matter.gap or next(iter(questions), matter.subject)), 100)
+    return {"title": title, "text": impersonal("\n\n".join(reply.text for reply in replies))}
+
+
+async def click_save_article(step: Step, click: Clicked, ref: str) -> None:
+    article = Article(title=first_line(answer(click, "title")), source=f"staff/{ref}", text=answer(click, "text"))
+    step.send(Tell(receiver=ARTICLES, ref=ref, payload=article.model_dump(mode="json")))
+    saved = step.staff_voice("staff.article_saved", name=click.by.name)
+    step.tell_staff(Card(title=saved, quotes=((article.title, article.text),)))
+
+
+class Shelver:
+    """The receiver that files an approved article."""
+
+    def __init__(self, knowledge: Knowledge) -> None:
+        self._knowledge = knowledge
+
+    async def tell(self, key: str, payload: Mapping[str, JsonValue]) -> Mapping[str, str]:
+        await self._knowledge.save(Article.model_validate(payload))
+        return {}

@@ -1,0 +1,89 @@
+"""How an agent's reply is posted: at once, or in draft mode after staff have read it."""
+
+from datetime import timedelta
+
+from core.matters.cards import thread_link, transcript_card, who
+from core.matters.closing import watch_silence
+from core.matters.escalation import escalate, withdraw_draft
+from core.matters.matters import current_matter
+from core.matters.solutions import propose_solution
+from core.ports.store import Store
+from core.state.base import mint
+from core.state.cards import Card, Press
+from core.state.conversation import Conversation, Draft, Posted
+from core.state.events import Clicked
+from core.step.routes import answer
+from core.step.step import Step
+from core.step.views import clip
+
+LONGEST_EDIT = 3000
+
+
+def post_reply(step: Step, reply: Card, agent: str, *, solves: bool) -> Posted:
+    if solves:
+        return propose_solution(step, step.matter, reply, by="agent", name=agent)
+    return step.tell(reply, by="agent", name=agent)
+
+
+def hold_reply(step: Step, reply: Card, agent: str, *, solves: bool) -> None:
+    say, draft_id = step.staff_voice, mint("D")
+    # A form holds only so much, and what it cut off would be lost.
+    verbs = ("send", "edit", "discard") if len(reply.markdown) <= LONGEST_EDIT else ("send", "discard")
+    lately = tuple((name, clip(text, 500)) for name, text in transcript_card(step, step.window).quotes[-2:])
+    card = Card(
+        title=say("draft.title", agent=reply.badge),
+        facts=(who(step),),
+        quotes=(*lately, (say("label.draft"), reply.markdown)),
+        links=thread_link(step.conversation, say("label.thread")),
+        buttons=tuple(say.button(verb, draft_id, "primary" if verb == "send" else "plain") for verb in verbs),
+    )
+    posted = Posted(id=step.tell_staff(card), card=card)
+    step.conversation.draft = Draft(id=draft_id, reply=reply, agent=agent, solves=solves, staff_card=posted)
+    matter = current_matter(step)
+    step.set_timer("draft", draft_id, step.now + timedelta(minutes=step.rules.staff.patience(matter.priority)))
+    if matter.replied_at is None:
+        step.say("draft.waiting")
+
+
+def supersede(step: Step) -> None:
+    if step.conversation.draft:
+        withdraw_draft(step, step.staff_voice("draft.superseded"))
+        step.brief("draft", "Your last reply was not sent. Answer everything that is still open.")
+
+
+async def click_send(step: Step, click: Clicked, ref: str) -> None:
+    draft = step.conversation.draft
+    text = answer(click, "text") or (draft.reply.markdown if draft else "")
+    outcome = "sent" if draft and text.strip() == draft.reply.markdown.strip() else "edited"
+    if _decide(step, click, ref, outcome) and draft:
+        post_reply(step, draft.reply.but(markdown=text), draft.agent, solves=draft.solves)
+        if outcome == "edited":
+            step.brief("draft", f"Staff changed your last reply. The customer saw this instead:\n{text}")
+        watch_silence(step)
+
+
+async def click_discard(step: Step, click: Clicked, ref: str) -> None:
+    if _decide(step, click, ref, "discarded"):
+        step.brief("draft", "Staff discarded your last reply, and the customer never saw it.")
+        await escalate(step, "draft_discarded")
+
+
+async def on_unread(step: Step, draft_id: str) -> None:
+    if step.conversation.draft and step.conversation.draft.id == draft_id:
+        await escalate(step, "draft_unread")
+
+
+async def draft_text(store: Store, press: Press) -> dict[str, str]:
+    conversation = await store.get(Conversation, press.conversation)
+    draft = conversation.draft if conversation else None
+    return {"text": draft.reply.markdown} if draft and draft.id == press.ref else {}
+
+
+def _decide(step: Step, click: Clicked, ref: str, outcome: str) -> bool:
+    if step.conversation.draft is None or step.conversation.draft.id != ref:
+        step.whisper(click, step.staff_voice("stale.draft"))
+        return False
+    withdraw_draft(step, step.staff_voice(f"draft.{outcome}", name=click.by.name))
+    counts = current_matter(step).drafts
+    counts[outcome] = counts.get(outcome, 0) + 1
+    return True

@@ -1,0 +1,109 @@
+"""What waits for staff: the queue, and the digest of what is overdue."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from core.actions.cards import status_line, word
+from core.matters.cards import escalation_status, mention
+from core.matters.hours import next_working_moment
+from core.state.cards import Card, Hyperlink, Mention
+from core.state.matter import PRIORITIES, Priority
+from core.step.step import Step
+from core.step.views import clip
+
+_MOST_SHOWN = 20
+_BETWEEN_DIGESTS = timedelta(minutes=10)
+
+
+@dataclass(frozen=True)
+class Waiting:
+    id: str
+    title: str
+    status: str
+    priority: Priority
+    since: datetime | None
+    """None while nobody is owed an answer."""
+    card: str | None
+    owner: Mention | None
+
+
+async def waiting(step: Step) -> list[Waiting]:
+    """The most pressing first."""
+    matters, actions = await step.store.waiting_for_staff()
+    items = [
+        Waiting(
+            matter.id,
+            f"{matter.ticket} {matter.person.name}",
+            escalation_status(step, escalation),
+            matter.priority,
+            escalation.waiting_since,
+            escalation.card,
+            mention(escalation.owner) if escalation.owner else None,
+        )
+        for matter in matters
+        if (escalation := matter.escalation)
+    ]
+    items += [
+        Waiting(
+            action.id,
+            word(step, step.staff_voice, action, "what"),
+            status_line(step, action),
+            "medium",
+            action.waiting_since,
+            next(iter(action.staff_cards), None),
+            mention(action.claimed_by) if action.claimed_by else None,
+        )
+        for action in actions
+    ]
+    return sorted(items, key=lambda item: (not item.since, -PRIORITIES.index(item.priority), item.since or step.now))
+
+
+def listing(step: Step, title: str, items: Sequence[Waiting]) -> Card:
+    say, shown = step.staff_voice, items[:_MOST_SHOWN]
+    lines = (
+        say(
+            "queue.line",
+            title=clip(item.title, 80),
+            priority=say(f"priority.{item.priority}"),
+            status=item.status,
+            waited=step.now - item.since if item.since else None,
+        )
+        for item in shown
+    )
+    return Card(
+        title=title,
+        text="\n".join(lines) or say("queue.empty"),
+        links=tuple(Hyperlink(label=clip(item.title, 40), to=item.card) for item in shown if item.card),
+        footer=say("queue.more", count=len(items) - len(shown)) if len(items) > len(shown) else "",
+    )
+
+
+async def on_reminder(step: Step, ref: str) -> None:
+    """Each waiting card has a timer, and the first to run out speaks for all that are overdue."""
+    items, board = await waiting(step), await step.board()
+    item = next((item for item in items if item.id == ref and item.since), None)
+    if item is None:
+        return
+    if _next_reminder(step, item, board.digest_at) <= step.now:
+        overdue = [other for other in items if other.since and _overdue_at(step, other) <= step.now]
+        owners = {other.owner for other in overdue}
+        mentions = (*filter(None, owners), *(step.rules.members if None in owners else ()))
+        step.tell_staff(listing(step, step.staff_voice("queue.overdue"), overdue).but(mentions=mentions))
+        board.digest_at = step.now
+    step.set_timer("remind", ref, _next_reminder(step, item, board.digest_at))
+
+
+def _overdue_at(step: Step, item: Waiting) -> datetime:
+    return next_working_moment(step.rules, item.since or step.now) + _patience(step, item)
+
+
+def _next_reminder(step: Step, item: Waiting, digest_at: datetime | None) -> datetime:
+    due = _overdue_at(step, item)
+    if digest_at:
+        due = digest_at + _patience(step, item) if digest_at >= due else max(due, digest_at + _BETWEEN_DIGESTS)
+    return next_working_moment(step.rules, max(due, step.now))
+
+
+def _patience(step: Step, item: Waiting) -> timedelta:
+    return timedelta(minutes=step.rules.staff.patience(item.priority))

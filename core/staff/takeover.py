@@ -1,0 +1,135 @@
+"""The buttons on an escalation's card, and a staff member's word in the customer's thread."""
+
+from collections.abc import Awaitable, Callable
+from functools import wraps
+
+from core.matters.cards import mention
+from core.matters.closing import end_matter, watch_silence
+from core.matters.escalation import end_escalation, hand_to_staff, redraw
+from core.matters.matters import current_matter, has_open_action, with_staff
+from core.matters.tickets import add_note
+from core.state.cards import Card
+from core.state.events import Clicked, Said
+from core.state.journal import Told
+from core.state.matter import Escalation, Matter
+from core.state.people import Person
+from core.step.routes import Handler, answer
+from core.step.step import Step
+from core.step.views import first_line
+
+ARTICLES = "articles"
+
+
+def on_escalation(handle: Callable[[Step, Clicked, Matter, Escalation], Awaitable[None]]) -> Handler:
+    """A stale button says what happened since."""
+
+    @wraps(handle)
+    async def handler(step: Step, click: Clicked, ref: str) -> None:
+        matter = await step.get(Matter, ref)
+        if matter and matter.escalation:
+            await handle(step, click, matter, matter.escalation)
+        else:
+            step.whisper(click, matter.last_word if matter and matter.last_word else step.staff_voice("stale.gone"))
+
+    return handler
+
+
+def own(step: Step, matter: Matter, escalation: Escalation, owner: Person) -> None:
+    step.changes.withdraws_replies = True
+    step.conversation.turn_due = escalation.keep_trying = False
+    step.retire(escalation.notice)
+    escalation.notice = None
+    if escalation.owner is None or escalation.owner.key != owner.key:
+        escalation.owner = owner
+        add_note(step, matter, step.staff_voice("note.owned", name=owner.name))
+        redraw(step, matter)
+
+
+def _answered(step: Step, matter: Matter, escalation: Escalation) -> None:
+    escalation.waiting_since = None
+    matter.staff_replied_at, matter.replied_at = matter.staff_replied_at or step.now, matter.replied_at or step.now
+    watch_silence(step)
+
+
+async def staff_spoke(step: Step, said: Said) -> None:
+    matter = with_staff(step) or current_matter(step)
+    step.journal.append(Told(at=step.now, by="staff", name=said.by.name, text=said.text, message=said.at.message_key))
+    step.conversation.just_offered = None
+    escalation = matter.escalation or await hand_to_staff(step, matter, "staff_spoke")
+    own(step, matter, escalation, escalation.owner or said.by)
+    _answered(step, matter, escalation)
+
+
+@on_escalation
+async def click_take_over(step: Step, click: Clicked, matter: Matter, escalation: Escalation) -> None:
+    if escalation.owner:
+        step.whisper(click, step.staff_voice("escalation.owned", name=escalation.owner.name))
+    else:
+        own(step, matter, escalation, click.by)
+        step.say("escalation.joined", name=click.by.name)
+
+
+@on_escalation
+async def click_reply(step: Step, click: Clicked, matter: Matter, escalation: Escalation) -> None:
+    text = answer(click, "text")
+    own(step, matter, escalation, escalation.owner or click.by)
+    if step.conversation.home is None:
+        step.tell_staff(
+            Card(text=step.staff_voice("staff.unreachable"), quotes=((click.by.name, text),)), under=escalation.card
+        )
+        return
+    badge = step.voice("staff.badge", name=click.by.name)
+    step.tell(Card(mentions=(mention(matter.person),), badge=badge, markdown=text), by="staff", name=click.by.name)
+    sent = step.staff_voice("staff.sent", name=click.by.name)
+    step.tell_staff(Card(quotes=((sent, text),)), under=escalation.card)
+    _answered(step, matter, escalation)
+
+
+@on_escalation
+async def click_hand_back(step: Step, click: Clicked, matter: Matter, _: Escalation) -> None:
+    last_word = step.staff_voice("escalation.handed_back", name=click.by.name)
+    add_note(step, matter, last_word)
+    end_escalation(step, matter, last_word)
+    matter.not_yets = matter.handoff_turns = 0
+    step.conversation.matter = matter.id
+    step.say("escalation.assistant_is_back")
+    step.brief("staff", "Staff have handed the conversation back. Do not escalate again for what came before.")
+    watch_silence(step)
+
+
+@on_escalation
+async def click_resolve(step: Step, click: Clicked, matter: Matter, _: Escalation) -> None:
+    say = step.staff_voice
+    if has_open_action(step, matter):
+        step.whisper(click, say("staff.action_open"))
+        return
+    last_word = say("escalation.resolved", name=click.by.name)
+    save = (say.button("save_article", matter.id),) if ARTICLES in step.setup.receivers else ()
+    end_escalation(step, matter, last_word, *save)
+    await end_matter(step, matter, "resolved", first_line(answer(click, "summary"), 600) or last_word)
+    watch_silence(step)
+
+
+@on_escalation
+async def click_assign(step: Step, click: Clicked, matter: Matter, escalation: Escalation) -> None:
+    if click.picked is None or not step.rules.is_staff(click.picked):
+        step.whisper(click, step.staff_voice("staff.not_staff"))
+        return
+    own(step, matter, escalation, click.picked)
+    text = step.staff_voice("staff.assigned", name=click.picked.name, by=click.by.name)
+    step.tell_staff(Card(mentions=(mention(click.picked),), text=text), under=escalation.card)
+
+
+@on_escalation
+async def click_note(step: Step, click: Clicked, matter: Matter, escalation: Escalation) -> None:
+    text = answer(click, "text")
+    add_note(step, matter, text, by=click.by.name)
+    step.tell_staff(Card(quotes=((step.staff_voice("staff.noted", name=click.by.name), text),)), under=escalation.card)
+
+
+@on_escalation
+async def click_wait(step: Step, click: Clicked, matter: Matter, escalation: Escalation) -> None:
+    own(step, matter, escalation, escalation.owner or click.by)
+    escalation.waits_for_customer, escalation.waiting_since, matter.nudged = True, None, False
+    redraw(step, matter)
+    watch_silence(step)
