@@ -27,7 +27,9 @@ class Inspection:
             problem = (
                 f"Discord did not answer ({type(error).__name__}). Check the network and `api_url`, and try again."
             )
-            return [Finding(subject="Discord", problem=problem)]
+            # Nobody has confirmed that customers cannot read the channels that show account data.
+            unconfirmed = bool(self._staff_channels or self._settings.private_channels)
+            return [Finding(subject="Discord", problem=problem, fatal=unconfirmed)]
 
     async def _inspect(self) -> list[Finding]:
         application, settings = await self._api.login(), self._settings

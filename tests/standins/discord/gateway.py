@@ -35,6 +35,8 @@ class Session:
 class Gateway:
     def __init__(self, world: World, token: str) -> None:
         self.token: str | None = token
+        self.refusals = 0
+        """How many of the next attempts to connect are turned away."""
         self._world = world
         self._sessions: dict[str, Session] = {}
         self._sockets: set[web.WebSocketResponse] = set()
@@ -62,6 +64,9 @@ class Gateway:
             await socket.close(code=4000)
 
     async def serve(self, request: web.Request) -> web.WebSocketResponse:
+        if self.refusals:
+            self.refusals -= 1
+            raise web.HTTPServiceUnavailable
         socket = web.WebSocketResponse(timeout=0.5)
         await socket.prepare(request)
         self._sockets.add(socket)
