@@ -5,49 +5,30 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from core.knowledge.keywords import is_english, keywords
 from core.knowledge.vectors import Embedder, Floats
+from core.knowledge.wording import needs_judgement
 from core.ports.knowledge import Example
-from core.text.phrases import alarming, gist
 
 TRIAGE = "triage"
 OFF_TOPIC = "general-inquiry"
 
 # Chosen on the tuning sets of benchmarks/router.py.
-NEAR = 0.38
-AGENT_LEAD = 0.07
+NEAR = 0.35
+AGENT_LEAD = 0.09
 INTENT_LEAD = 0.02
 SECOND_SUBJECT = 0.42
-WARNING = 0.45
+WARNING = 0.5
+HEAT = 0.5
 
 _NEIGHBOURS = 3
 _LONGEST = 700
 _MOST_CLAUSES = 12
+_FEWEST_WARNINGS = 20
 _NOISE = re.compile(r"<[@#!:a][^>\s]*>|<?https?://\S+|(?<!\w):[a-z_+-]+:|[*~`]")
-_CLAUSE_END = re.compile(r"[.!?;,]+(?:\s+|$)|\n|\s[-–—]\s|\s(?:and|but|also|plus|btw|oh and)\s", re.IGNORECASE)
-# The model cannot tell these from their opposites. "Can't log in" and "hasn't arrived" are not among them.
-_NEGATED = re.compile(
-    r"\b(?:(?:do ?n['’o]?t|did ?n['’o]?t|never|no longer)(?: \w+ly| even)? (?:want|need|wish|ask|request)"
-    r"|(?:please|pls|plz|so|but|just) do ?n['’o]?t|^do ?n['’o]?t (?!know|see|have|understand)"
-    r"|no (?:need|problems?|issues?|refunds?|longer an?)|never ?mind|nvm|instead of|rather (?:not|than)"
-    r"|(?:that|which) i (?:did ?n['’o]?t|never)|was ?n['’o]?t me|just wanted to say"
-    r"|(?:not|isn['’]?t) (?:an?|late|broken|about|asking|looking|after|here|trying|requesting)|nothing(?:['’]?s| is)? wrong)\b",
-    re.IGNORECASE,
-)
-# Too weak to escalate on, but enough to let triage judge the mood.
-_TENSE = re.compile(
-    r"\b(?:asap|urgent\w*|immediately|right (?:now|away)|emergency|deadline|critical|outage|production is"
-    r"|in (?:\w+ )?(?:an hour|minutes|mins)|(?:yet|once) again|(?:down|late|broken|wrong) again|every single"
-    r"|(?:second|third|fourth|fifth|last|\d+(?:nd|rd|th)) time|had enough|done with|(?:sick|tired) of|fed up"
-    r"|ignor(?:ed|ing)|no ?(?:one|body) (?:\w+ )?(?:answer|repl|respond|help|care)\w*|seriously|honestly"
-    r"|angry|furious|upset|annoy\w+|frustrat\w+|disappoint\w+|unhappy|complain\w*|terrible|awful|horrible|worst"
-    r"|useless|garbage|rubbish|joke|wtf|ffs|fuck\w*|\w*shit\w*|the hell|damn\w*|oh (?:great|brilliant|wonderful)"
-    r"|fraud\w*|scam\w*|stole\w*|hack\w+|suspicious|unauthori[sz]ed (?:charge|payment|access)\w*"
-    r"|dispute|chargeback|lawyer|human|(?:talk|speak) (?:to|with))\b",
-    re.IGNORECASE,
-)
-_SHOUTING = re.compile(r"!!!|\?!|!\?|\?\?\?|\b[A-Z]{3,}\W+[A-Z]{2,}\W+[A-Z]{2,}\b|[😡🤬😠😤🖕💢🚨]|:(?:rage|angry):")
+_CLAUSE_END = re.compile(r"[.!?;:,]+(?:\s+|$)|\n|\s[-–—]\s|\s(?:and|but|plus|btw)\s", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -58,6 +39,8 @@ class _Reading:
     score: float
     agent_lead: float
     intent_lead: float
+    heat: float
+    """About 1 for a text in the manner of the warnings, and 0 for one like the other examples."""
 
 
 class ExampleRouter:
@@ -66,21 +49,23 @@ class ExampleRouter:
     def __init__(self, examples: Sequence[Example], embedder: Embedder) -> None:
         self._examples, self._embedder = examples, embedder
         self._vectors = embedder.embed([example.text for example in examples])
+        warnings = np.array([_is_warning(example.agent, example.intent) for example in examples], bool)
+        self._heat = _heat_weights(self._vectors, warnings)
         self._routes: dict[tuple[str, str], list[int]] = {}
         for row, example in enumerate(examples):
             self._routes.setdefault((example.agent, example.intent), []).append(row)
 
     def route(self, message: str) -> Example | None:
-        text = _NOISE.sub(" ", message[: 4 * _LONGEST]).strip()
-        if not self._examples or len(message) > 4 * _LONGEST or _needs_judgement(message, text):
+        if not self._examples or len(message) > _LONGEST or needs_judgement(message):
+            return None
+        text = _NOISE.sub(" ", message).strip()
+        clauses = [clause for clause in _CLAUSE_END.split(text) if keywords(clause)]
+        if not 0 < len(clauses) <= _MOST_CLAUSES or not is_english(text):
             return None
         whole = self._read(text)
-        if whole.example.agent == TRIAGE or whole.score < NEAR:
+        if whole.example.agent == TRIAGE or whole.score < NEAR or whole.heat > HEAT:
             return None
         if whole.agent_lead < AGENT_LEAD or whole.intent_lead < INTENT_LEAD:
-            return None
-        clauses = [clause for clause in _CLAUSE_END.split(text) if keywords(clause)]
-        if len(clauses) > _MOST_CLAUSES:
             return None
         if len(clauses) > 1 and any(_objects(self._read(clause), whole) for clause in clauses):
             return None
@@ -90,14 +75,30 @@ class ExampleRouter:
         cosines: Floats = np.vecdot(self._vectors, self._embedder.embed([text])[0])
         scores = {route: _score(cosines[rows]) for route, rows in self._routes.items()}
         best = max(scores, key=scores.__getitem__)
-        other_agents = (score for route, score in scores.items() if route[0] != best[0])
-        other_intents = (score for route, score in scores.items() if route[1] != best[1])
+        # Warnings touch every subject, so one is always fairly near. They count by winning, and by their heat.
+        rivals = {route: score for route, score in scores.items() if not _is_warning(*route)}
+        other_agents = (score for route, score in rivals.items() if route[0] != best[0])
+        other_intents = (score for route, score in rivals.items() if route[1] != best[1])
         return _Reading(
             example=self._examples[max(self._routes[best], key=lambda row: cosines[row])],
             score=scores[best],
             agent_lead=scores[best] - max(other_agents, default=0),
             intent_lead=scores[best] - max(other_intents, default=0),
+            heat=float(np.vecdot(cosines + 1, self._heat)),
         )
+
+
+def _is_warning(agent: str, intent: str) -> bool:
+    return agent == TRIAGE and intent != OFF_TOPIC
+
+
+def _heat_weights(vectors: Floats, warning: NDArray[np.bool_]) -> NDArray[np.float64]:
+    """Ridge regression of "is a warning" on the cosines. Nearness follows the subject; this finds the manner."""
+    if min(warning.sum(), (~warning).sum()) < _FEWEST_WARNINGS:
+        return np.zeros(len(warning))
+    # Each side weighs the same in all, however many examples it has.
+    slack = 2 * np.where(warning, warning.mean(), 1 - warning.mean())
+    return np.linalg.solve(vectors @ vectors.T + 1 + np.diag(slack), warning.astype(float)).astype(np.float64)
 
 
 def _score(cosines: Floats) -> float:
@@ -106,17 +107,10 @@ def _score(cosines: Floats) -> float:
     return float(nearest[-1] + nearest.mean()) / 2
 
 
-def _needs_judgement(message: str, text: str) -> bool:
-    if len(text) > _LONGEST or not keywords(text) or not is_english(text):
-        return True
-    if _SHOUTING.search(message) or _TENSE.search(text) or _NEGATED.search(text):
-        return True
-    return bool(alarming(message) or gist(message))
-
-
 def _objects(clause: _Reading, whole: _Reading) -> bool:
     """Whether one part of the message is a warning sign, or a matter for another agent."""
+    if clause.agent_lead < AGENT_LEAD or clause.example.agent == whole.example.agent:
+        return False
     if clause.example.agent == TRIAGE:
-        return clause.example.intent != OFF_TOPIC and clause.score >= WARNING and clause.agent_lead >= AGENT_LEAD
-    is_sure = clause.score >= SECOND_SUBJECT and clause.agent_lead >= AGENT_LEAD
-    return is_sure and clause.example.agent != whole.example.agent
+        return _is_warning(clause.example.agent, clause.example.intent) and clause.score >= WARNING
+    return clause.score >= SECOND_SUBJECT

@@ -14,6 +14,8 @@ access:
     - I need admin rights for the CRM
     - Who can approve my access to the AWS console?
     - Can I get a seat in Notion?
+    - Hi, I am covering for a colleague and need a licence for their tool
+    - A document that I was sent asks me to request access
     - Add me to our space in the wiki
     - I need to be able to push to a repository
   password-reset:
@@ -28,6 +30,8 @@ access:
     - I changed phones and need to set up the authenticator again
     - My two-factor codes aren't accepted
     - How do I change my password?
+    - I got a new phone at the weekend and my codes are on the old one
+    - My phone broke, so I have no way to get my MFA code
 devices:
   device-problem:
     - My laptop won't turn on
@@ -49,6 +53,10 @@ devices:
     - I can't connect to the office Wi-Fi
     - The wireless network keeps disconnecting
     - My disk is full
+    - Morning, my laptop has been noisy and sluggish all week
+    - I spilled coffee on my keyboard and some keys stick
+    - The trackpad stopped clicking today
+    - My computer restarts by itself now and then
   equipment:
     - I need a new laptop
     - Could I get an ergonomic mouse?
@@ -57,6 +65,8 @@ devices:
     - Could I have a headset for calls?
     - Do you have a spare charger?
     - I need an HDMI adapter
+    - I am travelling next week and need a power adapter
+    - Could I get a webcam?
     - Can I borrow a laptop for a trip?
     - Please order equipment for a new starter
     - My computer is old, am I due an upgrade?
@@ -85,6 +95,12 @@ software:
     - OneDrive isn't syncing my files
     - The intranet doesn't load in my browser
     - Is Jira down?
+    - Since this morning my messages just sit in the outbox
+    - I am working from a cafe today and the VPN times out
+    - The app signs me out every day
+    - Chrome crashes on one of our sites
+    - Could you install an editor for me? It asks for an administrator
+    - Zoom has been acting up since yesterday's update
 # These route nowhere. Those under general-inquiry are off topic; one sentence like any other sends the message to triage.
 triage:
   general-inquiry:
@@ -97,6 +113,8 @@ triage:
     - What can you do?
     - Are you a bot?
     - Never mind, it works now
+    - The new monitor is lovely, thank you
+    - My laptop works fine now, thanks
     - When is payday?
     - How do I book time off?
     - How do I claim expenses?
@@ -132,3 +150,45 @@ triage:
     - I am sick and tired of this
     - I have asked several times and nobody replies
     - You people are useless
+    - Unreal. Just unreal
+    - I can't believe how bad this is
+    - What a shambles
+    - Absolutely pathetic
+    - This is beyond a joke
+    - Are you kidding me?
+    - Do you even care?
+    - Is anyone actually going to do something?
+    - Hello? Is anybody there? I am still waiting
+    - I have been waiting for weeks without an answer
+    - Why is it so difficult to get one simple thing done?
+    - Do your job
+    - Fix it now
+    - Sort this out today or else
+    - Get it right for once
+    - I am losing my patience
+    - What a waste of my time
+    - Thanks for nothing
+    - Great, just great. Exactly what I needed
+    - Wow, fantastic service as always
+    - Whoever built this should be fired
+    - You should be ashamed
+    - Incompetent, the lot of you
+    - I hate this stupid thing
+    - This is driving me insane
+    - That is not what I asked for
+    - You didn't read what I wrote
+    - I already told you this
+    - Help, I am panicking
+    - I need this within the hour, it cannot wait
+    - My client is waiting and I am about to present
+    - My request has been ignored for a month
+    - IT never fixes anything
+    - This laptop is a piece of junk
+    - I opened a dodgy attachment
+    - Strange pop-ups appeared and the mouse moves by itself
+    - Someone is sending messages from my account
+    - A caller claiming to be IT asked for my code
+    - I can see files that I shouldn't have access to
+    - My password was changed and it wasn't me
+    - The entire team has lost its connection
+    - The board meeting is starting and nothing works

@@ -18,6 +18,8 @@ billing:
     - I am still waiting for a refund to show on my statement
     - What is the status of my reimbursement?
     - I was billed after I had cancelled
+    - Hi, I noticed this morning that two payments went out yesterday
+    - I bought the upgrade by accident last night, is it refundable?
   billing:
     - Where can I download my invoice?
     - Send me a copy of last month's invoice
@@ -44,15 +46,20 @@ billing:
     - Can you downgrade us to the cheaper plan?
     - Switch my subscription from monthly to yearly billing
     - Which plan am I on?
+    - Hello, an email says that our account is overdue
+    - We hardly use it these days, so we would like a lower tier
     - I need to cancel my plan or pause it for a few months
     - The number of seats on our invoice looks wrong
   general-inquiry:
     - How much does it cost?
     - What are your plans and prices?
     - What is the price per seat?
+    - We are a team of ten, what would that come to a month?
     - Is there a discount for annual billing?
     - Do you have student or nonprofit pricing?
     - Is there a free trial?
+    - Does the trial require a credit card?
+    - Can businesses pay by purchase order or wire?
     - What is the difference between the basic and premium plans?
     - Which payment methods do you accept?
     - Can I see the list of payment options?
@@ -81,9 +88,13 @@ returns:
     - I ordered by accident, can you stop it before it ships?
     - Can I change the order I just placed?
     - I want to add an item to my order
+    - I chose the wrong size at checkout a moment ago, can you amend it?
     - Please remove a product from my order
     - I entered the wrong delivery address on my order
     - Show me my recent orders
+    - Hey, I ordered a few days ago and was wondering if it is on its way
+    - The courier says they tried to deliver while I was out
+    - Only part of my order has come so far
     - I bought something last week and it is still marked as processing
   refund:
     - I want to return an item
@@ -94,6 +105,7 @@ returns:
     - Can I exchange this for a different size?
     - I'd like to swap the sweater I received for another colour
     - Start a return for order ORD-5512
+    - It came yesterday and it isn't my style, so I'd like to return it
     - Have you received the parcel that I returned?
   product-defect:
     - My order arrived damaged
@@ -106,6 +118,9 @@ returns:
     - You sent me the wrong item
     - I received a different product from the one I ordered
     - A part is missing from my package
+    - It turned up this morning and one side is dented
+    - I have had it for a week and a button has come off
+    - The headphones are new and one side is silent
     - The bottle that arrived today leaks
   shipping:
     - What delivery options do you offer?
@@ -117,6 +132,8 @@ returns:
     - Can you deliver to Canada?
     - Do you have next-day or express shipping?
     - Which carrier do you use?
+    - Do you deliver to post office boxes or remote areas?
+    - If I were to order now, how fast could it get to me?
     - How do I add a new shipping address?
     - I need help updating my saved delivery address
   general-inquiry:
@@ -146,6 +163,10 @@ technical:
     - The app keeps crashing
     - The mobile app freezes when I open it
     - I think I found a bug
+    - Since yesterday the page has been taking ages to load for me
+    - Hi all, search gives odd results today, it might be a bug
+    - How do I page through results from the API?
+    - Our store connection has been stuck syncing for a few hours
     - Nothing happens when I click the save button
     - The integration stopped syncing
     - How do I connect your product to Zapier?
@@ -162,6 +183,7 @@ technical:
     - I lost the PIN for my user account
     - The password reset email never arrives
     - My account is locked
+    - I made an account yesterday and the link in the email has expired
     - My two-factor code isn't accepted
     - I lost access to my authenticator app
     - I can't sign up
@@ -183,6 +205,7 @@ triage:
     - Are you a bot?
     - Never mind, it works now
     - I love your product
+    - My order came and it is perfect, thank you
     - I would like to leave a review
     - Where can I send feedback about your service?
     - I have an idea for a feature
@@ -233,3 +256,56 @@ triage:
     - This is an emergency
     - Everything is down and we are losing business
     - Erase my personal information under GDPR
+    - Unreal. Just unreal
+    - I can't believe how bad this is
+    - What a shambles
+    - Absolutely pathetic
+    - This is beyond a joke
+    - Are you kidding me?
+    - Do you even care?
+    - Is anyone actually going to do something?
+    - Hello? Is anybody there? I am still waiting
+    - I have been waiting for weeks without an answer
+    - Why is it so difficult to get one simple thing done?
+    - Do your job
+    - Fix it now
+    - Sort this out today or else
+    - Get it right for once
+    - I am losing my patience
+    - What a waste of my time
+    - Thanks for nothing
+    - Great, just great. Exactly what I needed
+    - Wow, fantastic service as always
+    - Whoever built this should be fired
+    - You should be ashamed
+    - Incompetent, the lot of you
+    - I hate this stupid thing
+    - This is driving me insane
+    - That is not what I asked for
+    - You didn't read what I wrote
+    - I already told you this
+    - Help, I am panicking
+    - I need this within the hour, it cannot wait
+    - My client is waiting and I am about to present
+    - You ripped me off
+    - You took my money without my consent
+    - Give me my money back or I will report you
+    - Pay me back or I will post this all over social media
+    - I am contacting consumer protection and the newspapers
+    - You lied to me about the price
+    - Your app is trash
+    - Why am I paying for something that never works?
+    - So glad I spent my money on this junk
+    - Cheap rubbish, I will never order here again
+    - Weeks later and still no parcel and no reply
+    - You messed up my order yet another time
+    - I can see other people's data in my account
+    - You emailed me somebody else's details
+    - I didn't make these purchases
+    - My password was changed and it wasn't me
+    - My child was injured by this product
+    - My baby nearly choked on a small part
+    - It gave me an electric shock
+    - It made me ill and I had to see a doctor
+    - It overheated and melted
+    - Our customers can't pay and we are losing sales

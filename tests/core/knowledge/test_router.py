@@ -64,3 +64,12 @@ def test_being_sure_of_the_agent_is_not_enough():
 
 def test_a_desk_without_examples_routes_nothing():
     assert route("refund my payment", []) is None
+
+
+def test_the_manner_of_many_warnings_is_learned_even_where_the_subject_is_plain():
+    calm = [Example(agent="billing", intent="refund", text=f"refund payment kind{number}") for number in range(20)]
+    heated = [Example(agent="triage", intent="complaint", text=f"grr topic{number}") for number in range(20)]
+
+    assert route("refund kind1 kind2", calm + heated) == ("billing", "refund")
+    assert route("refund kind1 kind2 grr", calm + heated[:3]) == ("billing", "refund")
+    assert route("refund kind1 kind2 grr", calm + heated) is None
