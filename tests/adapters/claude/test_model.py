@@ -1,7 +1,6 @@
 import asyncio
 import json
 import struct
-from collections.abc import AsyncIterator
 from dataclasses import replace
 from datetime import UTC, datetime
 
@@ -30,8 +29,8 @@ def png(name: str, width: int = 10) -> File:
 class Talk:
     """Keeps a history the way the desk does, with each reply stored as JSON in between."""
 
-    def __init__(self, api: ClaudeApi) -> None:
-        self.api, self.claude, self.role = api, Claude(api.key, api.url), ROLE
+    def __init__(self, api: ClaudeApi, claude: Claude) -> None:
+        self.api, self.claude, self.role = api, claude, ROLE
         self.history: list[str | File | Answered] = []
 
     async def ask(self, *items: str | File | Answered, seconds: float = 30) -> Answer:
@@ -52,16 +51,8 @@ class Talk:
 
 
 @pytest.fixture
-async def api() -> AsyncIterator[ClaudeApi]:
-    async with ClaudeApi(lambda _: Reply(["Noted."], thinking=f"thought {len(server.requests)}")) as server:
-        yield server
-
-
-@pytest.fixture
-async def talk(api: ClaudeApi) -> AsyncIterator[Talk]:
-    talk = Talk(api)
-    yield talk
-    await talk.claude.close()
+def talk(api: ClaudeApi, claude: Claude) -> Talk:
+    return Talk(api, claude)
 
 
 async def test_parallel_calls_go_back_with_their_results_and_thinking(api: ClaudeApi, talk: Talk) -> None:

@@ -34,6 +34,7 @@ CLAIMS = {
     " | No refund has been issued. | It has not been refunded. | I haven't cancelled anything. | I can't transfer you."
     " | Refunds are issued to the original card. | I've submitted a refund request. | I'll check the refund policy."
     " | Press Confirm and I'll cancel it. | You said you were refunded. | Let me get the details of that refund."
+    " | Let me get your refund status. | I've sent a refund confirmation card."
     " | I've sent you our return policy. | No he procesado el reembolso. | Ich habe den Betrag nicht erstattet."
     " | Si vous confirmez, je vais vous rembourser. | O reembolso não foi processado. | 返金しますか？"
     " | ご希望の場合は返金いたします。 | 返金には5日かかります。",
@@ -73,8 +74,9 @@ def test_an_id_is_found_however_it_is_typed() -> None:
 
 
 def test_ordinary_words_are_not_ids() -> None:
-    text = """UTF-8 SHA-256 ISO-8601 OAuth2 AES-256-GCM RFC-5322 CVE-2024-6923 COVID-19 H-264 USB-C T-SHIRTS Wi-Fi x86-64
-    ERR_4012 2027-01-04 $1,000.00 top-100 mid-2026 in_progress sub_total step #2 #333333 +4915123456789 RS-232 E-MAILS"""
+    text = """UTF-8 SHA-256 ISO-8601 OAuth2 AES-256-GCM RFC-5322 CVE-2024-6923 COVID-19 H-264 USB-C
+    T-SHIRTS Wi-Fi x86-64 ERR_4012 2027-01-04 $1,000.00
+    top-100 mid-2026 in_progress sub_total step #2 #333333 +4915123456789 RS-232 E-MAILS"""
     assert ids_in(text) == set()
 
 

@@ -23,6 +23,7 @@ GISTS = {
     " | I don't want a bot I want a real person | I said I want a human | That didn't work. Connect me with support"
     " | is there a real person here? | Could you put me through to someone in billing? | Talk to a person"
     " | I don't know how to reach customer service | please escalate this | no I need to talk to someone about this"
+    " | why can't I talk to a human | is there anyone I can talk to? | Can someone from your team call me?"
     " | quiero hablar con una persona | Ich möchte mit einem Mitarbeiter sprechen | je veux parler à un conseiller"
     " | quero falar com um atendente | 担当者と話したいです | オペレーターにつないでください",
     None: "thanks, and how do I export? | Yes, and the other one | hi, my invoice is wrong | it works? | yes? | 👀"
@@ -33,6 +34,8 @@ GISTS = {
     " | Do I need to talk to someone to cancel? | If that fails I want to talk to a human | I need a person field"
     " | The monitoring agent crashes | I need an agent installed on my laptop | How do I change the contact person?"
     " | Our customers want to talk to an agent | I need to talk to my manager first | I need human resources access"
+    " | What hours can I call customer service?"
+    " | support | Contact person: Jane | I can't talk to people, my mic is off | no need to transfer me to a human"
     " | I need support for SSO | They told me to contact support | `talk to a human` is the button's label"
     " | no quiero hablar con una persona | Ich will nicht mit einem Menschen sprechen"
     " | não preciso falar com um atendente"
