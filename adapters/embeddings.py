@@ -29,9 +29,9 @@ class OnnxEmbedder:
         self._tokenizer = Tokenizer.from_file(tokenizer).compile()
         self._truncation = Truncation(_MOST_TOKENS)
         options = onnxruntime.SessionOptions()
-        # The caller's thread does the work: no pool that spins while idle, and no arena that only grows.
+        # The caller's thread does the work, so no pool spins while idle. A memory plan per length would add up.
         options.intra_op_num_threads = options.inter_op_num_threads = 1
-        options.enable_cpu_mem_arena = False
+        options.enable_mem_pattern = False
         options.log_severity_level = 3
         self._session = onnxruntime.InferenceSession(weights, options, providers=["CPUExecutionProvider"])
         self._inputs = [given.name for given in self._session.get_inputs()]
