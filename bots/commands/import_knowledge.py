@@ -1,0 +1,130 @@
+"""`helpkin import knowledge`."""
+
+import asyncio
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import NoReturn
+
+from rich.console import Console
+from rich.progress import MofNCompleteColumn, Progress
+
+from adapters.documents import find_documents, read_files, source_of
+from adapters.sitemap import Limits, read_sitemap
+from bots.commands.ask import printable
+from bots.folder import read_folder
+from bots.knowledge import embedder_for, library_of
+from core.knowledge.imports import Harvest, merge
+from core.knowledge.rules import KnowledgeRules
+from core.ports.errors import SetupError, UnavailableError
+from storage.articles import Counts, StoredArticles
+from storage.database import Database
+
+Report = Callable[[int, int], None]
+
+
+def import_knowledge(desk: Path, source: str, internal: bool, public: bool = False, remove: bool = False) -> None:
+    if internal + public + remove > 1:
+        raise SetupError("Give only one of --internal, --public and --remove.")
+    folder, home = read_folder(desk), desk.resolve()
+    path = None if re.match("(?i)https?://", source) else Path(source).expanduser().resolve()
+    if path and path.is_relative_to((home / "knowledge").resolve()):
+        if internal or public or remove:
+            raise SetupError(
+                "The desk's knowledge folder loads as it is. Edit it, or move files to knowledge/internal."
+            )
+        return _say("The desk's knowledge folder loads by itself, so there is nothing to import.")
+    origin = f"files:{source_of(path, home)}" if path else source
+    with Database.open(folder.database_url) as db:
+        if remove:
+            if not (removed := StoredArticles(db).replace(origin, []).removed):
+                _fail(f"Nothing was imported from {source}. Name it as you did then.")
+            return _say(f"Removed {_articles(removed)}.")
+        harvest = _from_files(path, home) if path else _from_sitemap(source, folder.settings.knowledge)
+        for skipped, why in sorted(harvest.skipped.items()):
+            _console(stderr=True).print(printable(f"Skipped {skipped}: {why}."))
+        if not harvest.articles:
+            _fail(f"No article could be read from {source}, so nothing changed.")
+        _store(StoredArticles(db), origin, harvest, internal=internal, public=public)
+        return asyncio.run(_embed(db, folder.settings.knowledge, home))
+
+
+def _from_files(path: Path, home: Path) -> Harvest:
+    if not path.exists():
+        raise SetupError(f"{path} does not exist. Give a file, a folder, or a sitemap's address with https://.")
+    paths = find_documents(path)
+    with _bar() as bar:
+        return read_files(path, bar.track(paths, description="Reading"), home)
+
+
+def _from_sitemap(address: str, rules: KnowledgeRules) -> Harvest:
+    with _reporting("Fetching pages") as report:
+        try:
+            return asyncio.run(read_sitemap(address, Limits(pages=rules.max_pages), report))
+        except UnavailableError as error:
+            _fail(f"{error} Nothing changed.")
+
+
+def _store(shelf: StoredArticles, origin: str, harvest: Harvest, *, internal: bool, public: bool) -> None:
+    stored = shelf.all()
+    merged = merge(stored, harvest, internal=internal, public=public)
+    if harvest.complete:
+        counts = shelf.replace(origin, merged.articles)
+    else:
+        known = {article.source for article in stored}
+        for article in merged.articles:
+            shelf.put(origin, article)
+        added = sum(article.source not in known for article in merged.articles)
+        counts = Counts(added, len(set(merged.articles) - set(stored)) - added, 0)
+    _say(
+        f"Imported {_articles(len(harvest.articles))}: "
+        f"{counts.added:,} new, {counts.updated:,} changed, {counts.removed:,} removed."
+    )
+    if merged.kept:
+        _say(f"Kept the earlier copy of {_articles(merged.kept)} that could not be read this time.")
+    if not harvest.complete:
+        _say("Part of the source was not seen, so nothing was removed.")
+    if hidden := sum(article.internal for article in merged.articles):
+        _say(f"Internal: {_articles(hidden)}.")
+    if merged.still_internal:
+        _say(f"{merged.still_internal:,} stayed internal from an earlier import. Add --public to change that.")
+
+
+async def _embed(db: Database, rules: KnowledgeRules, home: Path) -> None:
+    """Now, so that the desk need not. If this is stopped, the desk does the rest."""
+    if embedder := await embedder_for(rules, home):
+        with _reporting(
+            "Preparing search by meaning (the articles are saved; Ctrl-C leaves this to the desk)"
+        ) as report:
+            await library_of(db, home / "knowledge").embed(embedder, report)
+
+
+def _console(*, stderr: bool) -> Console:
+    return Console(stderr=stderr, markup=False, emoji=False, highlight=False, soft_wrap=True)
+
+
+def _bar() -> Progress:
+    console, columns = _console(stderr=True), (*Progress.get_default_columns(), MofNCompleteColumn())
+    return Progress(*columns, console=console, transient=True, disable=not console.is_terminal)
+
+
+@contextmanager
+def _reporting(doing: str) -> Iterator[Report]:
+    _console(stderr=True).print(doing)
+    with _bar() as bar:
+        task = bar.add_task("", total=None)
+        yield lambda done, total: bar.update(task, completed=done, total=total)
+
+
+def _articles(count: int) -> str:
+    return f"{count:,} article{'s' * (count != 1)}"
+
+
+def _say(text: str) -> None:
+    _console(stderr=False).print(printable(text))
+
+
+def _fail(text: str) -> NoReturn:
+    _console(stderr=True).print(printable(text))
+    raise SystemExit(1)
