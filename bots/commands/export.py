@@ -1,0 +1,110 @@
+"""`helpkin export`: the desk's data on standard output."""
+
+import io
+import os
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from decimal import Decimal
+from pathlib import Path
+from typing import TextIO
+
+from adapters.spreadsheets.writing import RECORD_COLUMNS, Fields, Writer, record_rows
+from bots.folder import read_folder
+from core.shop.records import Invoice, Order
+from core.state.action import Action
+from core.state.conversation import Conversation
+from core.state.journal import Answered, Entry, Usage
+from core.state.matter import Ticket
+from core.state.people import Customer
+from core.step.views import transcript
+from storage.database import Database
+from storage.reading import all_actions, all_conversations, all_tickets
+from storage.records import all_records
+
+COLUMNS = {
+    **RECORD_COLUMNS,
+    "actions": "id kind reference amount currency status waits_for automatic decided_by decided_by_id decided_at "
+    "asked_at ended_at asked_amount customer_id asked_by started_by settled_by pending receipt_id why reason remark "
+    "conversation",
+    "tickets": "id status priority intent subject reference customer_id person assignee opened_at ended_at resolution "
+    "notes conversation",
+    "conversations": "id platform person name customer_id language status opened_at active_at agent tokens cost "
+    "transcript",
+}
+
+
+def export(desk: Path, what: str, form: str) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", newline="")
+    folder = read_folder(desk)
+    with Database.open(folder.database_url) as db:
+        try:
+            write_export(db, what, form, sys.stdout)
+            sys.stdout.flush()
+        except BrokenPipeError:
+            # The reader has had enough. Without this, Python's own last flush would complain.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+def write_export(db: Database, what: str, form: str, out: TextIO) -> None:
+    writer = Writer(out, form, COLUMNS[what].split())
+    for row in _ROWS[what](db):
+        writer.write(row)
+
+
+def _action(action: Action) -> Fields:
+    return {
+        **action.model_dump(include=set(COLUMNS["actions"].split())),
+        "amount": action.amount.amount if action.amount else None,
+        "currency": action.amount.currency if action.amount else None,
+        "asked_amount": action.asked_amount.amount if action.asked_amount else None,
+        "customer_id": action.customer.id,
+        "asked_by": action.asker.key,
+        "decided_by": action.decided_by.name if action.decided_by else None,
+        "decided_by_id": action.decided_by.key if action.decided_by else None,
+        "started_by": action.started_by.key if action.started_by else None,
+        "settled_by": action.settled_by.key if action.settled_by else None,
+        # The rest of a receipt may be a discount code, which anyone could spend.
+        "receipt_id": action.receipt.get("id"),
+        "why": ", ".join(action.why),
+    }
+
+
+def _ticket(ticket: Ticket) -> Fields:
+    notes = (f"{note.at.isoformat(timespec='seconds')} {note.by}: {note.text}" for note in ticket.notes)
+    return {**ticket.model_dump(include=set(COLUMNS["tickets"].split())), "notes": _lines(notes)}
+
+
+def _conversation(conversation: Conversation, journal: list[Entry]) -> Fields:
+    usages = usages_in(journal)
+    person = conversation.person
+    return {
+        **conversation.model_dump(include={"id", "language", "opened_at", "active_at", "agent"}),
+        "platform": person.platform,
+        "person": person.key,
+        "name": person.name,
+        "customer_id": conversation.customer.id if conversation.customer else None,
+        "status": "closed" if conversation.closed else "open",
+        "tokens": sum(usage.input + usage.output + usage.cache_read + usage.cache_write for usage in usages),
+        "cost": sum((usage.cost for usage in usages), Decimal(0)),
+        "transcript": _lines(f"{who}: {text}" for who, text in transcript(journal, person.name)),
+    }
+
+
+def usages_in(journal: Iterable[Entry]) -> list[Usage]:
+    return [entry.usage for entry in journal if isinstance(entry, Answered) and entry.usage]
+
+
+def _lines(entries: Iterator[str]) -> str:
+    """An entry's further lines are indented, so that none can pass for someone else's entry."""
+    return "\n".join("\n  ".join(entry.splitlines()) for entry in entries)
+
+
+_ROWS: dict[str, Callable[[Database], Iterator[Fields]]] = {
+    "actions": lambda db: map(_action, all_actions(db)),
+    "tickets": lambda db: map(_ticket, all_tickets(db)),
+    "conversations": lambda db: (_conversation(*each) for each in all_conversations(db)),
+    "customers": lambda db: (row for record in all_records(db, Customer) for row in record_rows(record)),
+    "orders": lambda db: (row for record in all_records(db, Order) for row in record_rows(record)),
+    "invoices": lambda db: (row for record in all_records(db, Invoice) for row in record_rows(record)),
+}
