@@ -18,7 +18,7 @@ from core.state.people import Person
 ReadLine = Callable[[], Awaitable[str | None]]
 """Returns None at the end of the input."""
 
-HINTS = (
+_HINTS = (
     "Press a button by typing its number or its label. Begin a line with a backslash to send it as words.\n"
     "/staff queue runs a command as staff. /quit ends."
 )
@@ -83,6 +83,9 @@ class Terminal:
         self._console, self._read, self._echo = console, read, echo
         self._printed: dict[str | None, Card] = {}
         self._numbers: dict[str, tuple[Message, Button]] = {}
+
+    def welcome(self, words: str) -> None:
+        self._print(_literal(words) + Text(f"\n{_HINTS}", "dim"))
 
     async def talk(self, idle: Callable[[], Awaitable[None]]) -> None:
         """Until the input ends. `idle` waits until the desk has nothing left to do."""

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Literal
 
 from adapters.local import RefusedError
-from core.state.events import Said
 from core.state.journal import Turned
 from core.state.people import Person
 
@@ -31,8 +30,8 @@ class Scene:
     staff: tuple[Person, ...]
     """The page acts as the first."""
     mode: Callable[[], Awaitable[Mode]]
-    turns: Callable[[Sequence[Said]], Awaitable[Sequence[Turned]]]
-    """Of the conversations that these messages went to, oldest first."""
+    turns: Callable[[str], Awaitable[Sequence[Turned]]]
+    """Of the conversations in the DM with this channel id, oldest first."""
     customer_word: str = "Customer"
 
     @property

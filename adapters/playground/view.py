@@ -63,9 +63,8 @@ async def _conversations(person_id: str, chat: LocalChat, scene: Scene) -> list[
     """One for each DM that this person has had, oldest first."""
     views = []
     for channel in [channel for channel, owner in chat.owners.items() if owner == person_id]:
-        said = [message.said for message in chat.messages if message.said and message.at.channel == channel]
-        if said or channel == chat.dm(person_id).channel:
-            views.append({"channel": channel, "turns": [_turn_view(turn) for turn in await scene.turns(said)]})
+        if channel == chat.dm(person_id).channel or any(message.at.channel == channel for message in chat.messages):
+            views.append({"channel": channel, "turns": [_turn_view(turn) for turn in await scene.turns(channel)]})
     return views
 
 

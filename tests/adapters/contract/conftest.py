@@ -5,11 +5,12 @@ from collections.abc import AsyncIterator
 import pytest
 
 from tests.standins.discord import DiscordStage
+from tests.standins.playground import PlaygroundStage
 from tests.standins.slack import SlackStage
 from tests.standins.stage import Stage
 
 REMOTE: list[type[Stage]] = [DiscordStage, SlackStage]
-STAGES: list[type[Stage]] = [*REMOTE]
+STAGES: list[type[Stage]] = [*REMOTE, PlaygroundStage]
 
 
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:

@@ -8,7 +8,6 @@ from adapters.playground.scene import Mode, Role, Scene
 from adapters.playground.server import Playground
 from core.state.base import mint
 from core.state.cards import Card
-from core.state.events import Said
 from core.state.journal import Turned
 from core.state.people import Address, Person
 from tests.adapters.playground.desk import JANE, SAM, Notes
@@ -39,5 +38,5 @@ class Site:
     async def _mode(self) -> Mode:
         return self.mode
 
-    async def _turns(self, said: Sequence[Said]) -> Sequence[Turned]:
-        return self.turns if said else ()
+    async def _turns(self, channel: str) -> Sequence[Turned]:
+        return self.turns if any(message.at.channel == channel for message in self.chat.messages) else ()
