@@ -15,17 +15,13 @@ from pydantic import JsonValue
 from yarl import URL
 
 from core.ports.checks import Finding
-from core.ports.errors import RateLimitedError, SetupError, UnavailableError, UndeliverableError
+from core.ports.errors import NotSentError, RateLimitedError, SetupError, UnavailableError, UndeliverableError
 from core.state.action import Action, Done, Rejected
 
 _REPLY_BYTES = 64 * 1024
 _TICKET_ID = re.compile(r"[A-Za-z0-9#][\w#-]{0,63}", re.ASCII)
 _LONGEST_WAIT_MINUTES = 14 * 24 * 60
 _DEFAULT_PAUSE, _LONGEST_PAUSE = 30, 3600
-
-
-class _UnreachableError(UnavailableError):
-    """No connection was made, so nothing was sent."""
 
 
 @dataclass(frozen=True)
@@ -64,7 +60,7 @@ class _Hook:
             ):
                 return _Reply(response.status, response.headers.get("Retry-After", ""), await _short_body(response))
         except (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError):
-            raise _UnreachableError(f"{self.name} could not be reached.") from None
+            raise NotSentError(f"{self.name} could not be reached.") from None
         except (aiohttp.ClientError, TimeoutError):
             raise UnavailableError(f"{self.name} did not answer.") from None
 
@@ -136,7 +132,7 @@ class AccessHooks:
         }
         try:
             reply = await hook.post(action.id, payload)
-        except _UnreachableError as error:
+        except NotSentError as error:
             return Rejected(reason=str(error))
         if reply.status // 100 == 2:
             return Done()

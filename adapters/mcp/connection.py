@@ -13,13 +13,9 @@ from mcp.types import CallToolResult, Tool
 from pydantic import JsonValue
 
 from adapters.mcp.config import ServerConfig, StdioServer
-from core.ports.errors import UnavailableError
+from core.ports.errors import NotSentError, UnavailableError
 
 log = structlog.get_logger()
-
-
-class NotSentError(UnavailableError):
-    """The call certainly never reached the server. Any other `UnavailableError` leaves that open."""
 
 
 class _GoneError(UnavailableError):

@@ -12,9 +12,9 @@ from mcp.types import CallToolResult, TextContent
 from pydantic import JsonValue
 
 from adapters.mcp.config import ServerConfig
-from adapters.mcp.connection import Connection, NotSentError
+from adapters.mcp.connection import Connection
 from core.ports.checks import Finding
-from core.ports.errors import SetupError
+from core.ports.errors import NotSentError, SetupError
 from core.ports.model import ToolSpec
 
 log = structlog.get_logger()
@@ -56,14 +56,10 @@ class Servers:
         return specs
 
     async def call(self, name: str, arguments: Mapping[str, JsonValue]) -> tuple[str, bool]:
-        """A call that was never sent is an error result, since its outcome is known."""
         if (route := self._routes().get(name)) is None:
-            return f"No MCP server offers `{name}`. Nothing was sent.", True
+            raise NotSentError(f"No MCP server offers `{name}`.")
         server, tool = route
-        try:
-            result = await self[server].call(tool, arguments, reading=False)
-        except NotSentError as error:
-            return f"{error} Nothing was sent.", True
+        result = await self[server].call(tool, arguments, reading=False)
         return _text(result), result.is_error
 
     async def check(self) -> list[Finding]:

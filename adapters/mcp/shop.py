@@ -7,11 +7,10 @@ from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field, StrictBool
 
-from adapters.mcp.connection import NotSentError
 from adapters.mcp.results import RefusedError, Result, read, write
 from adapters.mcp.servers import Servers, check_server
 from core.ports.checks import Finding
-from core.ports.errors import UnavailableError
+from core.ports.errors import NotSentError, UnavailableError
 from core.shop.records import Invoice, Item, Order, Service, Subscription
 from core.state.action import Action, Done, Rejected
 from core.state.money import BadAmountError, Money

@@ -8,12 +8,13 @@ from typing import Any
 
 from pydantic import JsonValue
 
+from core.agents.agent import Agent
 from core.agents.tools import Context, Problem, Tool
 from core.ports.actions import AskStaff, NoRecord, Situation, Unrecorded, Verdict, Wish
+from core.ports.errors import NotSentError, UnavailableError
 from core.ports.services import ToolServers
 from core.state.action import Action, Done, Rejected
 from core.state.people import Customer
-from core.step.views import clip
 
 # Staff must be able to read all of what they approve.
 _LONGEST_ARGUMENTS = 1500
@@ -40,16 +41,35 @@ class _Caller:
         return True
 
     async def perform(self, action: Action) -> Done | Rejected:
-        text, failed = await self._servers.call(
-            str(action.details["tool"]), json.loads(str(action.details["arguments"]))
-        )
-        return Rejected(reason=clip(text, 500)) if failed else Done()
+        try:
+            _, failed = await self._servers.call(
+                str(action.details["tool"]), json.loads(str(action.details["arguments"]))
+            )
+        except NotSentError as error:
+            return Rejected(reason=str(error))
+        if failed:
+            # A tool that raised may have acted first.
+            raise UnavailableError("The tool answered with an error.")
+        return Done()
 
     async def look_up(self, action: Action) -> None:
         return None
 
 
-def remote_tool(servers: ToolServers, name: str, *, read_only: bool) -> Tool:
+def remote_tools(agents: Mapping[str, Agent], servers: ToolServers | None) -> tuple[dict[str, list[Tool]], set[str]]:
+    """Each agent's tools, and the names of those whose server is not running, which the agents do without."""
+    offered = servers.tools if servers else {}
+    running = {name.partition("__")[0] for name in offered}
+    named = {name for agent in agents.values() for name in agent.tools if "__" in name}
+    own = {
+        who: [_remote_tool(servers, name, read_only=name in agent.read_only) for name in offered if name in agent.tools]
+        for who, agent in agents.items()
+        if servers
+    }
+    return own, {*offered, *(name for name in named if name.partition("__")[0] not in running)}
+
+
+def _remote_tool(servers: ToolServers, name: str, *, read_only: bool) -> Tool:
     """The model never sees the argument that names the customer: code fills it in."""
     spec = servers.tools[name]
     schema: dict[str, Any] = dict(spec.schema)

@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from difflib import get_close_matches
 
 from core.agents.agent import Agent
 from core.agents.controls import control_tools
@@ -11,6 +10,7 @@ from core.agents.trade import Trade
 from core.ports.errors import SetupError
 from core.ports.model import Role
 from core.state.conversation import FIRST_AGENT
+from core.text.spelling import suggest
 
 
 @dataclass(frozen=True)
@@ -68,8 +68,3 @@ def _must_exist(subject: str, names: Collection[str], known: Collection[str]) ->
     for name in names:
         if name not in known:
             raise SetupError(f"{subject} `{name}`, which does not exist. {suggest(name, known)}")
-
-
-def suggest(name: str, known: Collection[str]) -> str:
-    close = get_close_matches(name.lower(), list(known), n=1)
-    return f"Did you mean `{close[0]}`?" if close else f"The choices are: {', '.join(sorted(known))}."

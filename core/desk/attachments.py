@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import Sequence
 
-import chardet
 import filetype
 import structlog
 
@@ -12,6 +11,7 @@ from core.state.events import Attachment, Said
 from core.state.files import IMAGES, PDF, TEXT, File
 from core.step.step import Step
 from core.step.views import first_line
+from core.text.decoding import decode
 from core.text.masking import mask
 
 log = structlog.get_logger()
@@ -54,8 +54,8 @@ async def _fetch(step: Step, platform: str, attachment: Attachment, most: int) -
 def _as_file(name: str, data: bytes) -> File:
     """By what it holds, since a name or a declared type may be wrong."""
     media_type = filetype.guess_mime(data)
-    if media_type is None and (encoding := chardet.detect(data)["encoding"]):
-        media_type, data = TEXT, mask(data.decode(encoding, errors="replace")).encode()
+    if media_type is None and (text := decode(data)):
+        media_type, data = TEXT, mask(text).encode()
     return File(id=mint("F"), name=name, media_type=media_type or "application/octet-stream", data=data)
 
 

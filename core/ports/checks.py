@@ -1,5 +1,7 @@
 """What a part of the desk finds when it checks its own set-up."""
 
+from typing import Protocol, runtime_checkable
+
 from core.state.base import Value
 
 
@@ -10,3 +12,9 @@ class Finding(Value):
     """What is wrong and how to fix it, in full sentences. None when all is well."""
     fatal: bool = False
     """The desk must not start like this."""
+
+
+@runtime_checkable
+class Checked(Protocol):
+    async def check(self) -> list[Finding]:
+        """Changes nothing outside."""

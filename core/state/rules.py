@@ -69,7 +69,7 @@ class Approver(Section):
 
 
 class StaffRules(Section):
-    channel: Handle
+    channel: Handle = ""
     """Where cards go, such as "slack:C0123". Customers must not be able to read it."""
     approvers: tuple[Approver, ...] = ()
     """Who may approve, each as `{ who = "slack:U0123", up_to = "500.00" }`. Without it, all staff."""

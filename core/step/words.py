@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from datetime import date, datetime, timedelta, tzinfo
+from datetime import UTC, date, datetime, timedelta, tzinfo
 from typing import Literal
 
 from babel.dates import format_date, format_datetime, format_time, format_timedelta
-from jinja2 import StrictUndefined, Template, pass_context
+from jinja2 import StrictUndefined, Template, TemplateError, meta, pass_context
 from jinja2.runtime import Context
 from jinja2.sandbox import SandboxedEnvironment
 
@@ -28,6 +28,14 @@ class Words:
         self._jinja.globals["desk"] = desk
         self._jinja.filters["when"] = self._when
         self._jinja.filters["plus_days"] = lambda moment, days: moment + timedelta(days=days)
+
+    @classmethod
+    def facts_in(cls, template: str) -> set[str]:
+        """Raises `ValueError` if it is malformed."""
+        try:
+            return meta.find_undeclared_variables(cls({}, UTC, "")._jinja.parse(template))
+        except TemplateError as error:
+            raise ValueError(error.message) from None
 
     def speaks(self, language: str) -> bool:
         return language in self._templates

@@ -1,0 +1,159 @@
+"""The `helpkin` command. Each command's module is imported only when it runs, so that --help is quick."""
+
+import sys
+from importlib import import_module
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+from typer import Argument, Context, Option
+
+from core.ports.errors import SetupError
+
+app = typer.Typer(
+    help="A support desk for Slack and Discord, where Claude agents propose and people approve.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+importing = typer.Typer(help="Load records or help articles.", no_args_is_help=True)
+app.add_typer(importing, name="import")
+Kind = Literal["shop", "it"]
+
+
+def main() -> None:
+    try:
+        app()
+    except SetupError as error:
+        sys.stderr.write(f"{error}\n")
+        sys.exit(2)
+
+
+def _call(command: str, *arguments: object) -> None:
+    """`module.function`, or the function that has its module's name."""
+    from bots.logs import set_up_logs
+
+    set_up_logs()
+    module, _, function = command.partition(".")
+    getattr(import_module(f"bots.commands.{module}"), function or module)(*arguments)
+
+
+@app.callback()
+def _desk(ctx: Context, desk: Annotated[Path, Option(metavar="DIR", help="The desk's folder.")] = Path()) -> None:
+    ctx.obj = desk
+
+
+@app.command()
+def demo(
+    ctx: Context,
+    kind: Annotated[Kind | None, Option(help="Which built-in desk.")] = None,
+    port: Annotated[int, Option(min=0, max=65535, help="On 127.0.0.1; 0 takes a free one.")] = 0,
+    browser: Annotated[bool, Option(help="Open the page.")] = True,
+) -> None:
+    """Try the desk in your browser, with no account or key."""
+    _call("demo", ctx.obj, kind, port, browser)
+
+
+@app.command()
+def chat(ctx: Context) -> None:
+    """Have one conversation in the terminal, on sample data."""
+    _call("chat", ctx.obj)
+
+
+@app.command()
+def init(folder: Annotated[Path, Argument(metavar="DIR")], kind: Kind = "shop") -> None:
+    """Write a desk folder to edit. It overwrites nothing."""
+    _call("init", folder, kind)
+
+
+@app.command()
+def doctor(ctx: Context) -> None:
+    """Check the set-up, and say how to fix each fault."""
+    _call("doctor", ctx.obj)
+
+
+@app.command()
+def run(ctx: Context) -> None:
+    """Serve on Slack and Discord until stopped."""
+    _call("run", ctx.obj)
+
+
+@app.command()
+def worker(ctx: Context) -> None:
+    """Add capacity to a desk on PostgreSQL."""
+    _call("run.worker", ctx.obj)
+
+
+def _import_records(
+    ctx: Context,
+    file: Path,
+    dates: Annotated[
+        Literal["dmy", "mdy"] | None, Option(help="Day or month first, if the file leaves it open.")
+    ] = None,
+) -> None:
+    _call("import_records", ctx.obj, ctx.info_name, file, dates)
+
+
+for _records in ("customers", "orders", "invoices"):
+    importing.command(_records, help=f"Load {_records} from CSV or Excel.")(_import_records)
+
+
+@importing.command()
+def knowledge(
+    ctx: Context,
+    source: Annotated[str, Argument(metavar="PATH|URL")],
+    internal: Annotated[bool, Option("--internal", help="Only staff and employees may read them.")] = False,
+) -> None:
+    """Load help articles from files or a sitemap."""
+    _call("import_knowledge", ctx.obj, source, internal)
+
+
+@app.command()
+def ask(
+    ctx: Context,
+    question: Annotated[str, Argument(help="Or - to read one a line.")],
+    as_json: Annotated[bool, Option("--json", help="Write JSON.")] = False,
+) -> None:
+    """Show a question's local route and best articles."""
+    _call("ask", ctx.obj, question, as_json)
+
+
+@app.command()
+def export(
+    ctx: Context,
+    what: Literal["actions", "tickets", "conversations", "customers", "orders", "invoices"],
+    form: Annotated[Literal["jsonl", "csv"], Option("--format")] = "jsonl",
+) -> None:
+    """Write the desk's records to standard output."""
+    _call("export", ctx.obj, what, form)
+
+
+@app.command()
+def show(ctx: Context, wanted: Annotated[str, Argument(metavar="ID")]) -> None:
+    """Show a conversation, ticket or action in full."""
+    _call("show", ctx.obj, wanted)
+
+
+@app.command()
+def forget(ctx: Context, person: Annotated[str, Argument(help="An email, a customer id, or slack:U0123.")]) -> None:
+    """Erase one person's data."""
+    _call("upkeep.forget", ctx.obj, person)
+
+
+@app.command()
+def backup(ctx: Context, file: Path) -> None:
+    """Copy the database to a new file, even while it runs."""
+    _call("upkeep.backup", ctx.obj, file)
+
+
+@app.command()
+def restore(ctx: Context, file: Path) -> None:
+    """Fill an empty database from a backup."""
+    _call("upkeep.restore", ctx.obj, file)
+
+
+@app.command()
+def move(ctx: Context) -> None:
+    """Move helpkin.db into the database at DATABASE_URL."""
+    _call("upkeep.move", ctx.obj)

@@ -1,0 +1,127 @@
+"""Everything outside that a desk talks to, made from its settings. A library is imported only if it is used."""
+
+from collections.abc import Awaitable, Callable, Mapping
+from contextlib import AsyncExitStack
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Protocol, TypeVar
+
+from bots.folder import Folder
+from core.it.kinds import resource_name
+from core.matters.outside import MIRROR, WEBHOOK
+from core.ports.actions import Performer
+from core.ports.checks import Checked, Finding
+from core.ports.errors import SetupError
+from core.ports.model import Model
+from core.ports.platform import Platform
+from core.ports.services import Mailer, Receiver, StatusPage, ToolServers
+from core.shop.records import Shop
+
+if TYPE_CHECKING:
+    from adapters.mcp.servers import Servers
+
+
+class _Part(Checked, Protocol):
+    async def close(self) -> None: ...
+
+
+P = TypeVar("P", bound=_Part)
+
+
+@dataclass
+class Outside:
+    platforms: Mapping[str, Platform] = field(default_factory=dict)
+    model: Model | None = None
+    """Without one, guided mode answers."""
+    mailer: Mailer | None = None
+    shop: Shop | None = None
+    """Without one, the records are in the desk's own database."""
+    hooks: Performer | None = None
+    servers: ToolServers | None = None
+    status_page: StatusPage | None = None
+    receivers: dict[str, Receiver] = field(default_factory=dict)
+    play_money: bool = False
+    checks: list[Callable[[], Awaitable[list[Finding]]]] = field(default_factory=list)
+    closing: AsyncExitStack = field(default_factory=AsyncExitStack)
+
+    def keep(self, part: P) -> P:
+        """It is checked by `doctor`, and closed with the rest."""
+        self.checks.append(part.check)
+        self.closing.push_async_callback(part.close)
+        return part
+
+
+def add_claude(outside: Outside, folder: Folder) -> None:
+    if key := folder.secret("ANTHROPIC_API_KEY"):
+        from adapters.claude.model import Claude
+
+        claude = outside.model = Claude(key, folder.secret("ANTHROPIC_BASE_URL"))
+        models = sorted({agent.model for agent in folder.agents.values() if agent.enabled})
+        outside.checks.append(lambda: claude.check(models))
+        outside.closing.push_async_callback(claude.close)
+
+
+async def add_back_ends(outside: Outside, folder: Folder) -> None:
+    _add_mail(outside, folder)
+    _add_hooks(outside, folder)
+    servers = await _add_servers(outside, folder)
+    desk = folder.settings.desk
+    if folder.records == "stripe":
+        from adapters.stripe.shop import StripeShop
+
+        key = folder.required("STRIPE_API_KEY", "a restricted key from Stripe's dashboard")
+        stripe = outside.keep(StripeShop(key, zone=desk.timezone, api_url=folder.secret("STRIPE_API_URL")))
+        outside.shop, outside.play_money = stripe, stripe.test_mode
+    elif folder.records == "mcp" and servers:
+        from adapters.mcp.shop import McpShop
+
+        shop = outside.shop = McpShop(servers, desk.currency, desk.timezone)
+        outside.checks.append(shop.check)
+
+
+def _add_mail(outside: Outside, folder: Folder) -> None:
+    if url := folder.secret("SMTP_URL"):
+        from adapters.mail import Smtp
+
+        if not folder.settings.mail.sender:
+            raise SetupError(
+                'SMTP_URL is set, so say whom mail comes from: under [mail], `sender = "support@example.com"`.'
+            )
+        smtp = outside.mailer = Smtp(url, folder.settings.mail.sender)
+        outside.checks.append(smtp.check)
+
+
+def _add_hooks(outside: Outside, folder: Folder) -> None:
+    from adapters.statuspage import Statuspage
+    from adapters.webhook import AccessHooks, Webhook
+
+    settings = folder.settings
+    if url := folder.secret("ESCALATION_WEBHOOK_URL"):
+        outside.receivers[WEBHOOK] = outside.keep(Webhook(url, folder.secret("ESCALATION_API_KEY")))
+    if urls := {resource_name(name): str(one.webhook) for name, one in settings.resources.items() if one.webhook}:
+        outside.hooks = outside.keep(AccessHooks(urls))
+    if settings.status.page:
+        outside.status_page = outside.keep(Statuspage(settings.status.page))
+
+
+async def _add_servers(outside: Outside, folder: Folder) -> "Servers | None":
+    from adapters.mcp.config import read_servers
+
+    named = {
+        tool.partition("__")[0]
+        for agent in folder.agents.values()
+        if agent.enabled
+        for tool in agent.tools
+        if "__" in tool
+    }
+    if folder.path is None or not (named or folder.records == "mcp"):
+        return None
+    from adapters.mcp.mirror import TicketMirror
+    from adapters.mcp.servers import Servers
+
+    configs = read_servers(folder.path / ".mcp.json", folder.environ)
+    servers = outside.servers = outside.keep(Servers(configs))
+    await servers.start(named)
+    if folder.records == "mcp" and MIRROR in configs:
+        mirror = outside.receivers[MIRROR] = TicketMirror(servers)
+        outside.checks.append(mirror.check)
+    return servers

@@ -1,0 +1,164 @@
+"""The one place that puts a desk together."""
+
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager
+from datetime import UTC, datetime
+
+from adapters.claude.prices import ceiling
+from bots.agent_files import common_instructions
+from bots.folder import Folder
+from bots.knowledge import open_knowledge
+from bots.outside import Outside, add_back_ends, add_claude
+from bots.platforms import chat_platforms
+from core.agents import lookups
+from core.agents.guided import Guided
+from core.agents.remote import RemoteCall, remote_tools
+from core.agents.team import Team, assemble
+from core.agents.trade import Trade
+from core.agents.turn import Crew
+from core.agents.wrappers import Fallback, Metered, Notify, Routed
+from core.desk.desk import Desk, Plumbing
+from core.it.trade import it_trade
+from core.ports.knowledge import Knowledge, Router
+from core.ports.model import Model
+from core.ports.platform import Platform
+from core.ports.services import Clock, Mailer
+from core.shop.rules import Policy
+from core.shop.trade import shop_trade
+from core.staff.articles import Shelver
+from core.staff.takeover import ARTICLES
+from core.step.setup import Setup
+from storage.database import Database
+from storage.events import SqlEvents
+from storage.outbox import SqlOutbox
+from storage.peers import peers
+from storage.records import StoredShop
+from storage.sample import load_sample
+from storage.store import SqlStore
+
+_SAMPLE_CODES = {"ERR_4012": "The API token has expired. Make a new one under Settings, then API tokens."}
+
+
+class SystemClock:
+    def now(self) -> datetime:
+        return datetime.now(UTC)
+
+
+class _SampleServices:
+    async def components(self) -> Mapping[str, str]:
+        return dict.fromkeys(("api", "dashboard", "webhooks", "auth"), "unknown")
+
+
+@asynccontextmanager
+async def connected(folder: Folder, *, chat: bool = True) -> AsyncIterator[Outside]:
+    """All that the settings name. Nothing connects until it is used."""
+    outside = Outside()
+    async with outside.closing:
+        if chat:
+            outside.platforms = {name: outside.keep(platform) for name, platform in chat_platforms(folder).items()}
+        add_claude(outside, folder)
+        await add_back_ends(outside, folder)
+        yield outside
+
+
+@asynccontextmanager
+async def rehearsal(
+    folder: Folder, platform: Platform, *, mailer: Mailer | None = None, clock: Clock | None = None, wait: bool = False
+) -> AsyncIterator[Desk]:
+    """The desk of a `rehearsal_folder`, on a scratch database. Of all that is outside, it can reach only Claude."""
+    assert folder.rehearsing
+    outside = Outside(platforms={platform.name: platform}, mailer=mailer)
+    async with outside.closing:
+        add_claude(outside, folder)
+        with Database.open("sqlite://") as db:
+            async with wired(folder, db, outside, clock=clock, wait=wait) as desk:
+                yield desk
+
+
+@asynccontextmanager
+async def wired(
+    folder: Folder,
+    db: Database,
+    outside: Outside,
+    *,
+    clock: Clock | None = None,
+    sends: bool = True,
+    wait: bool = False,
+) -> AsyncIterator[Desk]:
+    """With `wait`, the embedding model is loaded first."""
+    clock = clock or SystemClock()
+    trade = await trade_of(folder, db, outside, clock)
+    sources = {"folder": folder.articles, "samples": folder.sample_articles}
+    async with open_knowledge(db, folder.settings.knowledge, **sources, examples=folder.examples, wait=wait) as found:
+        desk = _desk(folder, db, outside, trade, clock, *found, sends=sends)
+        try:
+            yield desk
+        finally:
+            await desk.stop(0)
+
+
+async def trade_of(folder: Folder, db: Database, outside: Outside, clock: Clock) -> Trade:
+    settings, sample = folder.settings, folder.records == "sample"
+    if folder.kind == "it":
+        return it_trade(settings.it, settings.resources, outside.hooks)
+    if sample:
+        load_sample(db, clock.now().astimezone(settings.desk.timezone).date())
+    policy = Policy(
+        currency=settings.desk.currency, refunds=settings.refunds, returns=settings.returns, shop=settings.shop
+    )
+    return shop_trade(outside.shop or await StoredShop.open(db, sample=sample), policy)
+
+
+def team_of(folder: Folder, outside: Outside, trade: Trade, knowledge: Knowledge | None) -> Team:
+    sample_shop = folder.records == "sample" and folder.kind == "shop"
+    tools = [
+        lookups.search_knowledge.using(knowledge),
+        lookups.lookup_error_code.using(
+            ((_SAMPLE_CODES if sample_shop else {}) | folder.settings.error_codes, knowledge)
+        ),
+        lookups.check_service_status.using(outside.status_page or (_SampleServices() if sample_shop else None)),
+    ]
+    own_tools, unserved = remote_tools(folder.agents, outside.servers)
+    common = common_instructions(folder.settings.desk.name, folder.path)
+    return assemble(folder.agents, trade, common=common, tools=tools, own_tools=own_tools, unserved=unserved)
+
+
+def _desk(
+    folder: Folder,
+    db: Database,
+    outside: Outside,
+    trade: Trade,
+    clock: Clock,
+    knowledge: Knowledge,
+    router: Router,
+    *,
+    sends: bool,
+) -> Desk:
+    team, rules = team_of(folder, outside, trade, knowledge), folder.rules
+    receivers = outside.receivers | {ARTICLES: Shelver(knowledge)}
+    kinds = [*trade.kinds, *([RemoteCall(outside.servers)] if outside.servers else [])]
+    setup = Setup(
+        rules=rules.model_copy(update={"rehearsal": rules.rehearsal or outside.play_money}),
+        words=folder.words,
+        clock=clock,
+        store=SqlStore(db),
+        customers=trade.customers,
+        has_mail=outside.mailer is not None,
+        intents={intent.name: intent for intent in trade.intents},
+        kinds={kind.name: kind for kind in kinds},
+        titles={name: agent.title for name, agent in folder.agents.items() if agent.title},
+        platforms=outside.platforms,
+        receivers=frozenset(receivers),
+        for_employees=trade.for_employees,
+        can_verify=trade.has_accounts and (outside.mailer is not None or rules.sample),
+        top_tiers=trade.top_tiers,
+        card_verbs=tuple(trade.card_routes),
+    )
+
+    def crew(notify: Notify) -> Crew:
+        model: Model = Guided(team, trade.menu, folder.words)
+        if outside.model:
+            model = Fallback(Metered(outside.model, ceiling, setup, notify), model, setup, notify)
+        return Crew(team, trade, Routed(model, router, setup), knowledge)
+
+    return Desk(setup, Plumbing(SqlEvents(db), SqlOutbox(db), peers(db), outside.mailer, receivers), crew, sends=sends)
