@@ -11,11 +11,11 @@ from typing import Annotated
 from urllib.parse import urljoin
 
 import structlog
-from charset_normalizer import from_bytes
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from core.knowledge.imports import Harvest
 from core.ports.knowledge import Article
+from core.text.decoding import decode
 
 MOST_BYTES = 25 * 2**20
 _MOST_CHARACTERS = 1_000_000
@@ -45,8 +45,8 @@ class _Parsed(BaseModel):
 
 
 def _decoded(data: bytes) -> str:
-    best = from_bytes(data).best()
-    if best is None or "\0" in (text := str(best)):
+    text = decode(data)
+    if text is None or "\0" in text:
         raise UnreadableError("it is not text")
     return "\n".join(text.removeprefix("\ufeff").splitlines()).strip()
 
@@ -131,6 +131,8 @@ def read_document(data: bytes, suffix: str, source: str, url: str | None = None)
     """Raises UnreadableError."""
     if suffix not in _READERS:
         raise UnreadableError("it is not Markdown, HTML, PDF or text; save it as one of those")
+    if not data:
+        raise UnreadableError("it is empty")
     if len(data) > MOST_BYTES:
         raise UnreadableError(f"it is larger than {MOST_BYTES >> 20} MB")
     try:

@@ -1,6 +1,7 @@
 """`helpkin ask`: the route and the articles for a question, without a language model."""
 
 import asyncio
+import io
 import json
 import sys
 from collections.abc import Sequence
@@ -16,6 +17,9 @@ from storage.database import Database
 def ask(desk: Path, question: str, as_json: bool) -> None:
     """`-` reads one question a line, and answers each before it reads the next."""
     folder = read_folder(desk)
+    for stream in (sys.stdin, sys.stdout):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="replace")
     questions = (line.removeprefix("\ufeff").strip() for line in sys.stdin) if question == "-" else [question]
     # The loop runs only for each answer, so that Ctrl-C works while we wait for a line.
     with Database.open(folder.database_url) as db, asyncio.Runner() as runner:

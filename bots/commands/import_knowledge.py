@@ -53,7 +53,9 @@ def import_knowledge(desk: Path, source: str, internal: bool, public: bool = Fal
 def _from_files(path: Path, home: Path) -> Harvest:
     if not path.exists():
         raise SetupError(f"{path} does not exist. Give a file, a folder, or a sitemap's address with https://.")
-    paths = find_documents(path)
+    # A folder may hold the desk, whose agents' instructions are not for customers.
+    own = [home / name for name in ("agents", "knowledge", "scenarios", "templates")]
+    paths = [found for found in find_documents(path) if not any(map(found.is_relative_to, own))]
     with _bar() as bar:
         return read_files(path, bar.track(paths, description="Reading"), home)
 

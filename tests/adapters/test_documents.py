@@ -91,6 +91,7 @@ def test_a_pdf_gives_its_text():
         (b"---\ninternal: maybe\n---\nText", ".md", "true or false"),
         (b"---\nurl: help.example.com\n---\nText", ".md", "starts with https://"),
         (b" \n", ".txt", "no text"),
+        (b"", ".md", "empty"),
         (bytes(range(256)) * 4, ".txt", "not text"),
         (b"%PDF-1.7 cut off", ".pdf", "damaged"),
         (pdf(), ".pdf", "OCR"),

@@ -67,6 +67,15 @@ def test_forgetting_the_internal_option_publishes_nothing(operator, capsys):
     assert operator.stored("internal") == [False]
 
 
+def test_the_desks_own_files_are_not_taken_for_articles(operator):
+    operator.write("desk/agents/billing.md", "Never offer more than 10%.")
+    operator.write("desk/faq.md", "# FAQ")
+
+    operator.imports("desk")
+
+    assert operator.stored() == ["FAQ"]
+
+
 def test_a_source_that_is_missing_or_empty_changes_nothing(operator):
     operator.write("docs/a.md", "# A")
     operator.imports("docs")
