@@ -62,6 +62,8 @@ class Message:
     """The one reader of a whisper."""
     acknowledged: bool = False
     edited: bool = False
+    pressed: str = ""
+    """The label of the button that was last pressed on it."""
 
 
 class LocalChat:
@@ -170,8 +172,7 @@ class LocalChat:
         pressed = self._button(at, button)
         form = await self._desk().form(pressed.id, by)
         if form is None:
-            key = self._asked_by(by, at)
-            await self._desk().receive(Clicked(key=key, by=by, at=at, button=pressed.id, reply=key))
+            await self._press(by, at, pressed, {}, None)
         return form
 
     async def fill(self, by: Person, at: Address, button: Button | str, answers: Mapping[str, str | Person]) -> None:
@@ -180,11 +181,7 @@ class LocalChat:
         form = await self._desk().form(pressed.id, by)
         if form is None:
             raise RefusedError(f"{pressed.label} opens no form.")
-        words, picked = _checked(form, answers)
-        key = self._asked_by(by, at)
-        await self._desk().receive(
-            Clicked(key=key, by=by, at=at, button=pressed.id, reply=key, answers=words, picked=picked)
-        )
+        await self._press(by, at, pressed, *_checked(form, answers))
 
     async def command(self, by: Person, where: Address, line: str, *, picked: Person | None = None) -> None:
         """Run `/helpkin LINE`. The answer is whispered in `where`."""
@@ -302,6 +299,16 @@ class LocalChat:
             if shown.label == button:
                 return shown
         raise RefusedError(f"That message has no button {button!r}.")
+
+    async def _press(
+        self, by: Person, at: Address, button: Button, answers: dict[str, str], picked: Person | None
+    ) -> None:
+        if message := self.find(at.message):
+            message.pressed = button.label
+        key = self._asked_by(by, at)
+        await self._desk().receive(
+            Clicked(key=key, by=by, at=at, button=button.id, reply=key, answers=answers, picked=picked)
+        )
 
     def _asked_by(self, by: Person, at: Address) -> str:
         key = mint("E")

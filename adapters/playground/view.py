@@ -52,6 +52,8 @@ def message_view(message: Message, chat: LocalChat, scene: Scene) -> Json:
         "sent": message.sent.isoformat(),
         "seen": message.acknowledged,
         "edited": message.edited,
+        # Once a menu's buttons are gone, nothing else shows what was chosen.
+        "pressed": "" if card.buttons or card.title else message.pressed,
     }
 
 

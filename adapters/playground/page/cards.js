@@ -65,7 +65,8 @@ export function messageCard(message, by, names) {
       links.map(({ label, url }) => el("p", {}, el("a", { href: url, ...OUTSIDE }, label))),
       files.map(file),
       footer && el("footer", AUTO, footer),
-      message.buttons.length && buttons(message, by, names)));
+      message.buttons.length && buttons(message, by, names)),
+    message.pressed && el("p.pressed", {}, el("span", {}, "Pressed "), message.pressed));
 }
 
 export function letterCard({ to, subject, body }) {
@@ -77,10 +78,12 @@ export const dollars = (cost) => `$${Number(cost).toFixed(Number(cost) ? 4 : 2)}
 
 export function turnCard({ agent, handoffs, trace, milliseconds, cost }, number) {
   const path = handoffs.length ? [handoffs[0].split("->")[0], ...handoffs.map((hop) => hop.split("->")[1])] : [agent];
-  const span = ({ type, name, detail, milliseconds }) =>
+  // Where a model, the router or guided mode answers, the line says for which agent.
+  const label = ({ type, name, agent }) => (name === type ? agent : type === "model" ? `${agent} · ${name}` : name);
+  const span = ({ type, detail, milliseconds, ...rest }) =>
     el("li", {},
       el(`span.kind.${type}`, {}, type),
-      el("span.name", {}, name.replace("->", " → "), detail && el("small", { title: detail }, detail)),
+      el("span.name", {}, label({ type, ...rest }).replace("->", " → "), detail && el("small", { title: detail }, detail)),
       milliseconds > 0 && el("span.figure", {}, duration(milliseconds)));
   return el("article.turn", {},
     el("header", {},

@@ -33,7 +33,9 @@ function fill(pane, items) {
   if (news || following) log.scrollTop = log.scrollHeight;
   if (news && pane !== "trace" && document.body.dataset.pane !== pane) $(`#tabs [data-pane=${pane}]`).classList.add("news");
   // A pressed button often goes away, and the keyboard would start again from the top of the page.
-  if (focused && !focused.isConnected) ($(`#${pane} > .composer textarea`) ?? log).focus({ preventScroll: true });
+  // On a touch screen, focus in the box would raise the keyboard over the answer.
+  const next = (matchMedia("(pointer: coarse)").matches ? null : $(`#${pane} > .composer textarea`)) ?? log;
+  if (focused && !focused.isConnected) next.focus({ preventScroll: true });
 }
 
 function welcome({ id, about, openers }) {
@@ -59,7 +61,8 @@ function drawCustomer() {
   }));
   Object.assign(list, { value: conversation().channel, hidden: me.conversations.length < 2 });
   const hint = () => el("span", {}, "Asked who you are? Send ", button("link", me.email, () => say(me.email)));
-  sync($("#who"), me.email ? [{ key: me.id, build: hint }] : []);
+  const told = mine(conversation().channel).some(({ text }) => text === me.email);
+  sync($("#who"), me.email && messages.length && !told ? [{ key: me.id, build: hint }] : []);
   // Last, since what is above decides how much room there is to scroll in.
   fill("customer", messages.length ? messages : [{ key: me.id, build: () => welcome(me) }]);
 }

@@ -1,0 +1,37 @@
+"""`helpkin chat`: one conversation in the terminal, with the real desk on sample data."""
+
+import asyncio
+import io
+import sys
+from pathlib import Path
+
+from rich.console import Console
+
+from adapters.local import LocalChat
+from adapters.terminal import Terminal, lines_of
+from bots.cast import ROLES, STAFF_MEMBER
+from bots.commands.run import until_stopped
+from bots.folder import Folder, rehearsal_folder
+from bots.wiring import rehearsal
+
+_GUIDED = "Guided mode is answering, without a language model. Set ANTHROPIC_API_KEY to talk to Claude."
+
+
+def chat(desk: Path) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A pipe on Windows takes the local code page, which has no arrow for a badge.
+        sys.stdout.reconfigure(errors="replace")
+    until_stopped(_talk(rehearsal_folder(desk)))
+
+
+async def _talk(folder: Folder) -> None:
+    local, role = LocalChat(), ROLES[folder.kind][0]
+    read = lines_of(io.FileIO(sys.stdin.fileno(), closefd=False), sys.stdin.encoding)
+    terminal = Terminal(local, role.person, STAFF_MEMBER, Console(), read, echo=not sys.stdin.isatty())
+    mode = "Claude is answering." if folder.secret("ANTHROPIC_API_KEY") else _GUIDED
+    async with rehearsal(folder, local) as desk, asyncio.TaskGroup() as tasks:
+        serving = tasks.create_task(desk.serve())
+        await local.ready()
+        terminal.welcome(f"You are {role.person.name}, {role.email or role.person.email}, on sample data.\n{mode}")
+        await terminal.talk(desk.idle)
+        serving.cancel()

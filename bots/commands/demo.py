@@ -1,0 +1,63 @@
+"""`helpkin demo`: the real desk on sample data, behind a page on this machine."""
+
+import threading
+import webbrowser
+from functools import partial
+from pathlib import Path
+
+import typer
+
+from adapters.local import LocalChat, Mailbox
+from adapters.playground.scene import Mode, Scene
+from adapters.playground.server import Playground
+from bots.cast import ROLES, STAFF_MEMBER
+from bots.commands.run import until_stopped
+from bots.folder import Folder, rehearsal_folder
+from bots.wiring import rehearsal
+from core.ports.store import Store
+from core.state.board import BOARD, Board
+from core.state.conversation import Conversation
+from core.state.journal import Turned
+
+
+def demo(desk: Path, kind: str | None, port: int, browser: bool) -> None:
+    until_stopped(_serve(rehearsal_folder(desk, kind), port, browser))
+
+
+async def _serve(folder: Folder, port: int, browser: bool) -> None:
+    chat = LocalChat()
+    mailbox = Mailbox(chat.pulse)
+    async with (
+        rehearsal(folder, chat, mailer=mailbox) as desk,
+        Playground(chat, mailbox, _scene(folder, desk.store)).serving(port) as url,
+    ):
+        typer.echo(f"The playground is at {url}\nIt runs on sample data and keeps nothing. Ctrl+C stops it.")
+        if browser:
+            # Some browsers' commands return only when their window closes.
+            threading.Thread(target=webbrowser.open, args=(url,), daemon=True).start()
+        await desk.serve()
+
+
+def _scene(folder: Folder, store: Store) -> Scene:
+    sample = "IT desk" if folder.kind == "it" else "shop"
+    return Scene(
+        title=f"{folder.settings.desk.name}, on sample data" if folder.path else f"The sample {sample}",
+        customers=ROLES[folder.kind],
+        staff=(STAFF_MEMBER,),
+        mode=partial(_mode, folder, store),
+        turns=partial(_turns, store),
+        customer_word="Employee" if folder.kind == "it" else "Customer",
+    )
+
+
+async def _mode(folder: Folder, store: Store) -> Mode:
+    if not folder.secret("ANTHROPIC_API_KEY"):
+        return "guided"
+    board = await store.get(Board, BOARD)
+    return "fallback" if board and board.notices.keys() & {"outage", "cap"} else "claude"
+
+
+async def _turns(store: Store, channel: str) -> list[Turned]:
+    here = [one for one in await store.every(Conversation) if one.origin and one.origin.channel == channel]
+    entries = [entry for conversation in here for entry in await store.journal(conversation.id)]
+    return sorted((entry for entry in entries if isinstance(entry, Turned)), key=lambda turn: turn.at)
