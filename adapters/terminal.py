@@ -8,7 +8,10 @@ from concurrent.futures import Future
 from itertools import count
 from typing import BinaryIO
 
+from markdown_it import MarkdownIt
 from rich.console import Console
+from rich.markdown import Markdown
+from rich.style import StyleType
 from rich.text import Text
 
 from adapters.local import STAFF, LocalChat, Message, RefusedError, command_in
@@ -47,15 +50,25 @@ def lines_of(stream: BinaryIO, encoding: str) -> ReadLine:
     return read_line
 
 
-def _literal(words: str, style: str = "") -> Text:
+def _literal(words: str, style: StyleType = "") -> Text:
     return Text(_UNPRINTABLE.sub("\ufffd", words.replace("\r\n", "\n")), style)
 
 
-def _body(message: Message) -> Iterator[Text]:
+def _formatted(markdown: str, console: Console, width: int) -> Text:
+    page = Markdown("", hyperlinks=False)
+    # Rich's own parser takes <words> for HTML, and drops them.
+    page.parsed = MarkdownIt("js-default").disable(["image", "table"]).parse(markdown)
+    for token in (child for block in page.parsed for child in block.children or () if child.type == "softbreak"):
+        token.type = "hardbreak"
+    lines = console.render_lines(page, console.options.update_width(width), pad=False)
+    return Text("\n").join(Text.assemble(*(_literal(part.text, part.style or "") for part in line)) for line in lines)
+
+
+def _body(message: Message, markdown: Text) -> Iterator[Text]:
     card = message.card
     yield _literal(card.title, "bold")
     yield _literal(card.text)
-    yield _literal(card.markdown)
+    yield markdown
     for label, value in (*card.facts, *((link.label, link.url) for link in card.links if link.url.startswith("http"))):
         yield _literal(f"{label}: ", "dim") + _literal(value)
     for label, words in card.quotes:
@@ -174,10 +187,12 @@ class Terminal:
             if on is message
         ]
         self._print(_literal("\n" + " ".join([speaker, *notes]), f"bold {colour}"))
-        for part in filter(None, (*_body(message), _literal("  ".join(buttons), f"bold {colour}"))):
+        console, width, source = self._console, max(self._console.width - 2, 20), message.card.markdown
+        markdown = _formatted(source, console, width) if console.is_terminal else _literal(source)
+        row = ("  " if len("  ".join(buttons)) <= width else "\n").join(buttons)
+        for part in filter(None, (*_body(message, markdown), _literal(row, f"bold {colour}"))):
             # Every line has the margin, so that no words inside a card can pass for another card.
-            wrapped = part.wrap(self._console, max(self._console.width - 2, 20))
-            for line in wrapped if self._console.is_terminal else part.split("\n"):
+            for line in part.wrap(console, width) if console.is_terminal else part.split("\n"):
                 self._print(Text.assemble(("│ ", colour), line))
 
     def _print(self, text: Text) -> None:

@@ -102,3 +102,10 @@ async def test_text_is_neither_markup_nor_escapes(sitting: Sitting, colours: boo
     assert out.count("[red]a[/] :smile: <b>") == 7
     assert not set(out) & set("\x1b\x9b\x07\u202e\r")
     assert out.count("\nhelpkin") == 1
+
+
+async def test_markdown_is_formatted_on_a_screen_and_loses_no_words(sitting: Sitting) -> None:
+    card = Card(markdown="Send **<token>**\nto [us](https://example.com/a) &#x202e;")
+    out = await sitting.types(b"hi\n", card, colours=True)
+    shown = [line.rstrip() for line in out.splitlines() if line.startswith("│")]
+    assert shown == ["│ Send <token>", "│ to us (https://example.com/a) \ufffd"]
