@@ -1,0 +1,82 @@
+"""A scripted model. A line that is never used, or a call with no line, fails the test."""
+
+import asyncio
+from collections import deque
+from collections.abc import Callable
+from decimal import Decimal
+
+from core.ports.errors import UnavailableError
+from core.ports.model import Answer, Request
+from core.state.base import mint
+from core.state.journal import Answered, Call, Usage
+
+Line = str | Call | list[Call | str] | Answer | Exception
+INTENTS = {"billing": "refund", "returns": "order-status", "technical": "technical", "access": "access-request"}
+
+
+def call(tool: str, /, **arguments) -> Call:
+    return Call(id=mint("call"), tool=tool, arguments=arguments)
+
+
+def hand_off(agent: str, **arguments) -> Call:
+    usual = {"reason": f"For {agent}", "context": "", "intent": INTENTS.get(agent, "general-inquiry"), "mood": "calm"}
+    return call(f"transfer_to_{agent}", **usual | arguments)
+
+
+def refund(reference: str, amount: str, **arguments) -> Call:
+    return call("process_refund", reference=reference, amount=amount, reason="Charged by mistake", **arguments)
+
+
+def text_of(request: Request) -> str:
+    """All that the model was shown, besides its instructions."""
+    parts = (
+        " ".join([part.text, *(used.result for used in part.used)]) if isinstance(part, Answered) else part
+        for part in request.history
+    )
+    return "\n".join(part for part in parts if isinstance(part, str))
+
+
+class Script:
+    def __init__(self) -> None:
+        self.lines: deque[Line] = deque()
+        self.otherwise: Callable[[Request], Line] | None = None
+        self.requests: list[Request] = []
+        self.unscripted: list[str] = []
+        self.cost = Decimal("0.001")
+        self.called = asyncio.Event()
+        self.free = asyncio.Event()
+        """Clear it to keep calls under way."""
+        self.free.set()
+
+    def will(self, *lines: Line) -> None:
+        self.lines.extend(lines)
+
+    def hold(self) -> None:
+        self.called.clear()
+        self.free.clear()
+
+    def saw(self, words: str) -> bool:
+        return any(words in text_of(request) for request in self.requests)
+
+    @property
+    def last_seen(self) -> str:
+        return text_of(self.requests[-1])
+
+    async def answer(self, request: Request) -> Answer:
+        self.requests.append(request)
+        self.called.set()
+        await self.free.wait()
+        if not self.lines and self.otherwise is None:
+            self.unscripted.append(f"{request.role.agent}: {text_of(request)[-300:]}")
+            raise UnavailableError("The script has run out.")
+        line = self.lines.popleft() if self.lines else self.otherwise(request)
+        if isinstance(line, Exception):
+            raise line
+        if isinstance(line, Answer):
+            return line
+        parts = line if isinstance(line, list) else [line]
+        return Answer(
+            text="".join(part for part in parts if isinstance(part, str)),
+            calls=tuple(part for part in parts if isinstance(part, Call)),
+            usage=Usage(model=request.role.model, cost=self.cost),
+        )
