@@ -1,5 +1,6 @@
 """The table in a file: its header, and the rows that hold records."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
@@ -112,5 +113,5 @@ def _is_units(row: Row) -> bool:
 
 def _is_footer(row: Row) -> bool:
     """Totals without a label, or a remark. A lone id is neither: there the file was cut off."""
-    remark = len(row.cells) == 1 and " " in str(*row.cells.values())
+    remark = len(row.cells) == 1 and re.search(r" |^\W+$", str(*row.cells.values())) is not None
     return remark or row.cells.keys() <= {*AMOUNT_FIELDS, "quantity", "currency"}

@@ -35,7 +35,7 @@ COLUMNS = {
 
 def export(desk: Path, what: str, form: str) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(encoding="utf-8", newline="")
+        sys.stdout.reconfigure(encoding="utf-8", newline="", write_through=False)
     folder = read_folder(desk)
     with Database.open(folder.database_url) as db:
         try:

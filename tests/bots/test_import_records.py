@@ -49,6 +49,15 @@ def test_an_import_can_be_repeated_and_updates_by_id(desk, capsys):
     assert "Imported 2 invoices." in said.out and "Saving 2" in said.err and "will not use" not in said.out
 
 
+def test_a_terminal_gets_a_progress_bar(desk, capsys, monkeypatch):
+    monkeypatch.setenv("TTY_COMPATIBLE", "1")
+    monkeypatch.setenv("TERM", "xterm")
+
+    load(desk, invoices(amount=["1", "2"]))
+
+    assert "100%" in capsys.readouterr().err and len(stored(desk)) == 2
+
+
 def test_one_bad_row_changes_nothing(desk, capsys):
     load(desk, invoices(amount=["1"]))
     before = stored(desk)

@@ -24,6 +24,7 @@ SAVED = {
     "empty rows": f"{HEADER}\n\n  \n{ROW}\n,,,,\n",
     "a repeated header and row": PLAIN + PLAIN,
     "totals": f"{PLAIN}Total:,,19.90,,\n",
+    "a code fence": f"```csv\n{PLAIN}```",
     "a row of units": f"{HEADER}\n,,USD,,\n{ROW}",
     "a footer": f"{PLAIN}Total,,19.90\n\nExported on 15 March 2026\n",
     "totals without a label": f"{PLAIN},,19.90,,\n",
