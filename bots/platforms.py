@@ -1,8 +1,10 @@
 """The chat platforms that a desk's settings name."""
 
+from collections.abc import Iterator
 from typing import Protocol
 
 from bots.folder import Folder
+from bots.variables import VARIABLES
 from core.ports.checks import Checked
 from core.ports.errors import SetupError
 from core.ports.platform import Platform
@@ -12,60 +14,68 @@ class Chat(Platform, Checked, Protocol):
     async def close(self) -> None: ...
 
 
-def check_staffing(folder: Folder) -> None:
-    """A desk that has nobody to turn to does not start."""
-    settings, rules = folder.settings, folder.rules
-    platforms = {name for name in ("slack", "discord") if getattr(settings, name)}
-    if not platforms:
-        raise SetupError(
-            "Add a [slack] or a [discord] section to helpkin.toml. To try the desk without either, run `helpkin demo`."
-        )
-    if not rules.staff.channel:
-        raise SetupError(
-            'Name the staff channel in helpkin.toml: under [staff], `channel = "slack:C0123"` or "discord:123".'
-        )
-    people = [
-        *(one.who for one in rules.staff.approvers),
-        *(who for r in settings.resources.values() for who in r.approvers),
-    ]
-    for handle in (*rules.staff_channels, *people):
-        if (platform := handle.partition(":")[0]) not in platforms:
-            raise SetupError(f"`{handle}` is on {platform}, but helpkin.toml has no [{platform}] section.")
-    for channel in rules.staff_channels:
-        platform = channel.partition(":")[0]
-        if all(member.platform != platform for member in rules.members):
-            more = "staff_groups" if platform == "slack" else "staff_roles"
-            raise SetupError(
-                f"No staff are listed, so nobody could approve. Add `staff_users` or `{more}` under [{platform}]."
-            )
-    if both := rules.staff_channels & (rules.help_channels | rules.private_channels):
-        raise SetupError(
-            f"`{min(both)}` is both a staff channel and a channel for customers. Give staff one of their own."
-        )
-
-
 def chat_platforms(folder: Folder) -> dict[str, Chat]:
     check_staffing(folder)
-    settings, platforms = folder.settings, dict[str, Chat]()
-    if settings.slack:
+    return {name: chat_platform(folder, name) for name in platform_names(folder)}
+
+
+def platform_names(folder: Folder) -> list[str]:
+    return [name for name in ("slack", "discord") if getattr(folder.settings, name)]
+
+
+def chat_platform(folder: Folder, name: str) -> Chat:
+    settings, staff_channels = folder.settings, _on(name, folder.rules.staff_channels)
+    if name == "slack" and settings.slack:
+        bot_token, app_token = _tokens(folder, "SLACK_BOT_TOKEN", "SLACK_APP_TOKEN")
         from adapters.slack.platform import Slack
 
-        platforms["slack"] = Slack(
-            settings.slack,
-            bot_token=folder.required("SLACK_BOT_TOKEN", "the Slack app's bot token, which begins with xoxb-"),
-            app_token=folder.required("SLACK_APP_TOKEN", "the Slack app's app-level token, which begins with xapp-"),
-            staff_channels=_on("slack", folder.rules.staff_channels),
-            groups=_on("slack", {approver.who for approver in settings.staff.approvers}),
+        groups = _on(name, {approver.who for approver in settings.staff.approvers})
+        return Slack(
+            settings.slack, bot_token=bot_token, app_token=app_token, staff_channels=staff_channels, groups=groups
         )
-    if settings.discord:
-        from adapters.discord.platform import Discord
+    assert name == "discord" and settings.discord
+    (token,) = _tokens(folder, "DISCORD_BOT_TOKEN")
+    from adapters.discord.platform import Discord
 
-        platforms["discord"] = Discord(
-            settings.discord,
-            token=folder.required("DISCORD_BOT_TOKEN", "the token on the Discord application's Bot page"),
-            staff_channels=_on("discord", folder.rules.staff_channels),
-        )
-    return platforms
+    return Discord(settings.discord, token=token, staff_channels=staff_channels)
+
+
+def check_staffing(folder: Folder) -> None:
+    """A desk that has nobody to turn to does not start."""
+    if problems := dict.fromkeys(_staffing_problems(folder)):
+        raise SetupError("\n".join(problems))
+
+
+def _staffing_problems(folder: Folder) -> Iterator[str]:
+    rules, platforms = folder.rules, platform_names(folder)
+    if not platforms:
+        yield "Add a [slack] or a [discord] section to helpkin.toml. To try it without either, run `helpkin demo`."
+    if not rules.staff.channel:
+        yield 'Name the staff channel in helpkin.toml: under [staff], `channel = "slack:C0123"` or "discord:123".'
+    channels = sorted(filter(None, rules.staff_channels))
+    people = [
+        *(approver.who for approver in rules.staff.approvers),
+        *(who for resource in folder.settings.resources.values() for who in resource.approvers),
+    ]
+    for handle in (*channels, *people):
+        if (platform := handle.partition(":")[0]) not in ("slack", "discord"):
+            yield f"`{handle}` is on no platform that helpkin knows. Begin it with slack: or discord:."
+        elif platform not in platforms:
+            yield f"`{handle}` is on {platform}, but helpkin.toml has no [{platform}] section."
+    for platform in platforms:
+        if _on(platform, rules.staff_channels) and all(member.platform != platform for member in rules.members):
+            more = "staff_groups" if platform == "slack" else "staff_roles"
+            yield f"No staff are listed, so nobody could approve. Add `staff_users` or `{more}` under [{platform}]."
+    for channel in channels:
+        if channel in rules.help_channels | rules.private_channels:
+            yield f"`{channel}` is both a staff channel and a channel for customers. Give staff one of their own."
+
+
+def _tokens(folder: Folder, *names: str) -> list[str]:
+    tokens = {name: folder.secret(name) or "" for name in names}
+    if missing := [name for name, token in tokens.items() if not token]:
+        raise SetupError("\n".join(f"Set {name} in .env or the environment. {VARIABLES[name]}" for name in missing))
+    return list(tokens.values())
 
 
 def _on(platform: str, handles: set[str]) -> list[str]:

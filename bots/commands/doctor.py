@@ -1,0 +1,206 @@
+"""`helpkin doctor`: every check that can be made, each fault with its fix."""
+
+import asyncio
+import os
+import sys
+from collections import Counter
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from difflib import get_close_matches
+from pathlib import Path
+
+from adapters.discord.invite import invite_url
+from adapters.documents import find_documents, read_files
+from bots.folder import SETTINGS, Folder, read_folder
+from bots.outside import Outside, add_back_ends, add_claude
+from bots.platforms import chat_platform, check_staffing, platform_names
+from bots.template_files import read_templates
+from bots.variables import VARIABLES
+from bots.wiring import SystemClock, team_of, trade_of
+from core.ports.checks import Finding
+from core.ports.errors import SetupError
+from core.state.people import Customer
+from storage import engines
+from storage.database import Database
+from storage.reading import parked
+from storage.records import all_records
+
+_FAILED_CHECK, _WRONG_SETTINGS = 1, 2
+_PARKED_SHOWN = 10
+
+
+class _Report:
+    """Written as it goes, since a check may wait on the network."""
+
+    def __init__(self) -> None:
+        self.marks = Counter[str]()
+        self.status = 0
+        self.faulty: set[str] = set()
+
+    def write(self, mark: str, subject: str, text: str = "") -> None:
+        self.marks[mark] += 1
+        # A channel's name or a server's error must not act on the terminal.
+        lines = ("".join(c if c.isprintable() else " " for c in line) for line in [subject, *text.splitlines()])
+        sys.stdout.write(f"{mark:<6}" + "\n        ".join(lines) + "\n")
+        sys.stdout.flush()
+
+    def ok(self, subject: str) -> None:
+        self.write("ok", subject)
+
+    def advise(self, subject: str, advice: str) -> None:
+        self.write("note", subject, advice)
+
+    def fail(self, subject: str, problem: str, status: int = _FAILED_CHECK) -> None:
+        self.status = max(self.status, status)
+        self.faulty.add(subject)
+        self.write("FAIL", subject, problem)
+
+    @contextmanager
+    def checking(self, subject: str, status: int = _WRONG_SETTINGS) -> Iterator[None]:
+        """A fault in the block is reported, and the next check goes on."""
+        try:
+            yield
+        except SetupError as error:
+            self.fail(subject, str(error), status)
+
+
+def doctor(desk: Path) -> None:
+    report, folder = _Report(), None
+    with report.checking("Settings"):
+        folder = read_folder(desk)
+        report.ok("Settings")
+    if folder:
+        asyncio.run(_examine(folder, report))
+    elif (desk / SETTINGS).exists():
+        with report.checking("Templates"):
+            read_templates(desk)
+        report.advise("Everything else", "It is checked once the settings can be read.")
+    faults = report.marks["FAIL"]
+    sys.stdout.write(f"\n{faults} to fix.\n" if faults else "\nThe desk is ready: start it with `helpkin run`.\n")
+    if report.status:
+        raise SystemExit(report.status)
+
+
+async def _examine(folder: Folder, report: _Report) -> None:
+    with report.checking("Templates"):
+        _ = folder.words
+        report.ok("Templates")
+    with report.checking("Agents"):
+        _ = folder.agents
+    # With the built-in agents in place of files that cannot be read, the other checks can still be made.
+    usable = replace(folder, path=None) if "Agents" in report.faulty else folder
+    with report.checking("Staff"):
+        check_staffing(usable)
+        report.ok("Staff")
+    outside = Outside()
+    async with outside.closing:
+        await _connect(usable, outside, report)
+        if not report.faulty & {"Agents", "Back ends"}:
+            await _team(folder, outside, report)
+        for finding in (one for found in await asyncio.gather(*map(_findings, outside.checks)) for one in found):
+            if finding.problem:
+                report.fail(finding.subject, finding.problem)
+            else:
+                report.ok(finding.subject)
+        _invite(outside, report)
+    with report.checking("Database", _FAILED_CHECK):
+        _database(folder, report)
+    _articles(folder, report)
+    for subject, advice in (*_advice(folder), *_advice_on_secrets(folder)):
+        report.advise(subject, advice)
+
+
+async def _connect(folder: Folder, outside: Outside, report: _Report) -> None:
+    """What `run` connects to, a part at a time."""
+    for name in platform_names(folder):
+        with report.checking(name.title()):
+            outside.platforms = {**outside.platforms, name: outside.keep(chat_platform(folder, name))}
+    with report.checking("Claude"):
+        add_claude(outside, folder)
+    with report.checking("Back ends"):
+        await add_back_ends(outside, folder)
+
+
+async def _findings(check: Callable[[], Awaitable[list[Finding]]]) -> list[Finding]:
+    try:
+        return await check()
+    except SetupError as error:
+        return [Finding(subject="Back ends", problem=str(error))]
+
+
+async def _team(folder: Folder, outside: Outside, report: _Report) -> None:
+    # Putting a sample shop together loads its records, which is not for a check to do to the real database.
+    with report.checking("Agents"), Database.open("sqlite://") as scratch:
+        team = team_of(folder, outside, await trade_of(folder, scratch, outside, SystemClock()), None)
+        report.ok(f"Agents: {', '.join(team)}")
+
+
+def _invite(outside: Outside, report: _Report) -> None:
+    if discord := outside.platforms.get("discord"):
+        from adapters.discord.platform import Discord
+
+        if isinstance(discord, Discord) and (application := discord.api.client.application):
+            report.advise("Discord invite link", invite_url(application.id))
+
+
+def _database(folder: Folder, report: _Report) -> None:
+    url, has_customers = engines.parse(folder.database_url), False
+    if url.drivername == "sqlite" and not (file := Path(url.database or "")).exists():
+        # Made now, it would belong to whoever runs the check, and not to the service.
+        if not os.access(file.parent, os.W_OK):
+            raise SetupError(f"Cannot create {file}. Make its folder, or let this user write in it.")
+        report.ok(f"Database {file}, to be made on the first start")
+    else:
+        with Database.open(folder.database_url) as db:
+            report.ok(f"Database {db}")
+            has_customers = any(True for _ in all_records(db, Customer))
+            _parked(db, report)
+    if folder.records == "imported" and not has_customers:
+        report.advise("Records", "No customers are imported yet. Load them with `helpkin import customers FILE`.")
+
+
+def _parked(db: Database, report: _Report) -> None:
+    """Not a failure: no change to the set-up would clear it."""
+    if given_up := parked(db):
+        lines = [
+            f"{one.at:%Y-%m-%d %H:%M} UTC, {one.what} `{one.type}` in {one.conversation}. {one.error}".strip()
+            for one in given_up[-_PARKED_SHOWN:]
+        ]
+        fix = "The desk gave up on these. Read each with `helpkin show ID`, and see that the customer has an answer."
+        report.advise(f"{len(given_up)} parked", "\n".join([fix, *lines]))
+
+
+def _articles(folder: Folder, report: _Report) -> None:
+    if (root := folder.articles) and root.is_dir():
+        harvest = read_files(root, find_documents(root), root.parent)
+        report.ok(f"Articles in knowledge/: {len(harvest.articles)}")
+        for source, why in harvest.skipped.items():
+            report.advise(source, f"It is left out, since {why}.")
+
+
+def _advice(folder: Folder) -> Iterator[tuple[str, str]]:
+    settings = folder.settings
+    if not folder.secret("ANTHROPIC_API_KEY"):
+        yield "Guided mode", "The desk answers with menus and articles. For agents, set ANTHROPIC_API_KEY in .env."
+    if folder.records == "sample":
+        yield "Sample records", "The customers are made up. To go live, change `records` under [desk]."
+    elif not folder.secret("SMTP_URL") and (folder.kind == "shop" or settings.it.email_domains):
+        effect = "No code can be sent, so whoever needs one goes to staff, unverified."
+        yield "No mail server", f"{effect} Set SMTP_URL in .env, and `sender` under [mail]."
+    for name in ("slack", "discord"):
+        section = getattr(settings, name)
+        if section is None and folder.secret(f"{name.upper()}_BOT_TOKEN"):
+            yield name.title(), f"Its token is set but not used. Add a [{name}] section to helpkin.toml."
+        elif section and not section.help_channels:
+            yield name.title(), f"Only DMs and mentions reach the desk. List `help_channels` under [{name}]."
+
+
+def _advice_on_secrets(folder: Folder) -> Iterator[tuple[str, str]]:
+    unset = [name for name in VARIABLES if not folder.secret(name)]
+    for name in sorted(folder.environ.keys() - os.environ.keys() - VARIABLES.keys()):
+        for meant in get_close_matches(name.upper(), unset, n=1, cutoff=0.8):
+            yield ".env", f"helpkin does not read {name}. Did you mean `{meant}`?"
+    with suppress(OSError):
+        if os.name == "posix" and folder.path and (folder.path / ".env").stat().st_mode & 0o004:
+            yield ".env", "Every user of this machine can read it. Run `chmod 600 .env`."

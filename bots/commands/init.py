@@ -1,0 +1,107 @@
+"""`helpkin init`: a desk folder to edit."""
+
+import json
+import os
+import shlex
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from urllib.parse import quote
+
+import yaml
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+from adapters.discord.invite import invite_url
+from bots.variables import VARIABLES
+from core.ports.errors import SetupError
+
+_BOTS = Path(__file__).parents[1]
+_STARTER = _BOTS / "starter"
+_WRITTEN_FROM = {
+    "helpkin.toml": "helpkin.toml",
+    ".env": "env",
+    ".gitignore": "gitignore",
+    "README.md": "README.md",
+    # With no ending, these are not read as an agent, an article or a template.
+    "agents/README": "agents",
+    "knowledge/README": "knowledge",
+    "templates/README": "templates",
+}
+_SECRETS = ("ANTHROPIC_API_KEY", "SLACK_BOT_TOKEN", "SLACK_APP_TOKEN", "DISCORD_BOT_TOKEN", "SMTP_URL")
+_SCENARIOS = 2
+_NEXT = """
+For Slack, create the app with this link:
+
+{link}
+
+For Discord, put the bot's token in .env and take the # off [discord] in helpkin.toml. Doctor prints the invite link.
+
+    cd {folder}
+    helpkin demo      # try it on sample data
+    helpkin doctor    # see what is still missing
+    helpkin run       # go live
+"""
+
+
+def init(folder: Path, kind: str) -> None:
+    files = dict(_files(kind))
+    written = [name for name, text in files.items() if _create(folder / name, text)]
+    kept = [name for name in files if name not in written]
+    lines = [f"Wrote in {folder}: {', '.join(written)}."] if written else []
+    if kept:
+        lines.append(f"Kept as they were: {', '.join(kept)}.")
+    if ".gitignore" in kept and ".env" in written:
+        lines.append(
+            "See that your .gitignore leaves out .env and helpkin.db*, which hold secrets and customers' data."
+        )
+    lines.append(_NEXT.format(link=_slack_link(), folder=shlex.quote(str(folder))))
+    sys.stdout.write("\n".join(lines))
+
+
+def _files(kind: str) -> Iterator[tuple[str, str]]:
+    jinja = Environment(
+        loader=FileSystemLoader(_STARTER), undefined=StrictUndefined, trim_blocks=True, keep_trailing_newline=True
+    )
+    facts = {
+        "kind": kind,
+        "variables": [*_SECRETS, *(["STRIPE_API_KEY"] if kind == "shop" else [])],
+        "meanings": VARIABLES,
+        "slack_link": _slack_link(),
+        "discord_link": invite_url("APPLICATION_ID"),
+    }
+    for name, source in _WRITTEN_FROM.items():
+        yield name, jinja.get_template(f"{source}.jinja").render(facts)
+    built_in = _BOTS / "desks" / kind
+    copies = {
+        "manifest.yml": _manifest(),
+        "templates/en.toml.example": _BOTS / "templates/en.toml",
+        **{f"agents/{path.name}.example": path for path in sorted(built_in.glob("agents/*.md"))},
+        **{f"scenarios/{path.name}": path for path in sorted(built_in.glob("scenarios/*.*"))[:_SCENARIOS]},
+    }
+    for name, path in copies.items():
+        yield name, path.read_text(encoding="utf-8")
+
+
+def _manifest() -> Path:
+    """The build copies it into the package, from the root of the checkout."""
+    packaged = _STARTER / "manifest.yml"
+    return packaged if packaged.exists() else _BOTS.parent / "manifest.yml"
+
+
+def _slack_link() -> str:
+    manifest = json.dumps(yaml.safe_load(_manifest().read_bytes()), separators=(",", ":"))
+    return f"https://api.slack.com/apps?new_app=1&manifest_json={quote(manifest, safe='')}"
+
+
+def _create(path: Path, text: str) -> bool:
+    """False if something of that name is there already."""
+    mode = 0o600 if path.name == ".env" else 0o666
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with open(path, "x", encoding="utf-8", opener=lambda name, flags: os.open(name, flags, mode)) as file:
+            file.write(text)
+    except OSError as error:
+        if isinstance(error, FileExistsError) and os.path.lexists(path):
+            return False
+        raise SetupError(f"Cannot write {path}: {error.strerror}. Name a folder that you may write in.") from None
+    return True
