@@ -104,9 +104,11 @@ def knowledge(
     ctx: Context,
     source: Annotated[str, Argument(metavar="PATH|URL")],
     internal: Annotated[bool, Option("--internal", help="Only staff and employees may read them.")] = False,
+    public: Annotated[bool, Option("--public", help="Undo an earlier --internal.")] = False,
+    remove: Annotated[bool, Option("--remove", help="Remove what came from this source.")] = False,
 ) -> None:
     """Load help articles from files or a sitemap."""
-    _call("import_knowledge", ctx.obj, source, internal)
+    _call("import_knowledge", ctx.obj, source, internal, public, remove)
 
 
 @app.command()
@@ -133,6 +135,12 @@ def export(
 def show(ctx: Context, wanted: Annotated[str, Argument(metavar="ID")]) -> None:
     """Show a conversation, ticket or action in full."""
     _call("show", ctx.obj, wanted)
+
+
+@app.command()
+def mcp(ctx: Context, server: Literal["orders", "tickets"]) -> None:
+    """Serve the desk's tools to an MCP client, over stdio."""
+    _call("mcp", ctx.obj, server)
 
 
 @app.command()

@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable, Mapping
 from typing import assert_never
 
 from core.actions import confirming, deciding, outcomes
-from core.desk import messages, troubles
+from core.desk import messages, requests, troubles
 from core.desk.amendments import on_amended
 from core.desk.intake import GET_HELP
 from core.identity import links, picking, places, verifying
@@ -12,7 +12,19 @@ from core.matters import closing, solutions, survey
 from core.staff import articles, commands, drafts, incidents, notices, queue, takeover
 from core.state.cards import Press
 from core.state.changes import Urgency
-from core.state.events import Amended, Clicked, Commanded, Due, Event, Failed, Finished, Noticed, Replied, Said
+from core.state.events import (
+    Amended,
+    Clicked,
+    Commanded,
+    Due,
+    Event,
+    Failed,
+    Finished,
+    Noticed,
+    Replied,
+    Requested,
+    Said,
+)
 from core.state.people import Person
 from core.state.rules import Rules
 from core.step.routes import Ask, Route, Who
@@ -118,6 +130,8 @@ async def handle(step: Step, event: Event, buttons: Mapping[str, Route]) -> None
             await troubles.on_failed(step, event)
         case Noticed():
             await notices.on_noticed(step, event)
+        case Requested():
+            await requests.on_requested(step, event)
         case unknown:
             assert_never(unknown)
 

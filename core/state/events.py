@@ -6,8 +6,9 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from core.state.action import Outcome
-from core.state.base import Value
+from core.state.base import Value, mint
 from core.state.cards import Mention
+from core.state.matter import Priority, TicketStatus
 from core.state.people import Address, Person
 
 
@@ -127,5 +128,22 @@ class Noticed(Value):
     detail: str = ""
 
 
+class Requested(Value):
+    """An MCP client asks for a refund, or for a change to a ticket."""
+
+    type: Literal["requested"] = "requested"
+    key: str = Field(default_factory=lambda: mint("Q"))
+    what: Literal["refund", "create", "update", "escalate", "resolve"]
+    text: str = ""
+    """The reason, description, note or resolution."""
+    reference: str | None = None
+    amount: str | None = None
+    ticket: str = ""
+    status: TicketStatus | None = None
+    intent: str = ""
+    subject: str = ""
+    priority: Priority = "medium"
+
+
 Incoming = Said | Amended | Clicked | Commanded
-Event = Annotated[Incoming | Due | Finished | Replied | Failed | Noticed, Field(discriminator="type")]
+Event = Annotated[Incoming | Due | Finished | Replied | Failed | Noticed | Requested, Field(discriminator="type")]

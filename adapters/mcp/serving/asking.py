@@ -1,0 +1,59 @@
+"""Handing a request to the desk, and waiting for the step that answers it."""
+
+import asyncio
+
+from adapters.mcp.serving.tools import RefusalError
+from core.desk.desk import Desk
+from core.desk.requests import CLIENT, Response
+from core.ports.errors import UnavailableError
+from core.state.base import mint
+from core.state.changes import Arrival, Urgency
+from core.state.conversation import Conversation
+from core.state.events import Requested
+from core.state.people import Customer, Person
+
+_LOOK_EVERY = 0.02
+
+
+class Asker:
+    def __init__(self, desk: Desk, seconds: float = 15) -> None:
+        self.setup, self._desk, self._seconds = desk.setup, desk, seconds
+        # One at a time, so that two alike find one ticket.
+        self._lock = asyncio.Lock()
+
+    async def about(self, who: Customer | Person, request: Requested) -> str:
+        """In a conversation of its own, which has no home and stays closed unless something in it waits."""
+        now, customer = self.setup.clock.now(), who if isinstance(who, Customer) else None
+        if isinstance(who, Customer):
+            who = Person(platform=CLIENT, id=who.id, name=who.name, email=who.email or None)
+        opened = Conversation(
+            id=mint("C"),
+            person=who,
+            customer=customer,
+            language=self.setup.rules.desk.language,
+            opened_at=now,
+            active_at=now,
+            closed=True,
+            private=True,
+        )
+        return await self.within(opened.id, request, opened)
+
+    async def within(self, conversation: str, request: Requested, opens: Conversation | None = None) -> str:
+        """Returns the id of the action or the ticket."""
+        urgency = Urgency.SILENCES if request.what == "escalate" else Urgency.WAITS
+        async with self._lock:
+            await self._desk.submit(Arrival(request.key, conversation, request, urgency, opens))
+            response = await self._response(request.key)
+        if response.refusal:
+            raise RefusalError(response.refusal)
+        return response.about
+
+    async def _response(self, key: str) -> Response:
+        """Another process may take the step, and only the database can tell."""
+        for _ in range(round(self._seconds / _LOOK_EVERY)):
+            await asyncio.sleep(_LOOK_EVERY)
+            if response := await self.setup.store.get(Response, key):
+                return response
+        raise UnavailableError(
+            "The request is stored, and has not been handled yet. `helpkin run` will handle it: do not send it again."
+        )

@@ -1,0 +1,162 @@
+"""The six tools of the `tickets` server."""
+
+import re
+from collections.abc import Awaitable, Callable
+from datetime import UTC, datetime
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+
+from adapters.mcp.serving.asking import Asker
+from adapters.mcp.serving.tools import Arguments, Fields, Id, RefusalError, Served, Text
+from core.ports.actions import ActionKind
+from core.state.events import Requested
+from core.state.matter import Priority, Ticket, higher
+from core.state.people import Customer, Person
+from core.text.spelling import suggest
+
+_EVER = datetime(1970, 1, 1, tzinfo=UTC)
+_CHAT_ID = re.compile(r"(slack|discord):(\w+)")
+_MIRROR_TAG = re.compile(r"\[(T-\w+)\]")
+
+
+class OneTicket(Arguments):
+    ticket_id: Id
+
+
+class OneCustomer(Arguments):
+    customer_id: Annotated[Id, Field(description="Or, for someone not verified, a chat id such as slack:U012AB.")]
+
+
+class Create(OneCustomer):
+    category: Annotated[Id, Field(description="One of the desk's intents, such as general-inquiry.")]
+    subject: Text
+    description: Text
+    priority: Priority | None = None
+    order_id: Id | None = None
+
+
+class Update(OneTicket):
+    status: Literal["open", "in-progress", "waiting-on-customer", "resolved", "closed"] | None = None
+    add_note: Text | None = None
+
+
+class Escalate(OneTicket):
+    reason: Text
+
+
+class Resolve(OneTicket):
+    resolution: Annotated[Text, Field(description="One line.")]
+
+
+class Tickets:
+    def __init__(
+        self, asker: Asker, talked_about_in: Callable[[str], Awaitable[str | None]], *, has_records: bool
+    ) -> None:
+        """`talked_about_in` gives the conversation that has a ticket in hand. Without records, ids go unchecked."""
+        self._asker, self._setup = asker, asker.setup
+        self._talked_about_in, self._has_records = talked_about_in, has_records
+        self.tools = (
+            Served(self.create_ticket, Create),
+            Served(self.get_ticket, OneTicket, reads=True),
+            Served(self.list_tickets, OneCustomer, reads=True),
+            Served(self.update_ticket, Update),
+            Served(self.escalate_ticket, Escalate),
+            Served(self.resolve_ticket, Resolve),
+        )
+
+    async def create_ticket(self, given: Create) -> Fields:
+        """Open a ticket. If the customer has an open or recently ended one on this category and order, it is reused."""
+        intent, intents = given.category.lower(), self._setup.intents
+        if intent not in intents:
+            raise RefusalError(f"`category` must be one of this desk's intents. {suggest(intent, intents)}")
+        if (tag := _MIRROR_TAG.match(given.subject)) and await self._setup.store.get(Ticket, tag[1]):
+            raise RefusalError(f"{tag[1]} is this desk's own ticket, and a desk cannot copy tickets to itself.")
+        who, reference, priority = await self._who(given.customer_id), given.order_id, given.priority or "medium"
+        payments = self._setup.kinds.get("refund") if self._has_records else None
+        if payments and reference and isinstance(who, Customer):
+            reference, priority = await _as_recorded(payments, who, reference, priority)
+        request = Requested(
+            what="create",
+            intent=intent,
+            subject=given.subject,
+            text=given.description,
+            priority=priority,
+            reference=reference,
+        )
+        return await self._shown(await self._asker.about(who, request))
+
+    async def get_ticket(self, given: OneTicket) -> Fields:
+        """One ticket, with its notes."""
+        return await self._shown(given.ticket_id)
+
+    async def list_tickets(self, given: OneCustomer) -> Fields:
+        """A customer's tickets, newest first, with those that began in chat."""
+        who = await self._who(given.customer_id)
+        person, customer = ("", who.id) if isinstance(who, Customer) else (who.key, None)
+        return {"tickets": [_ticket(ticket) for ticket in await self._setup.store.tickets_of(person, customer, _EVER)]}
+
+    async def update_ticket(self, given: Update) -> Fields:
+        """Add a note for staff, change the status, or both. To escalate, use escalate_ticket."""
+        if not (given.status or given.add_note):
+            raise RefusalError("Give `status` or `add_note`.")
+        return await self._change(given, Requested(what="update", status=given.status, text=given.add_note or ""))
+
+    async def escalate_ticket(self, given: Escalate) -> Fields:
+        """Give the ticket to staff, who get a card in chat. From then on only they can resolve it."""
+        return await self._change(given, Requested(what="escalate", text=given.reason))
+
+    async def resolve_ticket(self, given: Resolve) -> Fields:
+        """Resolve a ticket, unless it is escalated or its refund is still open."""
+        return await self._change(given, Requested(what="resolve", status="resolved", text=given.resolution))
+
+    async def _change(self, given: OneTicket, request: Requested) -> Fields:
+        ticket = await self._stored(given.ticket_id)
+        conversation = await self._talked_about_in(ticket.id) or ticket.conversation
+        return await self._shown(
+            await self._asker.within(conversation, request.model_copy(update={"ticket": ticket.id}))
+        )
+
+    async def _shown(self, ticket_id: str) -> Fields:
+        return {"ticket": _ticket(await self._stored(ticket_id))}
+
+    async def _stored(self, ticket_id: str) -> Ticket:
+        if ticket := await self._setup.store.get(Ticket, ticket_id.upper()):
+            return ticket
+        raise RefusalError(f"There is no ticket {ticket_id}.")
+
+    async def _who(self, customer_id: str) -> Customer | Person:
+        if chat := _CHAT_ID.fullmatch(customer_id):
+            return Person(platform=chat[1], id=chat[2], name=customer_id)
+        if self._setup.for_employees and "@" in customer_id:
+            return Customer(id=customer_id.casefold(), name=customer_id, email=customer_id)
+        if not self._has_records:
+            return Customer(id=customer_id, name=customer_id, email="")
+        if customer := await self._setup.customers.customer(customer_id):
+            return customer
+        raise RefusalError(f"There is no customer {customer_id}.")
+
+
+async def _as_recorded(
+    payments: ActionKind[Any], customer: Customer, order_id: str, priority: Priority
+) -> tuple[str, Priority]:
+    """The order's one name, so that its ticket is found again, and a priority that its size may raise."""
+    record = await payments.read(customer, order_id)
+    if record is None:
+        raise RefusalError(f"{customer.id} has no order {order_id}.")
+    raised = payments.priority(record)
+    return record.id, priority if raised == "medium" else higher(priority, raised)
+
+
+def _ticket(ticket: Ticket) -> Fields:
+    return {
+        "ticket_id": ticket.id,
+        "customer_id": ticket.customer_id or ticket.person,
+        "category": ticket.intent,
+        "subject": ticket.subject,
+        "priority": ticket.priority,
+        "status": ticket.status,
+        "order_id": ticket.reference,
+        "notes": [note.model_dump(mode="json") for note in ticket.notes],
+        "resolution": ticket.resolution or None,
+    }

@@ -1,0 +1,120 @@
+"""`helpkin mcp orders` and `helpkin mcp tickets`."""
+
+import asyncio
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager, suppress
+from dataclasses import replace
+from datetime import datetime
+from functools import partial
+from pathlib import Path
+
+from sqlalchemy import bindparam, select
+
+from adapters.mcp.serving.asking import Asker
+from adapters.mcp.serving.orders import Orders
+from adapters.mcp.serving.server import serve, server_of
+from adapters.mcp.serving.tickets import Tickets
+from adapters.mcp.serving.tools import Served
+from bots.folder import Folder, read_folder
+from bots.wiring import connected, wired
+from core.desk.desk import Desk, Plumbing
+from core.matters.outside import MIRROR
+from core.ports.errors import SetupError
+from core.ports.services import Clock
+from core.state.changes import Snapshot
+from core.state.events import Due, Requested
+from storage.columns import folded
+from storage.database import Database
+from storage.events import SqlEvents
+from storage.outbox import SqlOutbox
+from storage.peers import peers
+from storage.records import StoredShop
+from storage.store import SqlStore
+from storage.tables import matters, records
+
+m, r = matters.c, records.c
+_OWNER = (
+    select(r.customer)
+    .where(r.sample == bindparam("sample"), r.key == bindparam("key"))
+    .where((r.kind == "Order") | (r.kind == "Invoice"))
+    .order_by(r.kind.desc())
+)
+_TALKED_ABOUT_IN = (
+    select(m.conversation)
+    .where(m.ticket == bindparam("ticket"), m.ending.is_(None))
+    .order_by(m.with_staff_since.is_(None), m.opened_at.desc())
+)
+
+
+def mcp(desk: Path, name: str) -> None:
+    folder = read_folder(desk)
+    if name == "orders" and folder.kind == "it":
+        raise SetupError("An IT desk has no orders. Serve its tickets with `helpkin mcp tickets`.")
+    if name == "orders" and folder.records == "mcp":
+        raise SetupError(
+            'With `records = "mcp"` the orders are on the server in .mcp.json, so point your client at that one.'
+        )
+    with suppress(KeyboardInterrupt):
+        asyncio.run(_serve(folder, name))
+
+
+async def _serve(folder: Folder, name: str) -> None:
+    with Database.open(folder.database_url) as db:
+        async with tools_of(folder, db, name) as tools:
+            await serve(server_of(name, tools))
+
+
+@asynccontextmanager
+async def tools_of(
+    folder: Folder, db: Database, name: str, *, clock: Clock | None = None, seconds: float = 15
+) -> AsyncIterator[Sequence[Served]]:
+    """No agent speaks here, so there is no model of either kind. A change is waited for for `seconds`."""
+    knowledge = folder.settings.knowledge.model_copy(update={"embeddings": False})
+    folder = replace(
+        folder,
+        settings=folder.settings.model_copy(update={"knowledge": knowledge}),
+        environ={**folder.environ, "ANTHROPIC_API_KEY": ""},
+    )
+    sample = folder.records == "sample"
+    # Without its path, a folder has no .mcp.json, which may well name this very command.
+    async with (
+        connected(replace(folder, path=None), chat=False) as outside,
+        wired(folder, db, outside, clock=clock, sends=False) as whole,
+    ):
+        desk = _for_requests(whole, db, mirrored=folder.records == "mcp")
+        asker = Asker(desk, seconds)
+        try:
+            if name == "orders":
+                shop = outside.shop or await StoredShop.open(db, sample=sample)
+                yield Orders(asker, shop, partial(_owner_of, db, sample)).tools
+            else:
+                yield Tickets(asker, partial(_talked_about_in, db), has_records=folder.records != "mcp").tools
+        finally:
+            await desk.stop()
+
+
+class _RequestsOnly(SqlStore):
+    """A customer's message needs the chat and the model, so it is left to `helpkin run`, with all behind it."""
+
+    async def begin(self, conversation: str, now: datetime, *, counts: bool) -> Snapshot | None:
+        # Looking must not use up an attempt of an event that the running desk has in hand.
+        next_up = await super().begin(conversation, now, counts=False)
+        ours = next_up and isinstance(next_up.event, Requested | Due) and not next_up.conversation.turn_due
+        return next_up if ours else None
+
+
+def _for_requests(whole: Desk, db: Database, *, mirrored: bool) -> Desk:
+    """What it puts in the outbox, the copy of a ticket too, is sent by `helpkin run`."""
+    receivers = whole.setup.receivers | ({MIRROR} if mirrored else set())
+    setup = replace(whole.setup, store=_RequestsOnly(db), receivers=receivers)
+    return Desk(setup, Plumbing(SqlEvents(db), SqlOutbox(db), peers(db), None, {}), lambda _: whole.crew, sends=False)
+
+
+async def _owner_of(db: Database, sample: bool, reference: str) -> str | None:
+    owner: str | None = await db.read(lambda tx: tx.value(_OWNER, sample=sample, key=folded(reference)))
+    return owner
+
+
+async def _talked_about_in(db: Database, ticket: str) -> str | None:
+    conversation: str | None = await db.read(lambda tx: tx.value(_TALKED_ABOUT_IN, ticket=ticket))
+    return conversation
