@@ -1,44 +1,41 @@
 """Agents, as Markdown files. A desk's own file changes the built-in agent of that name, or adds one."""
 
 import re
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
 import frontmatter
 import yaml
 
-from bots.reading import read_text, validated
+from bots.reading import files_in, read_text, validated
 from core.agents.agent import Agent
 from core.ports.errors import SetupError
+from core.text.spelling import suggest
 
 BUILT_IN = Path(__file__).parent / "desks"
 EVERYONE = "_all"
 _NAME = re.compile(r"[a-z][a-z0-9_-]{0,39}")
+_FIELD = "|".join(Agent.model_fields)
+_STRAY_SETTINGS = re.compile(
+    rf"\A---\s*\n\s*\w+:|(\A|^[-–—+`]+\w*\s*\n)\s*({_FIELD})\s*[:=]", re.MULTILINE | re.IGNORECASE
+)
+"""Taken for instructions, `enabled: false` would leave the agent at work."""
 
 
 def read_agents(kind: str, folder: Path | None) -> dict[str, Agent]:
     examples = yaml.load((BUILT_IN / kind / "examples.yml").read_bytes(), yaml.CSafeLoader)
     built_in, own = _files(BUILT_IN / kind), _files(folder)
-    agents = {}
-    for name, path in (built_in | own).items():
-        if name == EVERYONE:
-            continue
-        if not _NAME.fullmatch(name):
-            raise SetupError(
-                f"Rename {path}: an agent's name is up to 40 letters, digits, - and _, with a letter first."
-            )
-        fields: dict[str, Any] = {"examples": examples.get(name, {})}
-        for file in filter(None, (built_in.get(name), own.get(name))):
-            given = _fields(file)
-            more = given.get("examples")
-            if isinstance(more, dict):
-                known = fields["examples"]
-                given["examples"] = known | {
-                    intent: [*known.get(intent, ()), *_listed(texts)] for intent, texts in more.items()
-                }
-            fields |= given
-        agents[name] = validated(Agent, fields, path)
-    return agents
+    agents, problems = {}, []
+    for name in (built_in | own).keys() - {EVERYONE}:
+        try:
+            files = [path for path in (built_in.get(name), own.get(name)) if path]
+            agents[name] = _agent(name, files, examples.get(name, {}), [*built_in, EVERYONE])
+        except SetupError as error:
+            problems.append(str(error))
+    if problems:
+        raise SetupError("\n".join(sorted(problems)))
+    return {name: agents[name] for name in built_in | own if name in agents}
 
 
 def common_instructions(desk_name: str, folder: Path | None) -> str:
@@ -47,26 +44,53 @@ def common_instructions(desk_name: str, folder: Path | None) -> str:
     return "\n".join([built_in, f"The desk is called {desk_name}.", read_text(own) if own else ""]).strip()
 
 
+def _agent(name: str, files: list[Path], examples: dict[str, Any], built_in: Collection[str]) -> Agent:
+    """A later file's fields replace an earlier one's, except that examples add up."""
+    path = files[-1]
+    if not _NAME.fullmatch(name):
+        raise SetupError(f"Rename {path}: an agent's name is up to 40 letters, digits, - and _, with a letter first.")
+    fields: dict[str, Any] = {}
+    for file in files:
+        fields |= _fields(file)
+        more = fields.pop("examples", {})
+        if not isinstance(more, dict):
+            more = {str(fields.get("intent", Agent.model_fields["intent"].default)): more}
+        examples = examples | {intent: [*examples.get(intent, ()), *_listed(texts)] for intent, texts in more.items()}
+    if "description" not in fields and fields.keys() <= Agent.model_fields.keys():
+        raise SetupError(
+            f"{path}: a new agent needs a `description`, and no built-in one is called `{name}`. "
+            + suggest(name, built_in)
+        )
+    agent = validated(Agent, fields | {"examples": examples}, path)
+    for tool in agent.read_only:
+        if tool not in agent.tools:
+            hint = suggest(tool, agent.tools) if agent.tools else "Add it there too."
+            raise SetupError(f"{path}: `{tool}` is in `read_only` but not in `tools`. {hint}")
+    return agent
+
+
 def _files(folder: Path | None) -> dict[str, Path]:
-    paths = sorted((folder / "agents").glob("*")) if folder else []
-    wanted = (path for path in paths if path.suffix.lower() == ".md" and not path.name.startswith((".", "~")))
-    return {path.stem.lower(): path for path in wanted if path.stem.lower() != "readme"}
+    found = files_in(folder / "agents", ".md") if folder else {}
+    return {name: path for name, path in found.items() if name != "readme"}
 
 
 def _fields(path: Path) -> dict[str, Any]:
-    text = read_text(path).strip()
+    # Text copied from a web page has no-break spaces, which YAML does not take for spaces.
+    text = read_text(path).replace("\u00a0", " ").strip()
     try:
-        metadata, body = frontmatter.parse(text)
-    except yaml.YAMLError as error:
+        metadata, body = frontmatter.parse(text) if text.startswith("---") else ({}, text)
+    except (yaml.YAMLError, ValueError) as error:
         problem = " ".join(str(error).replace('"<unicode string>", ', "").split())
         raise SetupError(
-            f"{path}: the front matter is not valid YAML: {problem}. Quote text that holds a colon."
+            f"{path}: the front matter is not valid YAML: {problem}. "
+            "Quote text that holds a colon, and indent with spaces."
         ) from None
-    if not metadata and re.search(r"^\s*---\s*$", text, re.MULTILINE) and re.search(r"^\s*\w+:", text, re.MULTILINE):
-        raise SetupError(f"{path}: put the settings at the very top, between two lines of `---`.")
+    if not metadata and _STRAY_SETTINGS.search(text):
+        raise SetupError(f"{path}: put the settings at the very top, as `name: value`, between two lines of `---`.")
     fields = {str(key).lower(): value for key, value in metadata.items()}
     lists = {key: _listed(fields[key], ",") for key in ("tools", "handoffs", "read_only") if key in fields}
-    return fields | lists | ({"instructions": body} if body else {})
+    given = {key: value for key, value in fields.items() if value is not None or key == "effort"}
+    return given | lists | ({"instructions": body} if body else {})
 
 
 def _listed(value: object, separator: str = "\n") -> list[object]:

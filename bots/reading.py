@@ -1,10 +1,11 @@
 """Reading the operator's files, with errors that name the place and give the fix."""
 
+import re
 import tomllib
 from collections.abc import Iterator, Mapping, Sequence
 from decimal import Decimal
 from pathlib import Path
-from typing import Any, TypeVar, get_args
+from typing import Any, TypeVar, get_args, get_origin
 
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
@@ -15,25 +16,66 @@ from core.text.spelling import suggest
 
 M = TypeVar("M", bound=BaseModel)
 _LARGEST = 1_000_000
+_TOML_SLIPS = {
+    "^\\s*```": "Remove the lines of backticks that came with it.",
+    "^\\s*\\[.*(twice|overwrite)": "Each [section] may stand only once, so put its lines together.",
+    "overwrite": "It is set twice, so remove one.",
+    "[\u00a0\u3000]": "That line has a no-break or wide space, so type its spaces again.",
+    "Unescaped|hex value": "Double each backslash, or put the text in 'single quotes'.",
+    "=\\s*(True|False|TRUE|FALSE)": "Write true and false in small letters.",
+    "^\\s*[\\w.]+\\s*:": "Write `name = value`, with no colon.",
+    "": 'Text and amounts need "straight quotes", and a list its [brackets].',
+}
+"""The first that matches the faulty line and the parser's words gives the fix."""
+_MUST_BE = {
+    "tuple_type": 'a list, such as ["one", "two"]',
+    "frozen_set_type": 'a list, such as ["one", "two"]',
+    "string_type": 'text, so put it in "quotes"',
+    "decimal_parsing": 'an amount with no symbol or comma, such as "1000.00"',
+    "zoneinfo_str": 'a time zone such as "Europe/Berlin"',
+    "time_parsing": 'a time such as "09:00"',
+    "model_type": "a section, with its settings on the lines below it",
+}
+
+
+def files_in(folder: Path, ending: str) -> dict[str, Path]:
+    """By name, in small letters. Hidden files and editors' leftovers do not count."""
+    try:
+        paths = sorted(path for path in folder.iterdir() if not path.name.startswith((".", "~")))
+    except (FileNotFoundError, NotADirectoryError):
+        return {}
+    except OSError as error:
+        raise SetupError(f"Cannot read {folder}: {error.strerror}.") from None
+    found: dict[str, Path] = {}
+    for path in paths:
+        if path.name.lower().endswith(f"{ending}.txt"):
+            raise SetupError(f"Take .txt off the name of {path}. The editor may have added it.")
+        if path.suffix.lower() == ending and found.setdefault(path.stem.lower(), path) != path:
+            raise SetupError(f"{path} and {found[path.stem.lower()].name} differ only in capitals. Remove one.")
+    return found
 
 
 def read_text(path: Path) -> str:
     try:
         if path.stat().st_size > _LARGEST:
             raise SetupError(f"{path} is over 1 MB, which is more than such a file may be.")
-        text = decode(path.read_bytes())
+        text = decode(data) if (data := path.read_bytes()) else ""
     except OSError as error:
         raise SetupError(f"Cannot read {path}: {error.strerror}.") from None
     if text is None:
         raise SetupError(f"{path} is not a text file. Save it as plain text.")
-    return "\n".join(text.splitlines()) + "\n"
+    return re.sub("\r\n?", "\n", text) + "\n"
 
 
 def read_toml(path: Path, text: str | None = None) -> dict[str, Any]:
+    text = read_text(path) if text is None else text
     try:
-        return tomllib.loads(read_text(path) if text is None else text, parse_float=Decimal)
+        return tomllib.loads(text, parse_float=Decimal)
     except tomllib.TOMLDecodeError as error:
-        raise SetupError(f'{path} is not valid TOML: {error}. Text needs "straight quotes".') from None
+        number = re.search(r"at line (\d+)", str(error))
+        line = text.split("\n")[int(number[1]) - 1] if number else ""
+        fix = next(fix for slip, fix in _TOML_SLIPS.items() if re.search(slip, f"{line} {error}"))
+        raise SetupError(f"{path} is not valid TOML: {error}. {fix}") from None
 
 
 def validated(model: type[M], data: Mapping[str, Any], path: Path) -> M:
@@ -48,12 +90,24 @@ def validated(model: type[M], data: Mapping[str, Any], path: Path) -> M:
 def _problem(model: type[BaseModel], error: ErrorDetails) -> str:
     name, siblings = _place(model, error["loc"])
     if error["type"] == "extra_forbidden":
-        return f"`{name}` is not a setting. {suggest(str(error['loc'][-1]), siblings)}"
+        written = str(error["loc"][-1])
+        if homes := " or ".join(f"[{section}]" for section in _sections_with(model, written)):
+            return f"`{name}` is not a setting. `{written}` belongs under {homes}."
+        return f"`{name}` is not a setting. {suggest(written, siblings)}"
     if error["type"] == "missing":
         return f"`{name}` is missing. Add it."
-    if error["type"] in ("tuple_type", "frozen_set_type"):
-        return f'`{name}` must be a list, such as ["one", "two"].'
+    if error["type"] == "literal_error":
+        choices = re.findall("'([^']+)'", error["ctx"]["expected"])
+        return f"`{name}` cannot be `{error['input']}`. {suggest(str(error['input']), choices)}"
+    if error["type"] in _MUST_BE:
+        return f"`{name}` must be {_MUST_BE[error['type']]}."
     return f"`{name}`: {error['msg'].removeprefix('Value error, ')}."
+
+
+def _sections_with(model: type[BaseModel], setting: str) -> Iterator[str]:
+    for section, field in model.model_fields.items():
+        if any(setting in inner.model_fields for inner in models_in(field.annotation)):
+            yield f"{section}.NAME" if get_origin(field.annotation) is dict else section
 
 
 def _place(model: type[BaseModel], location: Sequence[str | int]) -> tuple[str, list[str]]:
