@@ -1,0 +1,1 @@
+"""Measurements of helpkin. They are not installed with it."""

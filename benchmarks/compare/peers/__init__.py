@@ -1,0 +1,1 @@
+"""Each framework, used as its documentation shows, behind the one host."""
