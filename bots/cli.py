@@ -144,6 +144,31 @@ def mcp(ctx: Context, server: Literal["orders", "tickets"]) -> None:
 
 
 @app.command()
+def report(
+    ctx: Context,
+    since: Annotated[str | None, Option(metavar="DATE", help="The first day, such as 2026-03-01.")] = None,
+    days: Annotated[int | None, Option(min=1, max=36500, metavar="N", help="How many days; 30 unless given.")] = None,
+    until: Annotated[str | None, Option(metavar="DATE", help="The last day; today unless given.")] = None,
+    html: Annotated[Path | None, Option(metavar="FILE", help="Also write a page with charts.")] = None,
+) -> None:
+    """Show outcomes, ratings, waits, refunds and cost."""
+    _call("report", ctx.obj, since, days, until, html)
+
+
+@app.command("test")
+def run_scenarios(
+    ctx: Context,
+    paths: Annotated[list[Path] | None, Argument(metavar="[PATH]...", help="Scenario files or folders.")] = None,
+    repeat: Annotated[int, Option(min=1, max=100, metavar="N", help="Run each this many times.")] = 1,
+    junit: Annotated[Path | None, Option(metavar="FILE", help="Also write the results as JUnit XML.")] = None,
+    source: Annotated[str | None, Option("--from", metavar="ID", help="Write a conversation as a scenario.")] = None,
+    stored: Annotated[bool, Option("--stored-articles", help="Also use imported and saved articles.")] = False,
+) -> None:
+    """Run the desk's scenarios, on sample data."""
+    _call("scenarios", ctx.obj, paths or [], repeat, junit, source, stored)
+
+
+@app.command()
 def forget(ctx: Context, person: Annotated[str, Argument(help="An email, a customer id, or slack:U0123.")]) -> None:
     """Erase one person's data."""
     _call("upkeep.forget", ctx.obj, person)

@@ -19,13 +19,14 @@ from core.it.rules import Resource
 from core.ports.errors import SetupError
 from core.ports.knowledge import Example
 from core.state.cards import Mention
+from core.state.conversation import FIRST_AGENT
 from core.state.rules import Rules, StaffRules
 from core.step.words import Words
 from storage.database import Database
 
 SETTINGS = "helpkin.toml"
 _LOCAL_STAFF = Mention(platform="local", id="staff")
-_SAMPLE_RESOURCES = {"figma": Resource(), "github": Resource()}
+_SAMPLE_RESOURCES = {"Figma": Resource(), "GitHub": Resource()}
 
 
 @dataclass(frozen=True)
@@ -71,9 +72,13 @@ class Folder:
 
     @property
     def examples(self) -> list[Example]:
-        working = ((name, agent) for name, agent in self.agents.items() if agent.enabled)
-        listed = ((name, intent, texts) for name, agent in working for intent, texts in agent.examples.items())
-        return [Example(agent=name, intent=intent, text=text) for name, intent, texts in listed for text in texts]
+        """Those of an agent that is switched off route nowhere, so that its messages do not drift to another."""
+        return [
+            Example(agent=name if agent.enabled else FIRST_AGENT, intent=intent, text=text)
+            for name, agent in self.agents.items()
+            for intent, texts in agent.examples.items()
+            for text in texts
+        ]
 
     @cached_property
     def words(self) -> Words:

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import Literal, TypeVar
 
-from sqlalchemy import select
+from sqlalchemy import func, select
 
 from core.state.action import Action
 from core.state.base import Entity
@@ -29,6 +29,41 @@ class Parked:
     conversation: str
     at: datetime
     error: str = ""
+
+
+@dataclass(frozen=True)
+class Workload:
+    backlog_events: int
+    """Due, and not yet handled."""
+    backlog_effects: int
+    """In the outbox, and not parked."""
+    backlog_seconds: float
+    """The longest that any of those has waited."""
+    parked_events: int
+    parked_effects: int
+    escalations: int
+    actions_with_staff: int
+
+
+def workload(db: Database) -> Workload:
+    """Cheap enough to ask often: the history is not read."""
+    i, o, now = tables.inbox.c, tables.outbox.c, datetime.now(UTC)
+    with db.transaction("snapshot") as tx:
+        (events, first_event), (effects, first_effect) = (
+            tx.rows(select(func.count(), func.min(at)).where(waiting))[0]
+            for at, waiting in ((i.at, i.due_at <= now), (o.made_at, o.lane.is_not(None)))
+        )
+        marks = (i.parked_at, o.parked_at, tables.matters.c.with_staff_since, tables.actions.c.with_staff_since)
+        counts = [tx.value(select(func.count(mark)).where(mark.is_not(None))) for mark in marks]
+    oldest = min(first_event or now, first_effect or now, now)
+    return Workload(events, effects, (now - oldest).total_seconds(), *counts)
+
+
+def turns_since(db: Database, since: datetime) -> int:
+    c, j = tables.conversations.c, tables.journal.c
+    active = j.conversation.in_(select(c.id).where(c.active_at >= since))
+    with db.transaction("read") as tx:
+        return int(tx.value(select(func.count()).where(active, j.type == "turn", j.at >= since)))
 
 
 def all_actions(db: Database) -> Iterator[Action]:
@@ -62,6 +97,12 @@ def matters_of(db: Database, conversation: str) -> list[Matter]:
     m = tables.matters.c
     rows = db.stream(select(m.data).where(m.conversation == conversation).order_by(m.number))
     return [Matter.model_validate_json(data) for (data,) in rows]
+
+
+def actions_in(db: Database, conversation: str) -> list[Action]:
+    a = tables.actions.c
+    rows = db.stream(select(a.data).where(a.conversation == conversation).order_by(a.number))
+    return [Action.model_validate_json(data) for (data,) in rows]
 
 
 def parked(db: Database) -> list[Parked]:

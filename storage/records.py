@@ -141,8 +141,9 @@ def _owned(tx: Tx, sample: bool, kind: type[R], customer_id: str, reference: str
 def _payment(tx: Tx, sample: bool, customer_id: str, reference: str) -> Invoice | Order | None:
     if invoices := _owned(tx, sample, Invoice, customer_id, reference):
         return invoices[0]
-    orders = _owned(tx, sample, Order, customer_id, reference)
-    return orders[0] if orders else None
+    # Shopify numbers an order #1001, and people type it either way.
+    spellings = (reference, reference[1:] if reference.startswith("#") else f"#{reference}")
+    return next((order for name in spellings for order in _owned(tx, sample, Order, customer_id, name)), None)
 
 
 def _outcome(tx: Tx, action: Action) -> Done | Rejected | None:

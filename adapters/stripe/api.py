@@ -1,25 +1,44 @@
 """The library's client, its paging and its errors."""
 
 import asyncio
-from collections.abc import AsyncIterator, Awaitable
+from collections.abc import AsyncIterator, Awaitable, Mapping
 from contextlib import asynccontextmanager
 from datetime import date, datetime, tzinfo
+from functools import partial
 from typing import TypeVar
 
 import aiohttp
 import stripe
 
+from adapters.retrying import retried
 from core.ports.errors import UnavailableError
 
 PAGE = 100
 T = TypeVar("T", bound=stripe.StripeObject)
 
 
+class _Http(stripe.AIOHTTPClient):
+    """Tries a read again, since one hiccup should not cost a customer their answer. A write is sent once."""
+
+    async def request_async(
+        self, method: str, url: str, headers: Mapping[str, str], post_data: object = None
+    ) -> tuple[bytes, int, Mapping[str, str]]:
+        send = partial(super().request_async, method, url, headers, post_data)
+
+        async def read() -> tuple[bytes, int, Mapping[str, str]]:
+            body, status, received = await send()
+            if status == 429 or status >= 500:
+                raise stripe.APIError(http_status=status)
+            return body, status, received
+
+        return await (retried(read) if method.lower() == "get" else send())
+
+
 class Api:
     def __init__(self, key: str, url: str | None, seconds: float) -> None:
         # It would write an id under the operator's home folder and report it with each request.
         stripe.enable_telemetry = False
-        self._http = stripe.AIOHTTPClient(timeout=aiohttp.ClientTimeout(total=seconds))
+        self._http = _Http(timeout=aiohttp.ClientTimeout(total=seconds))
         self._seconds = seconds
         # The desk decides when to send again: it looks first, and knows how old the idempotency key is.
         self.v1 = stripe.StripeClient(

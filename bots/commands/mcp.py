@@ -8,8 +8,6 @@ from datetime import datetime
 from functools import partial
 from pathlib import Path
 
-from sqlalchemy import bindparam, select
-
 from adapters.mcp.serving.asking import Asker
 from adapters.mcp.serving.orders import Orders
 from adapters.mcp.serving.server import serve, server_of
@@ -23,27 +21,13 @@ from core.ports.errors import SetupError
 from core.ports.services import Clock
 from core.state.changes import Snapshot
 from core.state.events import Due, Requested
-from storage.columns import folded
 from storage.database import Database
 from storage.events import SqlEvents
+from storage.lookups import owner_of, talked_about_in
 from storage.outbox import SqlOutbox
 from storage.peers import peers
 from storage.records import StoredShop
 from storage.store import SqlStore
-from storage.tables import matters, records
-
-m, r = matters.c, records.c
-_OWNER = (
-    select(r.customer)
-    .where(r.sample == bindparam("sample"), r.key == bindparam("key"))
-    .where((r.kind == "Order") | (r.kind == "Invoice"))
-    .order_by(r.kind.desc())
-)
-_TALKED_ABOUT_IN = (
-    select(m.conversation)
-    .where(m.ticket == bindparam("ticket"), m.ending.is_(None))
-    .order_by(m.with_staff_since.is_(None), m.opened_at.desc())
-)
 
 
 def mcp(desk: Path, name: str) -> None:
@@ -86,9 +70,9 @@ async def tools_of(
         try:
             if name == "orders":
                 shop = outside.shop or await StoredShop.open(db, sample=sample)
-                yield Orders(asker, shop, partial(_owner_of, db, sample)).tools
+                yield Orders(asker, shop, partial(owner_of, db, sample)).tools
             else:
-                yield Tickets(asker, partial(_talked_about_in, db), has_records=folder.records != "mcp").tools
+                yield Tickets(asker, partial(talked_about_in, db), has_records=folder.records != "mcp").tools
         finally:
             await desk.stop()
 
@@ -108,13 +92,3 @@ def _for_requests(whole: Desk, db: Database, *, mirrored: bool) -> Desk:
     receivers = whole.setup.receivers | ({MIRROR} if mirrored else set())
     setup = replace(whole.setup, store=_RequestsOnly(db), receivers=receivers)
     return Desk(setup, Plumbing(SqlEvents(db), SqlOutbox(db), peers(db), None, {}), lambda _: whole.crew, sends=False)
-
-
-async def _owner_of(db: Database, sample: bool, reference: str) -> str | None:
-    owner: str | None = await db.read(lambda tx: tx.value(_OWNER, sample=sample, key=folded(reference)))
-    return owner
-
-
-async def _talked_about_in(db: Database, ticket: str) -> str | None:
-    conversation: str | None = await db.read(lambda tx: tx.value(_TALKED_ABOUT_IN, ticket=ticket))
-    return conversation

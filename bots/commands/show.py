@@ -17,7 +17,7 @@ from core.state.journal import Answered, Briefed, Entry, HandedOff, Heard, Noted
 from core.state.matter import Ticket
 from core.step.views import transcript
 from storage.database import Database
-from storage.reading import all_actions, find, journal, matters_of
+from storage.reading import actions_in, find, journal, matters_of
 
 # Emoji and several scripts need the joiners, and a wide or fixed space does no harm.
 _HARMLESS = "\n\t\u200c\u200d\xa0\u202f\u3000"
@@ -55,8 +55,8 @@ def page(db: Database, found: Conversation | Ticket | Action, zone: tzinfo) -> I
     for ticket_id in dict.fromkeys(matter.ticket for matter in matters_of(db, conversation.id)):
         if ticket_id and ticket_id != found.id and (ticket := find(db, Ticket, ticket_id)):
             yield from _ticket(ticket, zone)
-    for action in all_actions(db):
-        if action.conversation == conversation.id and action.id != found.id:
+    for action in actions_in(db, conversation.id):
+        if action.id != found.id:
             yield from _action(action, zone)
     yield Text("Transcript", "bold")
     for entry in entries:

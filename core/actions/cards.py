@@ -26,7 +26,7 @@ def ref_of(action: Action) -> str:
 def confirm_card(step: Step, action: Action) -> Card:
     """Once it no longer waits for the customer, the card says why, and has no buttons."""
     say = step.voice
-    card = Card(title=word(step, say, action, "what"), text=word(step, say, action, "terms"))
+    card = Card(badge=action.badge, title=word(step, say, action, "what"), text=word(step, say, action, "terms"))
     if action.waits_for != "customer":
         return card.but(footer=say(f"state.{_state(action)}"))
     buttons = (say.button("confirm", ref_of(action), "primary"), say.button("cancel", ref_of(action)))

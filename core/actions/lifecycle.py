@@ -40,7 +40,8 @@ def show(step: Step, action: Action, badge: str = "") -> None:
     if action.waits_for == "customer":
         if action.customer_card:
             step.edit(action.customer_card, confirm_card(step, action).but(buttons=(), footer=""))
-        action.customer_card = step.tell(confirm_card(step, action).but(badge=badge)).id
+        action.badge = badge
+        action.customer_card = step.tell(confirm_card(step, action)).id
         step.conversation.just_offered = action.id, step.setup.clock.now()
         return
     if action.needs_staff and not action.staff_cards:

@@ -27,7 +27,9 @@ async def attempt(
         record = await kind.read(action.customer, action.reference)
         if record is None or kind.basis(record) != kind.basis(kind.record_of(action)):
             if in_doubt_for is not None:
-                return Unknown(reason="The record changed after an attempt that got no answer.")
+                # Most likely the change is that very attempt, which has only now gone through.
+                found = await performer.look_up(action)
+                return found or Unknown(reason="The record changed after an attempt that got no answer.")
             return Changed(record=record.model_dump(mode="json") if record else None)
         await mark_started()
         return await performer.perform(action)

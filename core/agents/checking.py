@@ -9,6 +9,7 @@ from core.ports.errors import UnavailableError
 from core.state.journal import Answered, Briefed, Heard, Told
 from core.step.step import Step
 from core.text.claims import Claim, claims_in, ids_in, links_in
+from core.text.masking import EMAIL
 
 # These briefs repeat words of a customer or a model.
 _UNVOUCHED = ("situation", "check")
@@ -19,12 +20,12 @@ async def fault_in(reply: str, step: Step, member: Member, trade: Trade) -> str 
     """What the agent is told. It never repeats the id or link, which would then pass for known."""
     if not reply.strip():
         return "It was empty."
-    ids, links = ids_in(reply), links_in(reply)
+    ids, links = {*ids_in(reply), *re.findall(EMAIL, reply)}, links_in(reply)
     if ids or links:
         vouched = "\n".join([member.role.instructions, *_vouched(step)])
         typed = "\n".join(_typed(step))
         if not all(_has(vouched, one) or _has(typed, one) for one in ids):
-            return "It named an id that neither the records, your tools nor the customer gave."
+            return "It named an id or an address that neither the records, your tools nor the customer gave."
         if not all(_link_is_known(link.url, vouched, typed if link.in_code else None) for link in links):
             return "It held a link that is in none of the articles or records. Leave it out."
     for claim in claims_in(reply):

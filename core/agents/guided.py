@@ -13,7 +13,7 @@ from core.ports.model import Answer, Choice, Request
 from core.state.base import mint
 from core.state.conversation import FIRST_AGENT
 from core.state.journal import Answered, Call, Entry, Heard, Used
-from core.step.views import clip, first_line
+from core.step.views import clip
 from core.step.words import Voice, Words
 from core.text.phrases import alarming
 
@@ -75,14 +75,15 @@ class Guided:
         return opening
 
     def _topics(self, request: Request, say: Voice, text: str, *, solves: bool = False) -> Screen:
-        heard = [entry.text for entry in request.journal if isinstance(entry, Heard) and not entry.choice]
         options: list[tuple[str, Move]] = []
         for name, member in self._team.items():
             title = member.agent.title or name.title()
-            arguments = {"reason": first_line(next(iter(heard), title)), "context": "", "intent": member.agent.intent}
+            arguments = {"reason": "", "context": "", "intent": member.agent.intent}
             if f"{TRANSFER}{name}" in _tools(request):
                 options.append((title, Use(tool=f"{TRANSFER}{name}", arguments={**arguments, "mood": "calm"})))
-            elif name == request.role.agent and (opening := self._menu.opening(name, _tools(request), say)):
+            elif name == request.role.agent != FIRST_AGENT and (
+                opening := self._menu.opening(name, _tools(request), say)
+            ):
                 options.append((title, opening))
         return Screen(text=text, options=tuple(options), solves=solves)
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from core.agents.briefing import unanswered
+from core.agents.briefing import question, unanswered
 from core.agents.controls import Escalate, NewMatter, Transfer
 from core.matters.matters import classify, current_matter, open_matter, raise_priority
 from core.matters.solutions import withdraw_solution
@@ -56,5 +56,6 @@ def start_new_matter(step: Step, new: NewMatter) -> None:
         withdraw_solution(step, old)
         step.conversation.previous = ""
         step.start_window(keeping=len(unanswered(step.window)))
-        open_matter(step).unrelated = True
+        fresh = open_matter(step)
+        fresh.unrelated, fresh.question = True, first_line(question(step.window), 300)
     classify(step, current_matter(step), new.intent, first_line(new.subject))

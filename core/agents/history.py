@@ -59,7 +59,8 @@ def _parts(entry: Entry, agent: str) -> Iterator[str | FileRef | Answered]:
         case Told() if entry.by == "desk" or entry.name != agent:
             yield _note(f"The {entry.name or 'desk'} told the customer: {entry.text}")
         case HandedOff() if entry.target == agent:
-            yield _note(f"{entry.source} handed off to you. In its words: {entry.reason} {entry.summary}")
+            said = f"{entry.reason} {entry.summary}".strip()
+            yield _note(f"{entry.source} handed off to you. In its words: {said}" if said else "This has come to you.")
         case Answered() if entry.agent == agent and entry.by == "model":
             yield _shortened(entry)
         case Answered():

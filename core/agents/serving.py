@@ -35,8 +35,9 @@ async def serve(step: Step, crew: Crew) -> None:
         return
     is_new = not any(isinstance(entry, Turned) for entry in step.window) and not matter.updates_seen
     if is_new and (incident := incidents.matching(board, asked)) and alarming(asked) != "angry":
-        incidents.join(step, matter, incident)
+        await incidents.join(step, matter, incident)
         return
+    matter.question = matter.question or first_line(asked, 300)
     supersede(step)
     trim(step)
     if step.conversation.agent == FIRST_AGENT and not is_new:
@@ -44,7 +45,7 @@ async def serve(step: Step, crew: Crew) -> None:
     turn = Turn(step, crew)
     outcome = await turn.run()
     await _conclude(turn, outcome)
-    _record(turn, outcome, asked)
+    _record(turn, outcome)
 
 
 async def _conclude(turn: Turn, outcome: Outcome) -> None:
@@ -87,17 +88,16 @@ def _offer_choices(step: Step, reply: Card, answer: Answer, *, solves: bool) -> 
     choices = {mint("K", 6): (clip(choice.label, 70), choice.value) for choice in answer.choices}
     buttons = [step.voice.labelled(label, "choose", ref) for ref, (label, _) in choices.items() if label]
     person = [] if solves else [step.voice.button("person")]
-    step.ask(post_reply(step, reply.but(buttons=(*buttons, *person)), step.conversation.agent, solves=solves))
+    step.ask(
+        post_reply(step, step.greeting(reply).but(buttons=(*buttons, *person)), step.conversation.agent, solves=solves)
+    )
     step.conversation.choices = choices
 
 
-def _record(turn: Turn, outcome: Outcome, asked: str) -> None:
+def _record(turn: Turn, outcome: Outcome) -> None:
     step, matter = turn.step, current_matter(turn.step)
     cost = sum((answer.usage.cost for answer in turn.answers if answer.usage), Decimal(0))
     matter.cost += cost
-    intent = step.setup.intents.get(matter.intent or "")
-    needs_no_article = matter.sourced or bool(intent and (intent.account or intent.for_staff))
-    matter.gap = "" if needs_no_article else matter.gap or first_line(asked, 300)
     step.journal.append(
         Turned(
             at=step.now,

@@ -208,7 +208,9 @@ class Turn:
         log.info("handoff.started", **{"from": source, "to": transfer.target, "reason": transfer.intent})
         if escalation := hand_off(self.step, transfer, first=len(self.handoffs) == 1, by=answer.by):
             return escalation
-        if self.step.setup.intents[transfer.intent].account and self.member.sees_accounts and not is_ready(self.step):
+        # When agents pass a message on among themselves, what it needs is not plain, so the tools' own gate decides.
+        plainly = len(self.handoffs) == 1 and self.step.setup.intents[transfer.intent].account
+        if plainly and self.member.sees_accounts and not is_ready(self.step):
             self.trace.append(Span(type="gate", name="verification", agent=transfer.target))
             return Verify()
         return None

@@ -17,7 +17,6 @@ from core.state.changes import Claim
 from core.state.conversation import FIRST_AGENT
 from core.state.journal import Answered, Call, Heard
 from core.step.setup import Setup
-from core.step.views import first_line
 
 Notify = Callable[[str, bool, str], Awaitable[None]]
 """Tell staff that a trouble began or ended, if they have not been told."""
@@ -40,7 +39,7 @@ class Routed:
         tool = f"{TRANSFER}{route.agent}" if route else ""
         if route is None or self._intents[route.intent].for_staff or all(t.name != tool for t in request.role.tools):
             return await self._inner.answer(request)
-        arguments = {"reason": first_line(asked), "context": "", "intent": route.intent, "mood": "calm"}
+        arguments = {"reason": "", "context": "", "intent": route.intent, "mood": "calm"}
         return Answer(calls=(Call(id=mint("router"), tool=tool, arguments={**arguments}),), by="router")
 
 

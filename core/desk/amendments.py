@@ -1,12 +1,20 @@
 """Edits and deletions. Neither changes an action."""
 
+from functools import reduce
+from itertools import takewhile
+
 from core.identity.codes import hide_codes
 from core.identity.places import lose_home
 from core.state.events import Amended
-from core.state.journal import Heard, Told, Turned
+from core.state.journal import Briefed, Entry, Heard, Noted, Told, Turned
+from core.state.matter import Matter, Ticket
 from core.state.people import Address
 from core.step.step import Step
 from core.step.views import first_line
+
+_QUOTED_LENGTHS = (600, 300, 140)
+# Anything shorter would be found where it was never quoted.
+_TELLING = 10
 
 
 async def on_amended(step: Step, amended: Amended) -> None:
@@ -18,35 +26,40 @@ async def on_amended(step: Step, amended: Amended) -> None:
             lose_home(step, say_so=False)
         return
     journal = await step.whole_journal()
+    waiting = list(takewhile(lambda entry: not isinstance(entry, Turned), reversed(step.window)))
     for number, entry in enumerate(journal):
         if not (isinstance(entry, Heard | Told) and entry.message == amended.at.message_key):
             continue
-        unanswered = conversation.turn_due and not any(isinstance(later, Turned) for later in journal[number:])
+        unanswered = conversation.turn_due and any(other is entry for other in waiting)
         if amended.text is None:
-            _redact(step, number, entry)
-            others = (other for other in journal[number:] if isinstance(other, Heard) and other is not entry)
-            follows_answer = number <= conversation.window or not isinstance(journal[number - 1], Heard)
-            conversation.turn_due &= not (unanswered and follows_answer and not any(others))
+            await _redact(step, journal, number, entry)
+            if unanswered and all(other is entry for other in waiting if isinstance(other, Heard)):
+                conversation.turn_due = False
         elif unanswered:
             step.rewrite(number, entry.model_copy(update={"text": hide_codes(conversation, amended.text)}))
 
 
-def _redact(step: Step, number: int, entry: Heard | Told) -> None:
-    """Our copy, and the subjects that were made from it."""
+async def _redact(step: Step, journal: list[Entry], number: int, entry: Heard | Told) -> None:
+    """Our copy, and the subjects and notes that quote it."""
     gone = step.staff_voice("message.deleted")
-    changes: dict[str, object] = {"text": gone}
-    if isinstance(entry, Heard):
-        step.changes.erased_files |= {file.id for file in entry.files}
-        changes |= {"files": (), "ids_in_files": ()}
-    step.rewrite(number, entry.model_copy(update=changes))
-    whole = first_line(entry.text, len(entry.text) + 1)
+    blanks: dict[str, object] = {"files": (), "ids_in_files": ()} if isinstance(entry, Heard) else {}
+    step.rewrite(number, entry.model_copy(update={"text": gone, **blanks}))
+    if not isinstance(entry, Heard):
+        return
+    step.changes.erased_files |= {file.id for file in entry.files}
+    quoted = [first_line(entry.text, most) for most in _QUOTED_LENGTHS if len(entry.text) >= _TELLING]
 
     def without(text: str) -> str:
-        return gone if text and whole and (whole in text or whole.startswith(text.removesuffix("…"))) else text
+        return reduce(lambda rest, quote: rest.replace(quote, gone), quoted, text)
 
-    for matter in step.matters:
-        matter.subject, matter.gap = without(matter.subject), without(matter.gap)
+    for later, other in enumerate(journal[number:], number):
+        if isinstance(other, Noted | Briefed) and without(other.text) != other.text:
+            step.rewrite(later, other.model_copy(update={"text": without(other.text)}))
+    step.conversation.previous = without(step.conversation.previous)
+    if matter := await step.get(Matter, entry.matter or ""):
+        matter.subject, matter.question, matter.gap = map(without, (matter.subject, matter.question, matter.gap))
         if matter.escalation:
             matter.escalation.summary = without(matter.escalation.summary)
-        if ticket := step.ticket_of(matter):
-            ticket.subject = without(ticket.subject)
+        if ticket := await step.get(Ticket, matter.ticket or ""):
+            ticket.subject, ticket.resolution = without(ticket.subject), without(ticket.resolution)
+            ticket.notes = [note.model_copy(update={"text": without(note.text)}) for note in ticket.notes]

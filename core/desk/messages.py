@@ -75,6 +75,7 @@ async def _hear(step: Step, said: Said, text: str) -> None:
         at=step.now,
         text=text,
         message=said.at.message_key,
+        matter=matter.id,
         choice=_choice(step, text, typed_freely=meaning is None),
         files=tuple(file.ref for file in files),
         ids_in_files=tuple(sorted(ids_in("\n".join(written)))) if files else (),
@@ -116,5 +117,5 @@ async def click_choose(step: Step, click: Clicked, ref: str) -> None:
         return
     label, value = step.conversation.choices[ref]
     step.journal.append(Heard(at=step.now, text=label, choice=value))
-    step.ask(None)
+    step.ask(None, answered=label)
     step.conversation.turn_due = True

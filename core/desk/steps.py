@@ -8,6 +8,7 @@ import structlog
 from core.agents.serving import serve
 from core.agents.turn import Crew
 from core.desk.table import handle
+from core.matters.matters import note_gap
 from core.matters.outside import mirror_tickets
 from core.matters.tickets import update_ticket
 from core.ports.store import ConflictError, Events, Peers
@@ -67,6 +68,7 @@ class Steps:
             await self._take_turn(step, Urgency.RESTARTS if patient else Urgency.SILENCES)
         if not isinstance(snapshot.event, Replied):
             for matter in step.matters:
+                note_gap(step, matter)
                 update_ticket(step, matter)
             mirror_tickets(step)
         return step.finish()

@@ -9,7 +9,7 @@ from datetime import timedelta
 from core.state.base import mint
 from core.state.cards import Card
 from core.state.changes import Claim
-from core.state.conversation import Conversation, Verification
+from core.state.conversation import Conversation, Posted, Verification
 from core.state.effects import Mail
 from core.step.step import Step
 
@@ -56,8 +56,8 @@ def prompt(step: Step, key: str, *verbs: str, footer: str = "", badge: str = "")
     email = verification.email if verification else ""
     text = voice(key, email=email, minutes=step.rules.identity.code_minutes)
     card = Card(badge=badge, text=text, footer=footer, buttons=tuple(voice.button(verb) for verb in verbs))
-    posted = step.tell(card, recorded=text)
-    step.ask(posted.model_copy(update={"card": card.but(footer="")}))
+    posted = step.tell(step.greeting(card), recorded=text)
+    step.ask(Posted(id=posted.id, card=posted.card.but(footer="")))
 
 
 async def is_locked(step: Step, email: str) -> bool:

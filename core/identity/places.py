@@ -1,5 +1,7 @@
 """Opening a private thread, moving a conversation into one, and losing it."""
 
+from datetime import timedelta
+
 from core.matters.cards import thread_link
 from core.state.base import mint
 from core.state.cards import Card, Hyperlink
@@ -9,6 +11,8 @@ from core.state.journal import Heard
 from core.state.people import Address
 from core.step.step import Step
 from core.step.views import clip, first_name
+
+_A_WHILE = timedelta(minutes=2)
 
 
 def open_home(step: Step, opening: str = "") -> None:
@@ -20,7 +24,11 @@ def open_home(step: Step, opening: str = "") -> None:
 
 
 async def click_get_help(step: Step, click: Clicked, _: str) -> None:
-    open_home(step)
+    if step.conversation.unopened:
+        open_home(step)
+    elif step.now - (step.journal[-1].at if step.journal else step.conversation.opened_at) > _A_WHILE:
+        # This also finds out a thread that was deleted while the desk was down.
+        step.say("message.greeting", name=first_name(step.conversation))
     step.whisper(
         click, Card(text=step.voice("place.yours"), links=thread_link(step.conversation, step.voice("place.link")))
     )
@@ -58,5 +66,6 @@ def _open(step: Step, thread: str, key: str, quoted: str) -> None:
     conversation = step.conversation
     quotes = ((conversation.person.name, clip(quoted, 1000)),) if quoted else ()
     card = Card(text=step.voice(key, name=first_name(conversation)), quotes=quotes)
+    conversation.greeted = True
     if conversation.origin:
         step.send(Open(id=thread, person=conversation.person, near=conversation.origin, card=card))

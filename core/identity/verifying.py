@@ -13,8 +13,8 @@ from core.state.events import Clicked
 from core.state.journal import Heard
 from core.state.people import Customer
 from core.step.step import Step
+from core.text.masking import EMAIL
 
-_EMAIL = re.compile(r"[A-Za-z0-9_][A-Za-z0-9._%+'-]{0,63}@[A-Za-z0-9-]{1,63}(?:\.[A-Za-z0-9-]{1,63})+")
 # A message with no more than this besides an address or a code says nothing else.
 _CHATTER = 30
 
@@ -55,7 +55,7 @@ async def take_answer(step: Step, text: str, message: str | None) -> bool:
     if verification is None or verification.stage == "picking":
         return False
     digests = digests_in(step.conversation, text) if verification.stage == "code" else []
-    email = _EMAIL.search(text)
+    email = re.search(EMAIL, text)
     is_try = verification.digest in digests or (len(digests) == 1 and len(text) <= 6 + _CHATTER)
     if not is_try and not email:
         return False

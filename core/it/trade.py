@@ -65,7 +65,10 @@ class ItMenu:
     def opening(self, agent: str, tools: frozenset[str], say: Voice) -> Move | None:
         options: list[tuple[str, Move]] = []
         if request_access.name in tools:
-            options += [(name.title(), _ask(say("menu.why"), name)) for name in list(self._resources)[:15]]
+            options += [
+                (name.capitalize() if name.islower() else name, _ask(say("menu.why"), name))
+                for name in list(self._resources)[:15]
+            ]
             other = Use(tool=request_access.name, arguments={"reason": say("menu.reason")}, fills="resource")
             options += [(say("menu.other_access"), _typed(say("menu.what_access"), other))]
             options += [(say("menu.reset"), to_staff(say("menu.reset")))]
@@ -98,7 +101,7 @@ def it_trade(rules: ItRules, listed: Mapping[str, Resource], hooks: Performer | 
         customers=Employees(rules.email_domains),
         kinds=[Access(resources, hooks), Equipment()],
         tools=[request_access, request_equipment],
-        menu=ItMenu(resources),
+        menu=ItMenu(listed),
         policy=f"Resources, by the names to use: {', '.join(resources) or 'none are listed'}.",
         for_employees=True,
         has_accounts=bool(rules.email_domains),

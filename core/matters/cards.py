@@ -22,7 +22,9 @@ def who(step: Step, customer: Customer | None = None) -> tuple[str, str]:
     person, customer = conversation.person, customer or conversation.customer
     if customer is None:
         return say("label.customer"), say("staff.unverified", name=person.name, handle=person.key)
-    account = say("staff.verified", name=customer.name, email=customer.email, id=customer.id, handle=person.key)
+    # Outside chat, nobody has proved anything: the client only named the account.
+    key = "staff.verified" if conversation.origin else "staff.named"
+    account = say(key, name=customer.name, email=customer.email, id=customer.id, handle=person.key)
     return say("label.customer"), account
 
 

@@ -42,7 +42,7 @@ async def escalate(
         return
     text = f"{voice('escalation.told', ticket=matter.ticket)} {await expectation(step)}"
     step.retire(escalation.notice)
-    escalation.notice = step.tell(Card(text=text, buttons=(voice.button("keep_trying", matter.id),)))
+    escalation.notice = step.tell(step.greeting(Card(text=text, buttons=(voice.button("keep_trying", matter.id),))))
 
 
 async def hand_to_staff(

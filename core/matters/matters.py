@@ -4,6 +4,7 @@ from core.state.base import mint
 from core.state.conversation import FIRST_AGENT
 from core.state.matter import Matter, Priority, Ticket, higher
 from core.step.step import Step
+from core.step.views import first_line
 
 
 def open_matter(step: Step) -> Matter:
@@ -38,8 +39,16 @@ async def revive_matter(step: Step, matter_id: str) -> Matter:
 def classify(step: Step, matter: Matter, intent: str, subject: str) -> None:
     """The first intent that needs a ticket sticks, since the ticket is filed under it."""
     if not (matter.ticket and matter.intent):
-        matter.intent, matter.subject = intent, subject
+        matter.intent, matter.subject = intent, subject or first_line(matter.question)
     raise_priority(matter, step.setup.intents[intent].priority)
+
+
+def note_gap(step: Step, matter: Matter) -> None:
+    """Search nearly always finds something, so a question that still needed a person counts too."""
+    intent = step.setup.intents.get(matter.intent or "")
+    needs_article = not (matter.reference or (intent and (intent.account or intent.for_staff)))
+    unanswered = not matter.sourced or matter.escalated_for in ("asked", "agent", "not_solved")
+    matter.gap = matter.question if needs_article and unanswered else ""
 
 
 def raise_priority(matter: Matter, priority: Priority) -> None:

@@ -18,9 +18,10 @@ async def ask_for_rating(step: Step, matter: Matter) -> None:
     since = step.now - timedelta(days=survey.every_days)
     askees = [matter.person.key, *([f"customer:{customer.id}"] if customer else [])]
     claims = (Claim(f"survey:{askee}", matter.id, most=1, since=since) for askee in askees if survey.every_days)
-    if not survey.enabled or not await step.try_claims(*claims):
+    by_mail = bool(survey.url and customer and step.setup.has_mail)
+    if not (survey.enabled and (by_mail or step.conversation.home) and await step.try_claims(*claims)):
         return
-    if survey.url and customer and step.setup.has_mail:
+    if by_mail and survey.url and customer:
         url = survey.url.replace("{ticket}", matter.ticket or "")
         step.send(Mail(to=customer.email, subject=voice("survey.subject"), body=voice("survey.mail", url=url)))
     else:

@@ -9,6 +9,7 @@ from core.matters.solutions import propose_solution
 from core.state.base import mint
 from core.state.board import Board, Incident
 from core.state.cards import Card
+from core.state.changes import Claim
 from core.state.events import Clicked, Commanded
 from core.state.matter import Matter
 from core.step.step import Step
@@ -49,10 +50,16 @@ async def click_update(step: Step, click: Clicked, ref: str) -> None:
     incident.updates.append(click.answers.get("text", "").strip())
     incident.ended_at = step.now if click.button.startswith("end_incident") else None
     step.edit(incident.card, _card(step, incident), "staff")
-    sent = step.staff_voice("incident.sent", name=click.by.name, count=len(incident.followers))
+    followers = await step.store.claimed(incident.id, None)
+    sent = step.staff_voice("incident.sent", name=click.by.name, count=len(followers))
     step.tell_staff(Card(quotes=((sent, incident.updates[-1]),)), under=incident.card)
-    for conversation in incident.followers:
-        step.set_timer("incident", incident.id, step.now, conversation)
+    for follower in followers:
+        step.set_timer("incident", incident.id, step.now, follower.partition(":")[0])
+
+
+def _follower(step: Step, incident_id: str) -> str:
+    """Followers are claims on the ledger, since a crowd that all wrote to the board would keep colliding."""
+    return f"{step.conversation.id}:{incident_id}"
 
 
 def matching(board: Board, text: str) -> Incident | None:
@@ -63,13 +70,17 @@ def matching(board: Board, text: str) -> Incident | None:
     return next((incident for incident in board.open_incidents if any(map(mentions, incident.keywords))), None)
 
 
-def join(step: Step, matter: Matter, incident: Incident) -> None:
+async def join(step: Step, matter: Matter, incident: Incident) -> None:
     conversation, say = step.conversation, step.voice
     matter.incident, matter.updates_seen, matter.sourced = incident.id, len(incident.updates), True
-    incident.followers = sorted({*incident.followers, conversation.id})
+    step.claim(Claim(incident.id, _follower(step, incident.id)))
+    # An update that is being posted just now does not know of this follower yet.
+    step.set_timer("incident", incident.id, step.now + timedelta(minutes=1))
     card = Card(title=say("incident.known"), text=incident.updates[-1], footer=say("incident.will_update"))
     step.ask(step.tell(card.but(buttons=(say.button("something_else", matter.id), say.button("person")))))
-    joined = step.staff_voice("incident.joined", name=conversation.person.name, count=len(incident.followers))
+    joined = step.staff_voice(
+        "incident.joined", name=conversation.person.name, count=await step.claimed(incident.id, None)
+    )
     links = thread_link(conversation, step.staff_voice("label.thread"))
     step.tell_staff(Card(text=joined, links=links), under=incident.card)
 
@@ -94,9 +105,7 @@ async def click_something_else(step: Step, click: Clicked, ref: str) -> None:
     if matter is None or matter.id != ref or matter.incident is None:
         step.whisper(click, step.voice("stale.moved_on"))
         return
-    for incident in (await step.board()).incidents:
-        if incident.id == matter.incident:
-            incident.followers = [follower for follower in incident.followers if follower != step.conversation.id]
+    step.release(_follower(step, matter.incident))
     matter.incident = None
     step.ask(None)
     step.brief("incident", "The customer says that their problem is not this incident. Help them with it.")

@@ -92,6 +92,7 @@ class Action(Entity):
     ended_at: datetime | None = None
 
     customer_card: str | None = None
+    badge: str = ""
     staff_cards: list[str] = Field(default_factory=list)
 
     @property

@@ -16,8 +16,6 @@ class Incident(Mutable):
     """The services that it affects, and other words by which customers describe it."""
     updates: list[str]
     card: str = ""
-    followers: list[str] = Field(default_factory=list)
-    """Conversations."""
     ended_at: datetime | None = None
 
 

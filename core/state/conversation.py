@@ -66,6 +66,7 @@ class Conversation(Entity):
     matter: str | None = None
     previous: str = ""
     """A line on the matter before this one."""
+    greeted: bool = False
     turn_due: bool = False
 
     verification: Verification | None = None

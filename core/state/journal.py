@@ -60,6 +60,7 @@ class Heard(_Entry):
     type: Literal["heard"] = "heard"
     text: str
     message: str | None = None
+    matter: str | None = None
     choice: str | None = None
     files: tuple[FileRef, ...] = ()
     ids_in_files: tuple[str, ...] = ()

@@ -75,8 +75,9 @@ class Matter(Entity):
     """How many of an incident's updates the customer has had."""
     sourced: bool = False
     """An article, a record or a tool had something to say on it."""
+    question: str = ""
     gap: str = ""
-    """The question, if nothing had."""
+    """The question, if no article answered it."""
     drafts: dict[str, int] = Field(default_factory=dict)
     """How many were `sent` unchanged, `edited` and `discarded`."""
 

@@ -15,6 +15,7 @@ from core.state.journal import Briefed, Entry, Noted, Speaker, Told
 from core.state.matter import Matter, Ticket
 from core.state.people import Address
 from core.step.setup import Setup
+from core.step.views import first_name
 from core.step.words import Voice
 
 E = TypeVar("E", bound=Entity)
@@ -115,7 +116,7 @@ class Step:
         """Post to the customer. `recorded` is what the journal keeps, when that is not the card's own text."""
         conversation = self.conversation
         self.journal.append(Told(at=self.now, by=by, name=name, text=card.plain if recorded is None else recorded))
-        conversation.just_offered = None
+        conversation.just_offered, conversation.greeted = None, True
         by_agent = by == "agent"
         post = Post(to=conversation.home or "", card=card, by_agent=by_agent, rank=rank or int(by_agent))
         if conversation.home:
@@ -127,9 +128,19 @@ class Step:
     def say(self, key: str, /, **facts: object) -> Posted:
         return self.tell(Card(text=self.voice(key, **facts)))
 
-    def ask(self, posted: Posted | None) -> None:
+    def greeting(self, card: Card) -> Card:
+        """With a greeting before it, if it is the first thing that the desk says here."""
+        conversation = self.conversation
+        if conversation.greeted:
+            return card
+        part = "markdown" if card.markdown else "text"
+        name = "".join(letter for letter in first_name(conversation) if letter.isalnum() or letter in "-'")
+        return card.but(**{part: f"{self.voice('message.hello', name=name)} {getattr(card, part)}"})
+
+    def ask(self, posted: Posted | None, *, answered: str = "") -> None:
         """Make this the one question whose buttons work."""
-        self.retire(self.conversation.prompt)
+        last = self.conversation.prompt
+        self.retire(Posted(id=last.id, card=last.card.but(footer=f"→ {answered}")) if last and answered else last)
         self.conversation.prompt, self.conversation.choices = posted, {}
 
     def badge(self) -> str:

@@ -36,7 +36,10 @@ _INTRODUCED = (
     r"(?ai)([?&;](?:password|passwd|pwd|pass|sig|signature|key)=)(?!\[secret])[^\s&;#>)]+",
     r"(?ai)(\b(?:cvv2?|cvc2?)(?: is)?[ :=]{0,3})\d{3,4}\b",
 )
-_EMAIL = r"(?<![A-Za-z0-9_.+%-])[A-Za-z0-9_.+%\xc0-\u024f-]{1,64}@[A-Za-z0-9\xc0-\u024f-]+(?:\.[A-Za-z0-9-]+)+"
+EMAIL = (
+    r"(?<![A-Za-z0-9_.+%-])[A-Za-z0-9_\xc0-\u024f][A-Za-z0-9_.+%'\xc0-\u024f-]{0,63}"
+    r"@[A-Za-z0-9\xc0-\u024f-]+(?:\.[A-Za-z0-9-]+)+"
+)
 _PHONE = r"""(?ax) (?<![\w#$.-]) (?:
     \+\d{1,3} (?:[ .()-]{0,2}\d){6,13}
   | (?:1[ .-])? (?:\(\d{3}\)\ ?|\d{3}[ .-]?) \d{3}[ .-]?\d{4}
@@ -55,7 +58,7 @@ def mask(text: str) -> str:
 
 def scrub(text: str, names: Iterable[str] = ()) -> str:
     """Mask, and also replace email addresses, phone numbers and these names, whole or in part."""
-    text = re.sub(_PHONE, "[phone]", re.sub(_EMAIL, "[email]", mask(text)))
+    text = re.sub(_PHONE, "[phone]", re.sub(EMAIL, "[email]", mask(text)))
     whole = {name.strip() for name in names if name.strip()}
     # A part counts only as it is written in the name, so that Will Page leaves "will" and "page" alone.
     parts = {part for name in whole for part in name.split() if len(part) > 1 or not part.isascii()}

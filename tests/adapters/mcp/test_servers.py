@@ -12,7 +12,7 @@ from mcp.server import MCPServer
 
 from adapters.mcp.config import HttpServer, StdioServer
 from adapters.mcp.servers import Servers
-from core.ports.errors import SetupError, UnavailableError
+from core.ports.errors import NotSentError, SetupError, UnavailableError
 from tests.standins.hooks import refusing
 from tests.standins.mcp_desk import TOOLS, Folder
 
@@ -113,9 +113,8 @@ async def test_a_call_that_never_left_is_a_known_failure(folder):
         folder.file.mkdir()
         os.kill(pid, signal.SIGKILL)
 
-        text, failed = await servers.call("crm__refund", REFUND)
-
-    assert failed and "Nothing was sent" in text
+        with pytest.raises(NotSentError, match="did not start"):
+            await servers.call("crm__refund", REFUND)
 
 
 async def test_servers_that_do_not_start_are_reported_without_secrets(tmp_path):

@@ -6,7 +6,7 @@ import pytest
 from adapters.stripe.shop import StripeShop
 from core.ports.errors import SetupError, UnavailableError
 from tests.backends.actions import usd
-from tests.standins.stripe_api import KEY
+from tests.standins.stripe_api import KEY, RefusalError
 
 
 async def test_every_account_on_an_address_is_found_and_no_near_miss(api, shop, jane):
@@ -19,6 +19,13 @@ async def test_every_account_on_an_address_is_found_and_no_near_miss(api, shop, 
     found = {customer.id: customer.tier for customer in await shop.with_email("jane@EXAMPLE.com")}
 
     assert found == {jane: "standard", unindexed_twin: "standard", capitals: "gold", just_now: "standard"}
+
+
+async def test_one_hiccup_does_not_fail_a_read(api, shop, jane):
+    api.mishaps["customers"] = RefusalError("Slow down", 429, "rate_limit")
+
+    assert (await shop.customer(jane)).id == jane
+    assert not api.mishaps
 
 
 async def test_an_address_stays_text_in_a_search(api, shop):

@@ -1,0 +1,76 @@
+import pytest
+
+from core.agents.wrappers import Routed
+from core.ports.knowledge import Example
+from storage import reading
+from tests.script import hand_off
+from tests.world import JANE, MEMBER, SAM
+
+EXPORTS = "---\nurl: https://help.acme.test/exports\n---\n# Exports\n\nExports are kept for nine days."
+OVERRIDE = "---\ninternal: true\n---\n# Quota override\n\nThe quota override switch is in the zebra console."
+
+
+@pytest.fixture(autouse=True)
+async def articles(world):
+    world.write("knowledge/exports.md", EXPORTS)
+    world.write("knowledge/override.md", OVERRIDE)
+    await world.start()
+
+
+def gaps(world):
+    return [m.gap for c, _ in reading.all_conversations(world.db) for m in reading.matters_of(world.db, c.id) if m.gap]
+
+
+async def test_the_article_comes_with_the_question_and_may_be_linked(world):
+    world.model.will("Nine days: see [Exports](https://help.acme.test/exports).")
+
+    thread = await world.asks(JANE, "How long are exports kept?")
+
+    assert "nine days" in world.model.last_seen
+    assert "help.acme.test" in thread.last
+    assert "Solved" in thread.buttons
+    assert gaps(world) == []
+
+
+async def test_a_question_with_no_article_is_recorded_as_a_gap(world):
+    world.model.will("I don't know. Shall I get a person?")
+
+    await world.asks(JANE, "Is there a Klingon interface?")
+
+    assert gaps(world) == ["Is there a Klingon interface?"]
+
+
+async def test_so_is_one_whose_article_did_not_spare_it_a_person(world):
+    world.model.will("The article doesn't say. Shall I get a person?")
+    thread = await world.asks(JANE, "Are exports encrypted while they are kept?")
+
+    await thread.says("Talk to a person")
+
+    assert gaps(world) == ["Are exports encrypted while they are kept?"]
+
+
+async def test_an_internal_article_reaches_staff_only_and_in_private(world):
+    world.model.otherwise = lambda _: "Let me see."
+
+    await world.dm(MEMBER).says("Where is the quota override switch?")
+    assert not world.model.saw("zebra")
+    await world.asks(SAM, "Where is the quota override switch?", calls_desk=True)
+
+    assert "zebra" in world.model.last_seen
+    assert world.private_thread(SAM).last == "Let me see."
+
+
+async def test_a_sure_router_skips_triage_and_the_badge_says_so(world):
+    class Sure:
+        async def route(self, message):
+            return Example(agent="technical", intent="technical", text="") if "blank" in message else None
+
+    routed = world.desk.crew.model
+    assert isinstance(routed, Routed)
+    routed._router = Sure()
+    world.model.will("Clear the cache.", hand_off("technical"), "Which browser?")
+
+    sure, unsure = await world.asks(JANE, "The page is blank"), await world.asks(JANE, "It is odd")
+
+    assert [thread.posts[0].card.badge for thread in (sure, unsure)] == ["Auto → Technical", "Triage → Technical"]
+    assert world.tickets[0].subject == "The page is blank"
