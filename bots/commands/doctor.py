@@ -1,6 +1,7 @@
 """`helpkin doctor`: every check that can be made, each fault with its fix."""
 
 import asyncio
+import io
 import os
 import sys
 from collections import Counter
@@ -66,6 +67,8 @@ class _Report:
 
 
 def doctor(desk: Path) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")
     report, folder = _Report(), None
     with report.checking("Settings"):
         folder = read_folder(desk)

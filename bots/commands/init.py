@@ -28,7 +28,6 @@ _WRITTEN_FROM = {
     "templates/README": "templates",
 }
 _SECRETS = ("ANTHROPIC_API_KEY", "SLACK_BOT_TOKEN", "SLACK_APP_TOKEN", "DISCORD_BOT_TOKEN", "SMTP_URL")
-_SCENARIOS = 2
 _NEXT = """
 For Slack, create the app with this link:
 
@@ -76,7 +75,7 @@ def _files(kind: str) -> Iterator[tuple[str, str]]:
         "manifest.yml": _manifest(),
         "templates/en.toml.example": _BOTS / "templates/en.toml",
         **{f"agents/{path.name}.example": path for path in sorted(built_in.glob("agents/*.md"))},
-        **{f"scenarios/{path.name}": path for path in sorted(built_in.glob("scenarios/*.*"))[:_SCENARIOS]},
+        **{f"scenarios/{path.name}": path for path in built_in.glob("scenarios/basics.*")},
     }
     for name, path in copies.items():
         yield name, path.read_text(encoding="utf-8")
