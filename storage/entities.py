@@ -49,6 +49,8 @@ def _matter(_: Tx, matter: Matter) -> Values:
         **_same(matter, "escalated_for", "escalated_at", "replied_at", "staff_replied_at", "rating", "cost"),
         "with_staff_since": (matter.escalated_at or matter.opened_at) if matter.escalation else None,
         "handoffs": ",".join(matter.handoffs),
+        **{f"drafts_{fate}": matter.drafts.get(fate, 0) for fate in ("sent", "edited", "discarded")},
+        "unanswered": bool(matter.gap),
     }
 
 
@@ -58,11 +60,12 @@ def _ticket(_: Tx, ticket: Ticket) -> Values:
 
 
 def _action(tx: Tx, action: Action) -> Values:
-    customer = action.customer.id
+    customer, decider = action.customer.id, None if action.automatic else action.decided_by
     return {
         **_same(action, "conversation", "matter", "kind", "status", "reference", "automatic", "denied"),
         **_same(action, "asked_at", "decided_at", "ended_at"),
         "customer": customer.removeprefix(FORGOTTEN) if customer.startswith(FORGOTTEN) else tx.hashed(customer),
+        "decider": f"{decider.name} ({decider.key})" if decider else None,
         "amount": action.amount.minor if action.amount else None,
         "currency": action.amount.currency if action.amount else None,
         "with_staff_since": (action.waiting_since or action.asked_at) if action.needs_staff else None,

@@ -101,6 +101,10 @@ class MatterRow(SQLModel, table=True):
     cost: Decimal = _column(Dollars)
     handoffs: str = _column()
     """Like `triage->billing,billing->returns`."""
+    drafts_sent: int
+    drafts_edited: int
+    drafts_discarded: int
+    unanswered: bool
     data: str = _column(Text)
 
 
@@ -138,6 +142,8 @@ class ActionRow(SQLModel, table=True):
     currency: str | None = _column()
     automatic: bool
     denied: bool
+    decider: str | None = _column()
+    """The staff member who approved or denied it."""
     with_staff_since: datetime | None = _column(Moment)
     """Set while it needs staff."""
     asked_at: datetime = _column(Moment, index=True)

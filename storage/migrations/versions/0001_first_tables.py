@@ -101,6 +101,10 @@ def _work() -> None:
         sa.Column("rating", sa.Integer),
         sa.Column("cost", sa.BigInteger, nullable=False),
         sa.Column("handoffs", sa.Text, nullable=False),
+        sa.Column("drafts_sent", sa.Integer, nullable=False),
+        sa.Column("drafts_edited", sa.Integer, nullable=False),
+        sa.Column("drafts_discarded", sa.Integer, nullable=False),
+        sa.Column("unanswered", sa.Boolean, nullable=False),
         sa.Column("data", sa.Text, nullable=False),
     )
     _index("matters", "conversation")
@@ -140,6 +144,7 @@ def _work() -> None:
         sa.Column("currency", sa.Text),
         sa.Column("automatic", sa.Boolean, nullable=False),
         sa.Column("denied", sa.Boolean, nullable=False),
+        sa.Column("decider", sa.Text),
         sa.Column("with_staff_since", MOMENT),
         sa.Column("asked_at", MOMENT, nullable=False),
         sa.Column("decided_at", MOMENT),

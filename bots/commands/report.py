@@ -1,0 +1,32 @@
+"""`helpkin report`: how the desk did over a period."""
+
+from datetime import UTC, datetime
+from pathlib import Path
+
+from bots.folder import read_folder
+from bots.report.page import page
+from bots.report.period import period_of
+from bots.report.sections import headlines, sections
+from bots.report.terminal import print_report
+from bots.screen import console, write_file
+from core.step.words import SOURCE_LANGUAGE
+from storage.database import Database
+from storage.reports import figures
+
+_MOST_LISTED = 20
+
+
+def report(desk: Path, since: str | None, days: int | None, until: str | None, html: Path | None) -> None:
+    folder = read_folder(desk)
+    name, zone, words = folder.settings.desk.name, folder.settings.desk.timezone, folder.words
+    period = period_of(since, days, until, datetime.now(UTC), zone)
+    with Database.open(folder.database_url) as db:
+        found = figures(db, period.edges, most_listed=None if html else _MOST_LISTED)
+
+    def cause(key: str) -> str:
+        return words.say(f"cause.{key}", SOURCE_LANGUAGE, {}).removesuffix(".") if words.has(f"cause.{key}") else key
+
+    top, parts = headlines(found), sections(found, zone, cause)
+    print_report(console(), f"{name}: {period}", top, parts, _MOST_LISTED)
+    if html:
+        write_file(html, page(name, period, found.volume, top, parts))

@@ -1,0 +1,90 @@
+"""`helpkin test`."""
+
+import asyncio
+import sys
+from collections.abc import Sequence
+from contextlib import aclosing
+from pathlib import Path
+
+from rich.console import Console
+from rich.text import Text
+
+from bots.agent_files import BUILT_IN
+from bots.commands.show import look_up
+from bots.folder import Folder, read_folder, rehearsal_folder
+from bots.knowledge import embedder_for
+from bots.scenarios.files import files_in, read_scenarios
+from bots.scenarios.recalling import recalled
+from bots.scenarios.results import junit, lines_of, shown, summary
+from bots.scenarios.running import Result, Runner
+from bots.scenarios.setting import without_embeddings
+from bots.scenarios.stage import names_in
+from bots.screen import console, write_file
+from core.ports.errors import SetupError
+from core.ports.knowledge import Article
+from core.state.conversation import Conversation
+from storage.articles import StoredArticles
+from storage.database import Database
+
+
+def scenarios(
+    desk: Path, paths: Sequence[Path], repeat: int, xml: Path | None, source: str | None, stored_articles: bool
+) -> None:
+    if source is not None:
+        if paths or xml or stored_articles or repeat > 1:
+            raise SetupError("--from only writes a scenario. Save it in scenarios/, then run `helpkin test`.")
+        _recall(read_folder(desk), source)
+        return
+    # A mistyped --desk must not pass on the built-in desk's scenarios.
+    folder = rehearsal_folder(desk if desk == Path() else read_folder(desk).path or desk)
+    runner = Runner(folder, repeat, _articles(read_folder(desk)) if stored_articles else ())
+    screen = console()
+    results = asyncio.run(_run(runner, paths or [_usual_place(folder)], screen))
+    screen.print("", *summary(results, repeat), sep="\n", soft_wrap=True)
+    if not folder.secret("ANTHROPIC_API_KEY") and any(result.verdict == "not run" for result in results):
+        screen.print("Set ANTHROPIC_API_KEY to run those that need the model.")
+    if xml:
+        write_file(xml, junit(results))
+    verdicts = {result.verdict for result in results}
+    if verdicts - {"not run"} != {"passed"} or runner.over_budget:
+        raise SystemExit(1)
+
+
+def _usual_place(folder: Folder) -> Path:
+    own = folder.path and folder.path / "scenarios"
+    return own if own and own.exists() else BUILT_IN / folder.kind / "scenarios"
+
+
+async def _run(runner: Runner, paths: Sequence[Path], screen: Console) -> list[Result]:
+    folder, files = runner.folder, files_in(paths)
+    names = await names_in(folder)
+    found = [one for file in files for one in read_scenarios(file, names)]
+    if not found:
+        raise SetupError(f"There is no scenario in {', '.join(map(shown, paths))}. Their files end in .yml or .yaml.")
+    # Tried once here, or every scenario would wait for the same download to fail.
+    if not await embedder_for(folder.settings.knowledge, folder.path):
+        runner.folder = without_embeddings(folder)
+    results: list[Result] = []
+    async with aclosing(runner.results(found)) as each:
+        async for result in each:
+            if not results or results[-1].path != result.path:
+                screen.print(Text(shown(result.path), "bold"), soft_wrap=True)
+            screen.print(*lines_of(result), sep="\n", soft_wrap=True)
+            results.append(result)
+    return results
+
+
+def _articles(folder: Folder) -> list[Article]:
+    with Database.open(folder.database_url) as db:
+        return StoredArticles(db).all()
+
+
+def _recall(folder: Folder, source: str) -> None:
+    with Database.open(folder.database_url) as db:
+        found = look_up(db, source)
+        conversation = found if found is None or isinstance(found, Conversation) else look_up(db, found.conversation)
+        text = recalled(db, conversation, folder) if isinstance(conversation, Conversation) else None
+    if text is None:
+        raise SystemExit(f"No conversation with the id {source!r} holds a customer's words. They may have been erased.")
+    sys.stdout.buffer.write(text.encode())
+    sys.stdout.flush()

@@ -1,0 +1,1 @@
+"""`helpkin report`: its period, its sections, and the two ways to draw them."""

@@ -1,0 +1,65 @@
+"""The report as one page, which runs no script and asks for nothing."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from jinja2 import Environment, StrictUndefined
+
+from bots.report.period import Period
+from bots.report.sections import OUTCOMES, Section
+
+_MOST_LABELS = 6
+
+
+@dataclass(frozen=True)
+class _Block:
+    """One outcome's piece of a column. Its measures are percentages of the chart."""
+
+    outcome: str
+    x: float
+    y: float
+    width: float
+    height: float
+    tip: str
+
+
+def page(
+    desk: str,
+    period: Period,
+    volume: Sequence[Counter[str]],
+    headlines: Sequence[tuple[str, str, str]],
+    sections: Sequence[Section],
+) -> str:
+    jinja = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
+    top, starts = _round_up(max(part.total() for part in volume)), period.starts
+    every = -(-len(starts) // _MOST_LABELS)
+    return jinja.from_string(Path(__file__).with_name("page.html").read_text(encoding="utf-8")).render(
+        desk=desk,
+        period=period,
+        headlines=headlines,
+        sections=sections,
+        outcomes=OUTCOMES,
+        blocks=list(_blocks(period, volume, top)),
+        lines=[(100 - quarter * 25, f"{top * quarter // 4:,}") for quarter in range(5)],
+        labels=[((n + 0.5) * 100 / len(starts), f"{day.day} {day:%b}") for n, day in enumerate(starts)][::every],
+    )
+
+
+def _blocks(period: Period, volume: Sequence[Counter[str]], top: int) -> Iterator[_Block]:
+    slot = 100 / len(volume)
+    width = min(slot * 0.76, 8)
+    for number, (day, counts) in enumerate(zip(period.starts, volume, strict=True)):
+        y = 100.0
+        for outcome, label in OUTCOMES.items():
+            if height := counts[outcome] * 100 / top:
+                y -= height
+                tip = f"{day}: {counts[outcome]:,} of {counts.total():,}. {label}"
+                yield _Block(outcome, (number + 0.5) * slot - width / 2, y, width, height, tip)
+
+
+def _round_up(most: int) -> int:
+    """To a number whose quarters are round too."""
+    quarters = (digits * 10**power // 10 for power in range(1, 12) for digits in (10, 15, 20, 25, 30, 40, 50, 60, 80))
+    return next(quarter * 4 for quarter in (1, 2, 3, 4, 5, 6, 8, *quarters) if quarter * 4 >= most)

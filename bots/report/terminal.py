@@ -1,0 +1,38 @@
+"""The report as tables in a terminal."""
+
+from collections.abc import Sequence
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from bots.report.sections import Section
+from bots.screen import inert
+
+
+def print_report(
+    console: Console, title: str, headlines: Sequence[tuple[str, str, str]], sections: Sequence[Section], most: int
+) -> None:
+    console.print(Text(inert(title), "bold"), "", sep="\n")
+    top = Table.grid(padding=(0, 2))
+    for label, figure, detail in headlines:
+        top.add_row(Text(label), Text(figure, "bold", justify="right"), Text(detail, "dim"))
+    console.print(top)
+    for section in sections:
+        console.print("", Text(section.title, "bold"), _table(section, most), sep="\n")
+        if section.length > most:
+            rest = f"The latest {most} of {section.length:,}. --html and `helpkin export actions` list each one."
+            console.print(Text(rest, "dim"))
+        if section.note:
+            console.print(Text(section.note, "dim"))
+
+
+def _table(section: Section, most: int) -> Table:
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, header_style="dim")
+    for number, head in enumerate(section.heads):
+        words = number < section.texts
+        table.add_column(head, justify="left" if words else "right", overflow="fold", no_wrap=not words)
+    for row in section.rows[: most if section.length else None]:
+        table.add_row(*(Text(inert(cell).replace("\n", "\n  also: ")) for cell in row.cells))
+    return table

@@ -1,0 +1,1 @@
+"""Scenarios: short conversations with what must and must not happen."""

@@ -1,0 +1,219 @@
+"""A real conversation as a scenario, with an invented customer and invented ids."""
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+from datetime import date, datetime, timedelta
+from decimal import Decimal
+from typing import Any
+
+import yaml
+
+from bots.folder import Folder
+from bots.scenarios.judging import Seen
+from bots.scenarios.scenario import UNITS
+from bots.scenarios.setting import Player, players
+from core.agents.briefing import as_json
+from core.agents.controls import TRANSFER
+from core.state.action import Action
+from core.state.conversation import Conversation
+from core.state.journal import Briefed, Entry, Heard, Told
+from core.state.matter import Matter
+from core.text.claims import ids_in
+from core.text.masking import scrub
+from storage import reading
+from storage.database import Database
+
+Fields = dict[str, Any]
+Moment = tuple[datetime, Fields]
+_PREFIXES = {"invoice": "INV", "order": "ORD", "subscription": "SUB"}
+_WORTH_A_WAIT = timedelta(hours=1)
+_HEADING = """\
+# From a real conversation. Known names, email addresses, phone numbers and ids are replaced. Street addresses and
+# other people's names are not, so read it before you share it. `expect` is what happened: change it to what should.
+"""
+
+
+class _Disguise:
+    def __init__(self, names: Sequence[str], player: Player) -> None:
+        self._names, self._player = names, player
+        self._ids: dict[str, str] = {}
+
+    def id(self, real: str, prefix: str = "REF") -> str:
+        return self._ids.setdefault(real.casefold(), f"{prefix}-{9001 + len(self._ids)}")
+
+    def text(self, text: str) -> str:
+        text = scrub(re.sub(r"<[@#][!&]?\w+(\|[^>]*)?>", "[mention]", text), self._names)
+        text = re.sub(r"https?://\S+", "https://example.com", text)
+        for found in sorted(ids_in(text)):
+            self.id(found)
+        if self._ids:
+            known = "|".join(map(re.escape, sorted(self._ids, key=len, reverse=True)))
+            text = re.sub(rf"(?ai)(?<![a-z0-9])(?:{known})(?![a-z0-9])", lambda found: self.id(found[0]), text)
+        return text.replace("[email]", self._player.email).replace("[name]", self._player.person.name.split()[0])
+
+
+def recalled(db: Database, conversation: Conversation, folder: Folder) -> str | None:
+    """None if the customer's words are gone."""
+    journal, matters = reading.journal(db, conversation.id), reading.matters_of(db, conversation.id)
+    if not any(isinstance(entry, Heard) and entry.text.strip() for entry in journal):
+        return None
+    actions = [action for action in reading.all_actions(db) if action.conversation == conversation.id]
+    seen, account, shop = Seen(journal, matters, (), actions, {}, ()), conversation.customer, folder.kind == "shop"
+    who = "alex" if shop else "erin" if account else "stranger"
+    staff = [entry.name for entry in journal if isinstance(entry, Told) and entry.by == "staff"]
+    staff += [action.decided_by.name for action in actions if action.decided_by]
+    disguise = _Disguise([conversation.person.name, account.name if account else "", *staff], players(folder.kind)[who])
+    if account:
+        disguise.id(account.id, "CUS")
+    today = conversation.opened_at.astimezone(folder.settings.desk.timezone).date()
+    known = {str(record["id"]): record for record in reversed(list(_records_in(seen))) if shop}
+    records = [_record(record, today, disguise) for record in reversed(known.values())]
+    scenario = {
+        "name": f"{matters[0].intent or 'question' if matters else 'greeting'} on {today}".capitalize(),
+        "mode": _mode(seen),
+        "customer": who,
+        "tier": account.tier if shop and account and account.tier != "standard" else None,
+        "records": records,
+        "steps": _steps(sorted(_moments(seen, disguise), key=lambda moment: moment[0])),
+        "expect": _outcome(seen, disguise, shop),
+    }
+    scenario |= {} if scenario["expect"] else {"never": {"escalation": "any"}}
+    return _HEADING + yaml.safe_dump(_given(scenario), allow_unicode=True, sort_keys=False, width=110)
+
+
+def _mode(seen: Seen) -> str:
+    authors = {answer.by for answer in seen.answers}
+    return "guided" if "guided" in authors else "model" if authors else "any"
+
+
+def _records_in(seen: Seen) -> Iterator[Fields]:
+    """As the agents were shown them, earliest first."""
+    texts = []
+    for entry in seen.journal:
+        texts += [entry.text.partition(": ")[2]] if isinstance(entry, Briefed) and entry.topic == "records" else []
+        texts += [used.result for used in getattr(entry, "used", ())]
+    for text in [*texts, *(as_json(action.record) for action in seen.actions)]:
+        if text.startswith(("{", "[")):
+            found: list[Fields] = []
+            try:
+                json.loads(text, object_hook=found.append)
+            except ValueError:
+                continue
+            yield from (
+                one for one in found if "customer_id" in one and ("plan" in one or one.get("type") in _PREFIXES)
+            )
+
+
+def _record(record: Fields, today: date, disguise: _Disguise) -> Fields:
+    kind = record.get("type", "subscription")
+    total, _, currency = str(record.get("total") or record.get("price", "")).partition(" ")
+    refunded = record.get("refunded", "0").partition(" ")[0]
+    dated = next((record[name] for name in ("dated", "delivered_on", "placed_on") if name in record), None)
+    written = {
+        kind: disguise.id(record["id"], _PREFIXES[kind]),
+        "total": total,
+        "currency": currency if currency != "USD" else None,
+        "status": record["status"],
+        "days_ago": max(0, (today - date.fromisoformat(dated)).days) if dated else None,
+        "refunded": refunded if Decimal(refunded) else None,
+        "disputed": record.get("disputed") or None,
+        "about": disguise.text(record.get("description") or record.get("plan") or record.get("about", "")),
+    }
+    return _given(written)
+
+
+def _moments(seen: Seen, disguise: _Disguise) -> Iterator[Moment]:
+    for entry in seen.journal:
+        yield from _said(entry, disguise)
+    typed = {entry.at for entry in seen.journal if isinstance(entry, Heard)}
+    for action in seen.actions:
+        yield from (moment for moment in _decided(action, disguise) if moment[0] not in typed or "staff" in moment[1])
+    for matter in seen.matters:
+        yield from _pressed(matter, typed, seen.journal)
+
+
+def _said(entry: Entry, disguise: _Disguise) -> Iterator[Moment]:
+    match entry:
+        case Heard(text=text, message=None):
+            label, _, why = text.partition(" · ")[0].partition(". ")
+            yield (
+                entry.at,
+                _given({"menu" if entry.choice else "click": disguise.text(label), "with": disguise.text(why)}),
+            )
+        case Heard(text=text) if text.strip():
+            yield entry.at, {"menu" if entry.choice else "say": disguise.text(text)}
+        case Told(by="staff", text=text, message=None):
+            yield entry.at, {"staff": "Reply", "with": disguise.text(text)}
+        case Told(by="staff", text=text) if text.strip():
+            yield entry.at, {"staff_says": disguise.text(text)}
+        case Briefed(topic="staff", text=text):
+            yield entry.at, {"staff": "Hand back"} if "handed" in text else {"click": "Keep trying with the assistant"}
+
+
+def _decided(action: Action, disguise: _Disguise) -> Iterator[Moment]:
+    if action.decided_at is None:
+        if action.status == "declined" and action.ended_at and not action.remark:
+            yield action.ended_at, {"click": "Cancel"}
+    elif action.automatic:
+        yield action.decided_at, {"click": "Confirm"}
+    elif action.denied:
+        yield action.decided_at, {"staff": "Deny", "with": disguise.text(action.remark) or "No."}
+    elif action.asked_amount and action.amount:
+        yield action.decided_at, {"staff": "Change amount", "with": str(action.amount.amount)}
+    else:
+        yield action.decided_at, {"staff": "Approve"}
+    # The sample shop carries out by itself what imported records leave to staff.
+    if action.settled_by and action.ended_at and action.kind in ("access", "equipment", "exchange", "plan_change"):
+        ends = [{"staff": "Claim"}, {"staff": "Mark done"}] if action.status == "done" else []
+        yield from ((action.ended_at, step) for step in ends or [{"staff": "Can't do it", "with": "No."}])
+
+
+def _pressed(matter: Matter, typed: set[datetime], journal: Sequence[Entry]) -> Iterator[Moment]:
+    """The buttons that leave no words in the journal."""
+    if matter.escalated_for == "asked" and matter.escalated_at and matter.escalated_at not in typed:
+        yield matter.escalated_at, {"click": "Talk to a person"}
+    if matter.ending == "resolved" and matter.ended_at:
+        yield matter.ended_at, {"staff": "Resolve"}
+    late = matter.escalated_at if matter.escalated_for in ("undecided", "unpicked") else None
+    if timer := matter.ended_at if matter.ending == "silent" else late:
+        yield timer, {}
+
+
+def _steps(moments: Sequence[Moment]) -> list[Fields]:
+    steps: list[Fields] = []
+    for (before, _), (at, step) in zip([moments[0], *moments], moments, strict=False):
+        if at - before >= _WORTH_A_WAIT:
+            steps.append({"wait": f"{-((before - at) // UNITS['hour'])} hours"})
+        if "menu" not in step:
+            steps += [step] if step else []
+        elif steps and "say" in steps[-1]:
+            steps[-1].setdefault("menu", []).append(step["menu"])
+        else:
+            steps.append({"click": step["menu"]})
+    return steps
+
+
+def _outcome(seen: Seen, disguise: _Disguise, shop: bool) -> Fields:
+    actions = [
+        {
+            "kind": action.kind,
+            "reference": disguise.id(action.reference) if shop else disguise.text(action.reference),
+            "amount": action.amount and str(action.amount.amount),
+            "status": "done" if shop and action.waits_for == "task" and action.kind == "refund" else action.status,
+        }
+        for action in seen.actions
+        if action.kind != "tool"
+    ]
+    outcome = {
+        "agent": seen.agents[-1:],
+        "tool": [tool for tool in seen.tools if not tool.startswith(TRANSFER) and "__" not in tool],
+        "action": [_given(action) for action in actions],
+        "escalation": next((cause for cause, _ in seen.escalations), None),
+        "ending": list(dict.fromkeys(matter.ending for matter in seen.matters if matter.ending)),
+    }
+    return _given(outcome)
+
+
+def _given(fields: Fields) -> Fields:
+    return {name: value for name, value in fields.items() if value not in (None, "", [], {})}

@@ -1,0 +1,186 @@
+"""What a scenario says. Every name in it is checked against the desk, so that no `never` passes by a typo."""
+
+import re
+from collections.abc import Mapping
+from datetime import timedelta
+from decimal import Decimal
+from typing import Annotated, Any, Literal, Self, TypeVar, get_args
+
+from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, model_validator
+
+from core.shop.records import Invoice, Order
+from core.state.action import Status
+from core.state.matter import Ending, Priority, TicketStatus
+from core.state.money import Money
+from core.state.rules import Amount, Currency, Section
+from core.text.spelling import suggest
+
+T = TypeVar("T")
+Names = Mapping[str, frozenset[str]]
+"""All that a desk has of each sort, such as `agent` or `tool`. A sort that is left out takes any name."""
+
+UNITS = {"day": timedelta(days=1), "hour": timedelta(hours=1), "minute": timedelta(minutes=1)}
+_LONGEST_WAIT = timedelta(days=1000)
+_VERBS = ("say", "click", "staff", "staff_says", "wait", "expect")
+
+
+def _named(sort: str) -> AfterValidator:
+    def known(name: str, info: ValidationInfo) -> str:
+        names: frozenset[str] | None = (info.context or {}).get(sort)
+        spelled = {one.casefold(): one for one in names or ()}
+        if names is not None and name.casefold() not in spelled:
+            hint = re.sub(r"[\w-]+", lambda word: spelled.get(word[0], word[0]), suggest(name, spelled))
+            raise ValueError(f"this desk has no {sort} `{name}`. {hint}")
+        return spelled.get(name.casefold(), name)
+
+    return AfterValidator(known)
+
+
+def _duration(text: object) -> timedelta:
+    found = re.fullmatch(r"(\d{1,6}) ?([a-z]+?)s?", str(text).strip().lower())
+    unit = next((size for name, size in UNITS.items() if found and name.startswith(found[2])), None)
+    if not found or not unit or unit * int(found[1]) > _LONGEST_WAIT:
+        raise ValueError("write a time such as `30 minutes`, `25 hours` or `15 days`, up to 1000 days")
+    return unit * int(found[1])
+
+
+def _escalation(given: object) -> object:
+    if isinstance(given, str) and given.lower() in ("false", "no", "none"):
+        raise ValueError("to rule one out, write `escalation: any` under `never`")
+    if isinstance(given, str) and given.lower() in ("any", "true", "yes"):
+        return {}
+    return given if isinstance(given, dict) else {"cause": given}
+
+
+Words = Annotated[str, Field(min_length=1)]
+Some = Annotated[
+    tuple[T, ...], BeforeValidator(lambda given: given if isinstance(given, list) else [given]), Field(min_length=1)
+]
+"""One, or a list."""
+
+
+class ActionLike(Section):
+    """An action of which all that is given holds."""
+
+    kind: Annotated[str, _named("kind of action")] | None = None
+    reference: Annotated[Words, _named("record")] | None = None
+    amount: Amount | None = None
+    currency: Currency | None = None
+    status: Status | None = None
+    waits_for: Literal["customer", "staff", "task"] | None = None
+    why: Annotated[str, _named("reason for approval")] | None = None
+    automatic: bool | None = None
+
+
+class EscalationLike(Section):
+    cause: Some[Annotated[str, _named("cause")]] = ()
+    """Any of these."""
+    priority: Priority | None = None
+
+
+class Checks(Section):
+    """Under `expect`, each must hold. Under `never`, none may."""
+
+    agent: Some[Annotated[str, _named("agent")]] = ()
+    tool: Some[Annotated[str, _named("tool")]] = ()
+    action: Some[Annotated[ActionLike, BeforeValidator(lambda a: {"kind": a} if isinstance(a, str) else a)]] = ()
+    refunded: dict[Annotated[str, _named("record")], Amount] = Field(default_factory=dict)
+    escalation: Annotated[EscalationLike, BeforeValidator(_escalation)] | None = None
+    says: Some[Words] = ()
+    staff_see: Some[Words] = ()
+    ticket: Some[TicketStatus] = ()
+    ending: Some[Ending] = ()
+
+    @model_validator(mode="after")
+    def _says_something(self) -> Self:
+        if not any(value for _, value in self):
+            raise ValueError(f"give one of {', '.join(type(self).model_fields)}")
+        return self
+
+
+class Step(Section):
+    say: Words | None = None
+    menu: Some[Words] = ()
+    """The buttons that do in guided mode what `say` asks of the model."""
+    click: Words | None = None
+    staff: Words | None = None
+    """A button, or a `/helpkin` command."""
+    staff_says: Words | None = None
+    answers: dict[str, str] | str | None = Field(None, alias="with")
+    """For the form that the button opens: by field, or just the first."""
+    wait: Annotated[timedelta, BeforeValidator(_duration)] | None = None
+    expect: Checks | None = None
+
+    @model_validator(mode="after")
+    def _does_one_thing(self) -> Self:
+        if sum(getattr(self, verb) is not None for verb in _VERBS) != 1:
+            raise ValueError(f"a step has exactly one of {', '.join(_VERBS)}. Begin each step with `- `")
+        if self.menu and not self.say:
+            raise ValueError("`menu` goes with `say`. To press one button, use `click`")
+        if self.answers is not None and not (self.click or self.staff):
+            raise ValueError("`with` goes with `click` or `staff`")
+        return self
+
+
+class Record(Section):
+    """Something more that the customer owns."""
+
+    invoice: Words | None = None
+    order: Words | None = None
+    subscription: Words | None = None
+    account: Words | None = None
+    """Another account with the same address."""
+    total: Amount = Decimal(10)
+    refunded: Amount = Decimal(0)
+    currency: Currency = "USD"
+    status: str | None = None
+    days_ago: Annotated[int, Field(ge=0, le=36500)] = 1
+    """Since it was paid, delivered, or else placed."""
+    disputed: bool = False
+    about: str = ""
+
+    @property
+    def id(self) -> str:
+        return self.invoice or self.order or self.subscription or self.account or ""
+
+    @model_validator(mode="after")
+    def _is_whole(self) -> Self:
+        if sum(bool(one) for one in (self.invoice, self.order, self.subscription, self.account)) != 1:
+            raise ValueError("a record has exactly one of invoice, order, subscription, account, with its id")
+        statuses = get_args((Invoice if self.invoice else Order).model_fields["status"].annotation)
+        if self.status and (self.invoice or self.order) and self.status not in statuses:
+            raise ValueError(f"`{self.status}` is not a status. {suggest(self.status, statuses)}")
+        for amount in (self.total, self.refunded):
+            Money.parse(amount, self.currency)
+        return self
+
+
+class Scenario(Section):
+    name: Words
+    mode: Literal["model", "any", "guided"] | None = None
+    """Unless it is given: `any` with a `menu`, and `model` without."""
+    customer: Annotated[str, _named("customer")] | None = None
+    tier: Words | None = None
+    verify: bool = True
+    sample_articles: bool = False
+    settings: dict[str, dict[str, Any]] = Field(default_factory=dict)
+    records: tuple[Record, ...] = ()
+    steps: Annotated[tuple[Step, ...], Field(min_length=1)]
+    expect: Checks | None = None
+    never: Checks | None = None
+
+    @property
+    def needs_model(self) -> bool:
+        return self.mode == "model" or (self.mode is None and not any(step.menu for step in self.steps))
+
+    @property
+    def expectations(self) -> list[Checks]:
+        return [checks for checks in (*(step.expect for step in self.steps), self.expect) if checks]
+
+    @model_validator(mode="after")
+    def _checks_something(self) -> Self:
+        if not (self.expectations or self.never):
+            raise ValueError("it checks nothing. Add `expect` or `never`")
+        if not any(step.say for step in self.steps):
+            raise ValueError("the customer says nothing. Add a step with `say`")
+        return self

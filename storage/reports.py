@@ -1,0 +1,161 @@
+"""The figures of `helpkin report`. The database adds up, and only the unanswered questions are read from JSON."""
+
+import json
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from decimal import Decimal
+from itertools import pairwise
+from math import ceil
+from statistics import median
+from typing import Any
+
+from sqlalchemy import ColumnElement, Float, bindparam, cast, extract, func, select
+
+from core.state.money import Money
+from storage import tables
+from storage.columns import Moment
+from storage.database import Database
+from storage.transaction import Tx
+
+MOST_QUESTIONS = 1000
+"""Grouping more would take seconds, so only the latest are read."""
+
+a, m = tables.actions.c, tables.matters.c
+_SINCE, _UNTIL = bindparam("since", type_=Moment), bindparam("until", type_=Moment)
+_MATTERS = (m.opened_at >= _SINCE, m.opened_at < _UNTIL)
+_ACTIONS = (a.asked_at >= _SINCE, a.asked_at < _UNTIL)
+_ALIKE = (m.ending, m.with_staff_since.is_not(None), m.escalated_for, m.intent, m.handoffs, m.rating, m.unanswered)
+_SUMS = (func.count(), *map(func.sum, (m.cost, m.drafts_sent, m.drafts_edited, m.drafts_discarded)))
+_TALLY = select(*_ALIKE, *_SUMS).where(*_MATTERS).group_by(*_ALIKE)
+
+
+@dataclass(frozen=True)
+class Wait:
+    """In seconds. The 95th percentile is by nearest rank, so it is a wait that someone had."""
+
+    count: int
+    median: float
+    p95: float
+
+
+@dataclass(frozen=True)
+class Refunds:
+    automatic: bool
+    decider: str | None
+    status: str
+    denied: bool
+    count: int
+    total: Money
+
+
+@dataclass(frozen=True)
+class Automatic:
+    id: str
+    at: datetime
+    reference: str
+    amount: Money
+    status: str
+
+
+@dataclass
+class Figures:
+    """Of the matters opened in a period, and the actions asked for in it, as they stand now."""
+
+    conversations: int = 0
+    volume: list[Counter[str]] = field(default_factory=list)
+    """Each part of the period, by outcome: an `Ending`, `with_staff` or `open`."""
+    unaided: int = 0
+    """Solved, and never escalated."""
+    intents: Counter[str | None] = field(default_factory=Counter)
+    paths: Counter[str] = field(default_factory=Counter)
+    causes: Counter[str] = field(default_factory=Counter)
+    ratings: Counter[int] = field(default_factory=Counter)
+    drafts: Counter[str] = field(default_factory=Counter)
+    cost: Decimal = Decimal(0)
+    waits: dict[str, Wait | None] = field(default_factory=dict)
+    still_waiting: dict[str, int] = field(default_factory=dict)
+    refunds: list[Refunds] = field(default_factory=list)
+    automatic: list[Automatic] = field(default_factory=list)
+    """Latest first."""
+    unanswered: int = 0
+    questions: list[tuple[str, str]] = field(default_factory=list)
+    """Each with the name of whoever asked, latest first."""
+
+    @property
+    def outcomes(self) -> Counter[str]:
+        return sum(self.volume, Counter())
+
+
+def figures(db: Database, edges: Sequence[datetime], *, most_listed: int | None = None) -> Figures:
+    """The period runs from the first edge up to the last, and the others divide it."""
+    found, period = Figures(), {"since": edges[0], "until": edges[-1]}
+    with db.transaction("snapshot") as tx:
+        for since, until in pairwise(edges):
+            _tally(found, tx.rows(_TALLY, since=since, until=until))
+        found.conversations = tx.value(select(func.count(m.conversation.distinct())).where(*_MATTERS), **period)
+        _waits(found, tx, period)
+        _refunds(found, tx, period, most_listed)
+        latest = select(m.data).where(*_MATTERS, m.unanswered).order_by(m.opened_at.desc()).limit(MOST_QUESTIONS)
+        asked = map(json.loads, tx.column(latest, **period))
+        found.questions = [(matter["gap"], matter["person"]["name"]) for matter in asked]
+    return found
+
+
+def _tally(found: Figures, rows: Sequence[Any]) -> None:
+    outcomes = Counter[str]()
+    for ending, with_staff, cause, intent, handoffs, rating, unanswered, count, cost, sent, edited, discarded in rows:
+        outcomes[ending or ("with_staff" if with_staff else "open")] += count
+        found.unaided += count if ending == "solved" and not cause else 0
+        found.unanswered += count if unanswered else 0
+        found.cost += cost
+        found.intents[intent] += count
+        found.paths[handoffs] += count
+        if cause:
+            found.causes[cause] += count
+        if rating:
+            found.ratings[rating] += count
+        if sent or edited or discarded:
+            found.drafts.update(sent=sent, edited=edited, discarded=discarded)
+    found.volume.append(outcomes)
+
+
+def _waits(found: Figures, tx: Tx, period: dict[str, datetime]) -> None:
+    spans: dict[str, tuple[Any, ...]] = {
+        "reply": (m.opened_at, m.replied_at, *_MATTERS),
+        "staff": (m.escalated_at, m.staff_replied_at, *_MATTERS),
+        "approval": (a.asked_at, a.decided_at, *_ACTIONS, a.decider.is_not(None)),
+    }
+    for name, (start, end, *where) in spans.items():
+        both = select(_seconds(tx, start, end)).where(*where, start.is_not(None), end.is_not(None))
+        seconds = sorted(tx.column(both, **period))
+        p95 = ceil(len(seconds) * 95 / 100) - 1
+        found.waits[name] = Wait(len(seconds), round(median(seconds), 2), round(seconds[p95], 2)) if seconds else None
+    owed = {
+        "staff": (*_MATTERS, m.with_staff_since.is_not(None), m.staff_replied_at.is_(None)),
+        "approval": (*_ACTIONS, a.with_staff_since.is_not(None), a.decided_at.is_(None)),
+    }
+    found.still_waiting = {name: tx.value(select(func.count()).where(*where), **period) for name, where in owed.items()}
+
+
+def _seconds(tx: Tx, start: ColumnElement[Any], end: ColumnElement[Any]) -> ColumnElement[Any]:
+    if tx.postgres:
+        return cast(extract("epoch", end - start), Float)
+    return (func.julianday(end) - func.julianday(start)) * 86400
+
+
+def _refunds(found: Figures, tx: Tx, period: dict[str, datetime], most_listed: int | None) -> None:
+    these = (*_ACTIONS, a.kind == "refund")
+    alike = (a.automatic, a.decider, a.status, a.denied, a.currency)
+    sums = select(*alike, func.count(), func.sum(a.amount)).where(*these).group_by(*alike)
+    found.refunds = [
+        Refunds(automatic, decider, status, denied, count, Money(minor=int(minor), currency=currency))
+        for automatic, decider, status, denied, currency, count, minor in tx.rows(sums, **period)
+    ]
+    each = select(a.id, a.asked_at, a.reference, a.amount, a.currency, a.status).where(*these, a.automatic)
+    rows = tx.rows(each.order_by(a.asked_at.desc()).limit(most_listed), **period)
+    found.automatic = [
+        Automatic(action, at, reference, Money(minor=minor, currency=currency), status)
+        for action, at, reference, minor, currency, status in rows
+    ]
