@@ -13,7 +13,7 @@ from dotenv import dotenv_values
 from bots.agent_files import BUILT_IN, read_agents
 from bots.reading import read_text, read_toml, validated
 from bots.settings import Settings
-from bots.template_files import read_templates
+from bots.template_files import built_in, read_templates
 from core.agents.agent import Agent
 from core.it.rules import Resource
 from core.ports.errors import SetupError
@@ -83,7 +83,7 @@ class Folder:
     @cached_property
     def words(self) -> Words:
         desk = self.settings.desk
-        words = Words(read_templates(self.path), desk.timezone, desk.name)
+        words = Words(read_templates(self.path), desk.timezone, desk.name, built_in())
         if not words.speaks(desk.language):
             raise SetupError(f"The desk has no wording in `{desk.language}`. Add templates/{desk.language}.toml.")
         return words

@@ -52,7 +52,15 @@ class Desk:
         self._intake = Intake(setup, plumbing.events, self._urgency_of)
         wakers = {"event_for": self._event_for, "effect_in": self._effect_in}
         self._steps = Steps(setup, self.crew, plumbing.events, plumbing.peers, self._buttons, **wakers)
-        courier = Courier(setup, plumbing.outbox, plumbing.mailer, plumbing.receivers, notify=self.notify, **wakers)
+        courier = Courier(
+            setup,
+            plumbing.outbox,
+            plumbing.mailer,
+            plumbing.receivers,
+            notify=self.notify,
+            reread=lambda platform, since: self._catching_up[platform].reread(since),
+            **wakers,
+        )
         self._stepping, self._sending = Lanes(self._steps.drain), Lanes(courier.drain)
         self._catching_up = {
             name: CatchUp(platform, plumbing.events, setup.clock, self._receive_backlog)

@@ -1,5 +1,6 @@
 """The operator's settings that the core obeys. Each docstring here is a line of the settings reference."""
 
+import re
 from datetime import time
 from decimal import Decimal
 from typing import Annotated, Literal
@@ -28,6 +29,17 @@ def _handle(handle: str) -> str:
     return f"{platform.lower()}:{name}"
 
 
+def _time_of_day(written: object) -> object:
+    """Left alone, 9 would be read as nine seconds past midnight."""
+    if isinstance(written, time):
+        return written
+    if not (found := re.fullmatch(r"(\d{1,2})(?:[:.](\d\d))?(?::00)?\s*([ap]m)?", str(written).strip().lower())):
+        raise ValueError(f'`{written}` is not a time of day such as "09:00"')
+    hour = int(found[1]) % 12 + 12 * (found[3] == "pm") if found[3] else int(found[1])
+    return time(0 if hour == 24 else hour, int(found[2] or 0))
+
+
+TimeOfDay = Annotated[time, BeforeValidator(_time_of_day)]
 Currency = Annotated[str, AfterValidator(_currency)]
 Handle = Annotated[str, AfterValidator(_handle)]
 Amount = Annotated[Decimal, Field(ge=0, lt=10**12, allow_inf_nan=False)]
@@ -83,9 +95,9 @@ class StaffRules(Section):
 class Hours(Section):
     days: Annotated[tuple[Day, ...], Field(min_length=1)] = ("mon", "tue", "wed", "thu", "fri")
     """The days on which staff start work."""
-    start: time = time(9)
+    start: TimeOfDay = time(9)
     """When they start, in the desk's time zone."""
-    end: time = time(17)
+    end: TimeOfDay = time(17)
     """When they stop. A time before `start` is on the next day."""
 
 

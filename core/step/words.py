@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import UTC, date, datetime, timedelta, tzinfo
 from typing import Literal
 
+import structlog
 from babel.dates import format_date, format_datetime, format_time, format_timedelta
 from jinja2 import StrictUndefined, Template, TemplateError, meta, pass_context
 from jinja2.runtime import Context
@@ -14,13 +15,16 @@ from core.state.cards import Button, Press
 from core.state.money import Money
 
 SOURCE_LANGUAGE = "en"
+Templates = Mapping[str, Mapping[str, str]]
+log = structlog.get_logger()
 
 
 class Words:
     """Templates by language and key. A key with no translation is said in English."""
 
-    def __init__(self, templates: Mapping[str, Mapping[str, str]], zone: tzinfo, desk: str) -> None:
-        self._templates = templates
+    def __init__(self, templates: Templates, zone: tzinfo, desk: str, built_in: Templates | None = None) -> None:
+        """`built_in` stands in for an operator's template that fails, since a receipt must still be sent."""
+        self._templates, self._built_in = templates, built_in
         self._zone = zone
         self._compiled: dict[str, Template] = {}
         # The result is literal text, which each adapter escapes in its own way.
@@ -44,9 +48,18 @@ class Words:
         return key in self._templates[SOURCE_LANGUAGE]
 
     def say(self, key: str, language: str, facts: Mapping[str, object]) -> str:
-        if key not in self._templates.get(language, ()):
+        try:
+            return self._render(self._templates, key, language, facts)
+        except Exception as error:
+            if self._built_in is None:
+                raise
+            log.warning("template.failed", key=key, language=language, error=type(error).__name__)
+            return self._render(self._built_in, key, language, facts)
+
+    def _render(self, templates: Templates, key: str, language: str, facts: Mapping[str, object]) -> str:
+        if key not in templates.get(language, ()):
             language = SOURCE_LANGUAGE
-        source = self._templates[language][key]
+        source = templates[language][key]
         if "{" not in source:
             return source.strip()
         if source not in self._compiled:

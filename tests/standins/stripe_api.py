@@ -125,6 +125,8 @@ class Stripe:
         try:
             self._admit(request, resource, name, params)
             if request.method == "GET":
+                if hiccup := self.mishaps.pop(f"GET {resource}", None):
+                    raise hiccup
                 return web.json_response(self._get(resource, name, params))
             mishap = self.mishaps.pop(resource, None)
             if isinstance(mishap, RefusalError):

@@ -22,7 +22,7 @@ async def test_every_account_on_an_address_is_found_and_no_near_miss(api, shop, 
 
 
 async def test_one_hiccup_does_not_fail_a_read(api, shop, jane):
-    api.mishaps["customers"] = RefusalError("Slow down", 429, "rate_limit")
+    api.mishaps["GET customers"] = RefusalError("Slow down", 429, "rate_limit")
 
     assert (await shop.customer(jane)).id == jane
     assert not api.mishaps

@@ -177,3 +177,15 @@ async def test_confirm_fails_once_the_link_is_removed(world):
 
     assert world.refunds() == []
     assert "no longer linked" in chat.last
+
+
+async def test_a_reworded_receipt_that_fails_is_sent_in_the_built_in_words(world):
+    world.write(
+        "templates/en.toml", """refund.done = "Done{% if reference == 'INV-1002' %}{{ amount.x.y }}{% endif %}" """
+    )
+    await world.start()
+    chat = await world.refund_asked()
+
+    await chat.clicks("Confirm")
+
+    assert "$49.99 for INV-1002 has been refunded" in chat.last
