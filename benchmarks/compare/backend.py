@@ -31,10 +31,11 @@ class Backend(StoredShop):
 
     async def enrol(self, customer: Customer, number: int) -> None:
         """They get a copy of the sample's fullest account, with their number in each id."""
-        originals = [*await self.invoices(JANE.id, 50), *await self.orders(JANE.id, 50)]
-        copies: list[Record] = [
+        originals: list[Record] = [*await self.invoices(JANE.id, 50), *await self.orders(JANE.id, 50)]
+        originals += await self.subscriptions(JANE.id)
+        copies = [
             record.model_copy(update={"id": record.id.replace("-", f"-{number}"), "customer_id": customer.id})
-            for record in (*originals, *await self.subscriptions(JANE.id))
+            for record in originals
         ]
         await self._db.write(lambda tx: save_samples(tx, customer, *copies))
 

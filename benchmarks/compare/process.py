@@ -69,7 +69,7 @@ def _profiled(wanted: bool) -> Iterator[None]:
     if not wanted:
         yield
         return
-    import yappi
+    import yappi  # type: ignore[import-untyped]
 
     yappi.set_clock_type("cpu")
     with yappi.run(builtins=True):

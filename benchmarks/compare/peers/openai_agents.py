@@ -10,7 +10,16 @@ from functools import cached_property
 from typing import Any
 
 import litellm
-from agents import Agent, FunctionTool, ModelSettings, Runner, RunState, SQLiteSession, set_tracing_disabled
+from agents import (
+    Agent,
+    FunctionTool,
+    ModelSettings,
+    RunContextWrapper,
+    Runner,
+    RunState,
+    SQLiteSession,
+    set_tracing_disabled,
+)
 from agents.extensions.handoff_prompt import prompt_with_handoff_instructions
 from agents.extensions.models.litellm_model import LitellmModel
 from agents.tool_context import ToolContext
@@ -35,7 +44,8 @@ class OpenAiAgents(Host):
         return await self._run(session, [{"role": "user", "content": text} for text in texts])
 
     async def resume(self, session: Session) -> str | Paused:
-        state = await RunState.from_string(self.agents[session.agent], session.state, context_override=session)
+        context = RunContextWrapper(session)
+        state = await RunState.from_string(self.agents[session.agent], session.state, context_override=context)
         for interruption in state.get_interruptions():
             state.approve(interruption)
         return await self._run(session, state)

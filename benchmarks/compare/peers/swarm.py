@@ -23,7 +23,7 @@ class Swarm(Host):
     def compile(self, saver: AsyncSqliteSaver) -> None:
         agents = [self._agent(name, member) for name, member in self.site.roster.members.items()]
         swarm = create_swarm(agents, default_active_agent="triage", context_schema=Session)
-        self._graph = swarm.compile(checkpointer=saver)
+        self._graph: Any = swarm.compile(checkpointer=saver)
 
     async def run(self, session: Session, texts: list[str]) -> str | Paused:
         return await self._run(session, {"messages": [{"role": "user", "content": text} for text in texts]})

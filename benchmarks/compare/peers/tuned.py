@@ -64,7 +64,7 @@ class Tuned(PydanticAgents):
     def transfer(self, target: str) -> Any:
         intents = Literal[tuple(self.site.roster.intents)]  # type: ignore[valid-type]
 
-        async def transfer(context: RunContext[Session], intent: intents) -> Handoff:
+        async def transfer(context: RunContext[Session], intent: intents) -> Handoff:  # type: ignore[valid-type]
             context.deps.intent = intent
             return Handoff(target)
 
