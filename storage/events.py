@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from sqlalchemy import bindparam, exists, or_, select, union_all
 
@@ -35,6 +35,13 @@ _OPEN_PLACES = union_all(
     select(t.data).where(c.open_on == _PLATFORM, t.conversation == c.id, t.platform == _PLATFORM),
     select(c.direct).where(c.open_on == _PLATFORM, c.direct.is_not(None)),
 )
+_CLOSED_DMS = (
+    select(c.direct)
+    .where(c.open_on.is_(None), c.direct.is_not(None), c.person.startswith(_PLATFORM), c.active_at > bindparam("after"))
+    .order_by(c.active_at.desc())
+    .limit(200)
+)
+_DMS_LAST = timedelta(days=7)
 _CONVERSATION_OF = select(tables.inbox.c.conversation).where(tables.inbox.c.key == bindparam("key"))
 
 
@@ -69,7 +76,14 @@ class SqlEvents:
         return await self._db.read(lambda tx: inbox.due(tx, now))
 
     async def open_threads(self, platform: str) -> Sequence[Address]:
-        found = await self._db.read(lambda tx: tx.column(_OPEN_PLACES, platform=platform))
+        """Also the DMs of conversations that closed lately, since Discord gives a bot no list of its DMs."""
+
+        def work(tx: Tx) -> list[str]:
+            cursor = _cursor(tx, platform)
+            closed = tx.column(_CLOSED_DMS, platform=f"{platform}:", after=cursor - _DMS_LAST) if cursor else []
+            return tx.column(_OPEN_PLACES, platform=platform) + closed
+
+        found = await self._db.read(work)
         return list({place.key: place for place in map(Address.model_validate_json, found)}.values())
 
     async def cursor(self, platform: str) -> datetime | None:

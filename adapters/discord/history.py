@@ -2,12 +2,14 @@
 
 from collections.abc import AsyncIterator, Sequence
 from datetime import datetime
+from functools import partial
 
 from discord.utils import time_snowflake
 
 from adapters.discord import translate
 from adapters.discord.api import Api, Json, RefusedError
 from adapters.discord.places import Place, Places
+from adapters.retrying import retried
 from core.state.events import Said
 from core.state.people import Address
 
@@ -25,7 +27,7 @@ class CatchUp:
     async def batches(self, help_channels: tuple[str, ...], threads: Sequence[Address]) -> AsyncIterator[list[Said]]:
         for channel in await self._worth_reading(help_channels, threads):
             try:
-                batch = await self._read(await self._places.get(channel))
+                batch = await retried(partial(self._read, channel))
             except RefusedError:
                 # Deleted or closed to the desk, which must not hold up the other places.
                 continue
@@ -61,7 +63,8 @@ class CatchUp:
             if datetime.fromisoformat(query["before"]) < self._since:
                 return posts
 
-    async def _read(self, place: Place) -> list[Said]:
+    async def _read(self, channel: str) -> list[Said]:
+        place = await self._places.get(channel)
         reader = translate.Reader(self._api.me, self._api.client.get_guild(int(place.guild or 0)))
         batch, after = [], self._after
         while True:

@@ -12,6 +12,7 @@ from slack_sdk.errors import SlackApiError
 from slack_sdk.web.async_client import AsyncWebClient
 from slack_sdk.web.async_slack_response import AsyncSlackResponse
 
+from adapters.retrying import retried
 from core.ports.errors import RateLimitedError, SetupError, UndeliverableError
 from core.state.people import Address
 
@@ -127,7 +128,7 @@ class Api:
         """Every item of a listing."""
         read, cursor = partial(self.read, method, limit=200, **arguments), None
         while cursor != "":
-            page = await read(cursor=cursor)
+            page = await retried(partial(read, cursor=cursor))
             for item in page[items]:
                 yield item
             cursor = page.get("response_metadata", {}).get("next_cursor") or ""

@@ -2,10 +2,13 @@
 
 from collections.abc import AsyncIterator, Sequence
 from datetime import datetime
+from functools import partial
 
 import structlog
 
+from adapters.retrying import retried
 from adapters.slack.api import Api, Json, RefusedError
+from adapters.slack.strays import Strays
 from adapters.slack.translate import Translator
 from core.state.events import Said
 from core.state.people import Address
@@ -14,9 +17,10 @@ log = structlog.get_logger()
 
 
 class History:
-    def __init__(self, api: Api, translator: Translator, help_channels: Sequence[str]) -> None:
+    def __init__(self, api: Api, translator: Translator, strays: Strays, help_channels: Sequence[str]) -> None:
         self._api = api
         self._translator = translator
+        self._strays = strays
         self._help_channels = help_channels
 
     async def missed(self, since: datetime, threads: Sequence[Address]) -> AsyncIterator[Sequence[Said]]:
@@ -27,9 +31,11 @@ class History:
             for root in [message["ts"] for message in messages if message.get("reply_count")]:
                 messages += await self._unread(channel, root, since.timestamp(), read)
             by_time = {float(message["ts"]): message for message in messages}
-            batch = [await self._translator.said(channel, by_time[time]) for time in sorted(by_time)]
-            if any(batch):
-                yield [said for said in batch if said]
+            found = [await retried(partial(self._translator.said, channel, by_time[time])) for time in sorted(by_time)]
+            if batch := [said for said in found if said]:
+                yield batch
+            if strays := [reply for said in batch for reply in self._strays.under(said)]:
+                yield strays
 
     async def _places(self, threads: Sequence[Address]) -> AsyncIterator[tuple[str, str | None]]:
         for channel in self._help_channels:

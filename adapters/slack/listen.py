@@ -16,9 +16,11 @@ from slack_sdk.socket_mode.request import SocketModeRequest
 from adapters.slack import render
 from adapters.slack.api import LIBRARY_LOG, PLATFORM, Api, Json
 from adapters.slack.replies import Origin
+from adapters.slack.strays import Strays
 from adapters.slack.translate import Translator
 from core.ports.errors import RateLimitedError, SetupError, UndeliverableError
 from core.ports.platform import Inbox
+from core.state.events import Incoming, Said
 
 log = structlog.get_logger()
 
@@ -42,9 +44,10 @@ class _Socket(SocketModeClient):
 
 
 class Listener:
-    def __init__(self, api: Api, translator: Translator, inbox: Inbox) -> None:
+    def __init__(self, api: Api, translator: Translator, strays: Strays, inbox: Inbox) -> None:
         self._api = api
         self._translator = translator
+        self._strays = strays
         self._inbox = inbox
         self._socket: _Socket | None = None
         self._handling: set[asyncio.Task[None]] = set()
@@ -125,9 +128,16 @@ class Listener:
         try:
             async with turn:
                 for translated in await translating:
-                    await self._inbox.receive(translated)
+                    await self._hand_over(translated)
         finally:
             translating.cancel()
+
+    async def _hand_over(self, event: Incoming) -> None:
+        if isinstance(event, Said):
+            self._strays.note(event)
+        await self._inbox.receive(event)
+        for reply in self._strays.under(event) if isinstance(event, Said) else ():
+            await self._inbox.receive(reply)
 
     async def _on_click(self, ack: AsyncAck, body: Json) -> None:
         if click := await self._translator.click(body):

@@ -12,6 +12,7 @@ from adapters.slack.listen import Listener
 from adapters.slack.replies import Reply
 from adapters.slack.send import Sender
 from adapters.slack.settings import SlackSettings
+from adapters.slack.strays import Strays
 from adapters.slack.translate import Translator
 from core.ports.checks import Finding
 from core.ports.platform import Inbox
@@ -40,7 +41,8 @@ class Slack:
         further = [group for group in groups if group.startswith("S")]
         self._directory = Directory(self._api, (*settings.staff_groups, *further))
         self._translator = Translator(self._api, self._directory)
-        self._history = History(self._api, self._translator, settings.help_channels)
+        self._strays = Strays()
+        self._history = History(self._api, self._translator, self._strays, settings.help_channels)
         self._sender = Sender(self._api, self._directory)
         self._checker = Checker(self._api, settings, tuple(dict.fromkeys(staff_channels)), self._directory.groups)
         self._listener: Listener | None = None
@@ -50,7 +52,7 @@ class Slack:
         return self._listener is not None and self._listener.healthy
 
     async def listen(self, inbox: Inbox) -> None:
-        self._listener = Listener(self._api, self._translator, inbox)
+        self._listener = Listener(self._api, self._translator, self._strays, inbox)
         await self._listener.run()
 
     def missed(self, since: datetime, threads: Sequence[Address]) -> AsyncIterator[Sequence[Said]]:

@@ -63,6 +63,16 @@ async def test_open_threads_are_the_places_of_open_conversations(bench: Bench) -
     assert sorted(await bench.events.open_threads("slack"), key=str) == [thread("C-1"), DM]
 
 
+async def test_the_dms_of_conversations_that_closed_lately_are_read_too(bench: Bench) -> None:
+    for name, hours in (("D1", 1), ("D2", 24 * 8)):
+        home = DM.model_copy(update={"channel": name})
+        await bench.step(of=name, sets={"closed": True, "home": home, "active_at": NOW - hours * HOUR})
+    for platform in ("slack", "discord"):
+        await bench.events.advance(platform, NOW)
+
+    assert (await bench.events.open_threads("slack"), await bench.events.open_threads("discord")) == ([DM], [])
+
+
 async def test_a_cursor_only_moves_forward(bench: Bench) -> None:
     await bench.events.advance("slack", NOW)
     await bench.events.advance("slack", NOW - HOUR)

@@ -73,9 +73,15 @@ async def test_catching_up_reads_new_and_archived_posts_and_no_quiet_ones(offlin
     assert quiet.thread not in [call.ids.get("channel_id") for call in stage.server.calls]
 
 
-async def test_a_server_error_leaves_the_catch_up_unfinished(offline: Chat, stage: DiscordStage) -> None:
-    stage.server.troubles.append(Trouble(("GET", POST_ROUTE[1]), Refusal(503, 0, "Service Unavailable")))
+async def test_only_a_lasting_server_error_leaves_the_catch_up_unfinished(
+    offline: Chat, stage: DiscordStage, monkeypatch: pytest.MonkeyPatch
+) -> None:
+    monkeypatch.setattr("adapters.retrying._PAUSES", (0, 0))
+    error = ("GET", POST_ROUTE[1]), Refusal(503, 0, "Service Unavailable")
+    stage.server.troubles += [Trouble(*error) for _ in range(2)]
+    assert await offline.missed(datetime.now(UTC)) == []
 
+    stage.server.troubles += [Trouble(*error) for _ in range(3)]
     with pytest.raises(Exception, match="Service Unavailable"):
         await offline.missed(datetime.now(UTC))
 

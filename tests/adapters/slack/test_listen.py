@@ -212,3 +212,22 @@ async def test_catching_up_pages_and_keeps_a_new_thread_with_its_root(offline: R
 
     batches = [[said.text for said in batch] async for batch in offline.slack.missed(since, threads)]
     assert batches == [list("01234567"), ["in an old thread"], ["Jane"], ["Omar"], ["Erin"]]
+
+
+async def test_one_failed_read_does_not_undo_a_catch_up(offline: Rig) -> None:
+    await offline.stage.write(JANE, offline.stage.dm(JANE), "hello")
+    for method in ("conversations.history", "users.conversations", "users.info"):
+        offline.stage.server.failures[method] = deque([web.Response(status=503)])
+
+    assert [len(batch) async for batch in offline.slack.missed(datetime.fromtimestamp(0, UTC), [])] == [1]
+
+
+async def test_a_reply_that_overtook_its_root_is_handed_over_again(rig: Rig) -> None:
+    rig.refusals = 1
+    root = await rig.stage.write(JANE, rig.stage.help, "root")
+    await rig.stage.write(JANE, root, "reply")
+    await rig.next(Said)
+    await until(lambda: len(rig.stage.server.unacknowledged) == 1, "one acknowledgement")
+    rig.stage.server.send("events_api", rig.stage.server.unacknowledged.popitem()[1]["payload"])
+
+    assert [said.text for said in await rig.settled()] == ["root", "reply"]
