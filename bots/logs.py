@@ -11,7 +11,7 @@ import structlog
 
 def set_up_logs(level: str = "warning") -> None:
     # Libraries log URLs, payloads and tokens at their lower levels, whatever ours is.
-    logging.basicConfig(level=logging.WARNING, format="%(levelname)s %(name)s: %(message).300s", force=True)
+    logging.basicConfig(level=logging.WARNING, handlers=[_Libraries()], force=True)
     renderer = structlog.dev.ConsoleRenderer() if sys.stderr.isatty() else structlog.processors.JSONRenderer()
     structlog.configure(
         processors=[structlog.processors.add_log_level, structlog.processors.TimeStamper("iso"), _bare_error, renderer],
@@ -20,10 +20,20 @@ def set_up_logs(level: str = "warning") -> None:
     )
 
 
+class _Libraries(logging.Handler):
+    """A library's warning may quote anything, so only its place and its unfilled wording are kept."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        facts = {"library": record.name, "line": f"{record.filename}:{record.lineno}"}
+        facts |= {"wording": str(record.msg)} if record.args else {}
+        write = structlog.get_logger().error if record.levelno >= logging.ERROR else structlog.get_logger().warning
+        write("library.complained", exc_info=record.exc_info and record.exc_info[1], **facts)
+
+
 def _bare_error(_logger: object, _method: str, event: MutableMapping[str, Any]) -> MutableMapping[str, Any]:
     """An exception's message may quote a query or what someone wrote, so only its type and place are kept."""
-    error = sys.exception() if event.pop("exc_info", None) else None
-    if error:
+    given = event.pop("exc_info", None)
+    if error := sys.exception() if given is True else given:
         frames = traceback.extract_tb(error.__traceback__)
         event["error"] = type(error).__name__
         event["at"] = [f"{'/'.join(frame.filename.split('/')[-2:])}:{frame.lineno}" for frame in frames[-8:]]

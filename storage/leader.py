@@ -1,7 +1,7 @@
 """Only one process listens to the platforms and sends."""
 
 import asyncio
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import asynccontextmanager, contextmanager, suppress
 
 import structlog
@@ -21,14 +21,17 @@ class LeadershipLostError(Exception):
 
 
 @asynccontextmanager
-async def leadership(db: Database) -> AsyncIterator[None]:
-    """On SQLite, raises `SetupError` if another process leads. On PostgreSQL, waits until none does."""
+async def leadership(db: Database) -> AsyncIterator[Callable[[], bool]]:
+    """On SQLite, raises `SetupError` if another process leads. On PostgreSQL, waits until none does.
+
+    Losing it cancels the block, which can tell that from any other stop by what it is given.
+    """
     if db.path:
         with stopped(db, "Stop it first, or move to PostgreSQL to keep a standby."):
-            yield
+            yield lambda: False
     else:
-        async with _leading(db):
-            yield
+        async with _leading(db) as lost:
+            yield lost
 
 
 @contextmanager
@@ -50,7 +53,7 @@ def stopped(db: Database, advice: str = "Stop it first.") -> Iterator[None]:
 
 
 @asynccontextmanager
-async def _leading(db: Database) -> AsyncIterator[None]:
+async def _leading(db: Database) -> AsyncIterator[Callable[[], bool]]:
     import psycopg
 
     from storage import sessions
@@ -73,7 +76,7 @@ async def _leading(db: Database) -> AsyncIterator[None]:
         async with asyncio.timeout(None) as lost:
             watching = asyncio.create_task(watch())
             try:
-                yield
+                yield lost.expired
             finally:
                 watching.cancel()
                 await asyncio.wait([watching])

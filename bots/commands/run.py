@@ -2,42 +2,55 @@
 
 import asyncio
 import signal
-from collections.abc import Coroutine
+from collections.abc import Callable, Coroutine
 from contextlib import suppress
+from dataclasses import asdict
 from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
 import structlog
 
+from adapters.health import Figures, Health
 from bots.folder import Folder, read_folder
 from bots.logs import set_up_logs
-from bots.outside import Outside
 from bots.wiring import connected, wired
 from core.desk.desk import Desk
-from core.ports.checks import Checked
+from core.matters.hours import start_of_day
+from core.ports.checks import Checked, Finding
 from core.ports.errors import SetupError
+from core.ports.platform import Platform
+from storage import reading
 from storage.database import Database
 from storage.leader import LeadershipLostError, leadership
 from storage.retention import expire
 
 log = structlog.get_logger()
 _SWEEP_SECONDS = 3600
+_LONGEST_PAUSE = 60
 
 
 def run(desk: Path) -> None:
-    folder = read_folder(desk)
-    set_up_logs(folder.settings.operations.log_level)
-    try:
-        until_stopped(_run(folder))
-    except LeadershipLostError as lost:
-        raise SystemExit(f"{lost} Stopping, since a standby may have taken over.") from None
+    _as_service(desk, _run)
 
 
 def worker(desk: Path) -> None:
+    _as_service(desk, _work)
+
+
+def _as_service(desk: Path, work: Callable[[Folder], Coroutine[Any, Any, None]]) -> None:
     folder = read_folder(desk)
     set_up_logs(folder.settings.operations.log_level)
-    until_stopped(_work(folder))
+    try:
+        until_stopped(work(folder))
+    except LeadershipLostError as lost:
+        raise SystemExit(f"{lost} Stopping, since a standby may have taken over.") from None
+    except SetupError:
+        raise
+    except Exception:
+        # Python's own traceback would quote the error, and with it perhaps a message.
+        log.exception("crashed")
+        raise SystemExit(1) from None
 
 
 def until_stopped(work: Coroutine[Any, Any, None]) -> None:
@@ -57,14 +70,45 @@ def until_stopped(work: Coroutine[Any, Any, None]) -> None:
 async def _run(folder: Folder) -> None:
     async with connected(folder) as outside:
         with Database.open(folder.database_url) as db:
-            async with leadership(db), wired(folder, db, outside) as desk:
-                await _refuse_unsafe(outside)
-                log.info("started", platforms=list(outside.platforms), records=folder.records, guided=not outside.model)
-                sweeping = asyncio.create_task(_sweep(db, desk))
+            async with leadership(db) as lost, wired(folder, db, outside) as desk:
+                chores = []
+                if port := folder.settings.operations.health_port:
+                    chores.append(asyncio.create_task(Health(outside.platforms, lambda: figures(db, desk)).serve(port)))
                 try:
-                    await desk.serve()
+                    await _refuse_unsafe(list(outside.platforms.values()))
+                    chores.append(asyncio.create_task(_sweep(db, desk)))
+                    log.info(
+                        "started", platforms=[*outside.platforms], records=folder.records, guided=not outside.model
+                    )
+                    await serve_while_leading(desk, lost)
                 finally:
-                    sweeping.cancel()
+                    for chore in chores:
+                        chore.cancel()
+                    await asyncio.gather(*chores, return_exceptions=True)
+
+
+async def serve_while_leading(desk: Desk, lost: Callable[[], bool]) -> None:
+    """A stop lets deliveries finish, unless a standby may be making the same ones."""
+    serving = asyncio.create_task(desk.serve())
+    try:
+        await asyncio.shield(serving)
+    except asyncio.CancelledError:
+        if lost():
+            await desk.stop(0)
+        serving.cancel()
+        await asyncio.wait([serving])
+        raise
+
+
+async def figures(db: Database, desk: Desk) -> Figures:
+    rules = desk.setup.rules
+    today = start_of_day(rules, desk.setup.clock.now())
+    millionths = await desk.store.claimed("spend", today)
+    return asdict(await asyncio.to_thread(reading.workload, db)) | {
+        "turns_today": await asyncio.to_thread(reading.turns_since, db, today),
+        "spend_today_dollars": sum(millionths.values()) / 1_000_000,
+        "spend_cap_dollars": float(rules.limits.daily_model_spend),
+    }
 
 
 async def _work(folder: Folder) -> None:
@@ -76,14 +120,27 @@ async def _work(folder: Folder) -> None:
             await desk.serve()
 
 
-async def _refuse_unsafe(outside: Outside) -> None:
+async def _refuse_unsafe(platforms: list[Platform]) -> None:
     """Above all, a staff channel that customers can read."""
-    checks = (platform.check() for platform in outside.platforms.values() if isinstance(platform, Checked))
+    checks = (_answered_check(platform.name, platform) for platform in platforms if isinstance(platform, Checked))
     problems = [finding for findings in await asyncio.gather(*checks) for finding in findings if finding.problem]
     if fatal := [f"{finding.subject}: {finding.problem}" for finding in problems if finding.fatal]:
         raise SetupError("\n".join(fatal))
     for finding in problems:
         log.warning("check.failed", subject=finding.subject, problem=finding.problem)
+
+
+async def _answered_check(name: str, platform: Checked) -> list[Finding]:
+    """An outage is not the operator's mistake, so the start waits for its end."""
+    pause = 0.25
+    while True:
+        findings = await platform.check()
+        # A finding is about the platform as a whole only when it did not answer.
+        outage = next((found for found in findings if found.fatal and found.subject.lower() == name), None)
+        if outage is None:
+            return findings
+        log.warning("check.waiting", subject=outage.subject, problem=outage.problem)
+        await asyncio.sleep(pause := min(2 * pause, _LONGEST_PAUSE))
 
 
 async def _sweep(db: Database, desk: Desk) -> None:
