@@ -24,10 +24,16 @@ class CatchUp:
         self._platform, self._events, self._clock, self._store = platform, events, clock, store
         self._wanted = asyncio.Event()
         self._caught_up = False
+        self._reaching_back: list[datetime] = []
 
     def connected(self) -> None:
         self._caught_up = False
         self._wanted.set()
+
+    def reread(self, since: datetime) -> None:
+        """A thread existed before the desk knew it for its own, so what was written there was passed over."""
+        self._reaching_back.append(since)
+        self.connected()
 
     async def prepare(self) -> None:
         """Nothing from before the first start is ever read."""
@@ -51,18 +57,14 @@ class CatchUp:
             await asyncio.wait_for(self._wanted.wait(), _ADVANCE_SECONDS)
         except TimeoutError:
             if self._caught_up and self._platform.healthy:
-                await self._advance(self._clock.now() - _OVERLAP)
+                await self._events.advance(self._platform.name, self._clock.now() - _OVERLAP)
             return
         self._wanted.clear()
         name, began = self._platform.name, self._clock.now()
-        since = await self._events.cursor(name) or began
+        earlier = list(self._reaching_back)
+        since = min([await self._events.cursor(name) or began, *earlier])
         async for batch in self._platform.missed(since, await self._events.open_threads(name)):
             await self._store(batch)
-        if not self._wanted.is_set():
-            self._caught_up = True
-            await self._advance(began - _OVERLAP)
-
-    async def _advance(self, to: datetime) -> None:
-        cursor = await self._events.cursor(self._platform.name)
-        if cursor is None or to > cursor:
-            await self._events.advance(self._platform.name, to)
+        del self._reaching_back[: len(earlier)]
+        self._caught_up = not self._wanted.is_set()
+        await self._events.advance(name, began - _OVERLAP)

@@ -1,13 +1,14 @@
 """Emptying the outbox: in order within a lane, with retries that are stored, not slept."""
 
 from collections.abc import Callable, Mapping
-from datetime import timedelta
+from dataclasses import replace
+from datetime import datetime, timedelta
 
 import structlog
 
 from core.actions import performing
 from core.agents.wrappers import Notify
-from core.desk.posting import Poster
+from core.desk.posting import Poster, in_doubt
 from core.ports.errors import RateLimitedError, UnavailableError, UndeliverableError
 from core.ports.services import Mailer, Receiver
 from core.ports.store import Delivery, Outbox
@@ -34,30 +35,43 @@ class Courier:
         notify: Notify,
         event_for: Callable[[str], None],
         effect_in: Callable[[str], None],
+        reread: Callable[[str, datetime], None],
     ) -> None:
         self._setup, self._outbox, self._mailer, self._receivers = setup, outbox, mailer, receivers
         self._notify, self._event_for, self._effect_in = notify, event_for, effect_in
-        self._poster, self._now = Poster(setup), setup.clock.now
+        self._poster, self._now = Poster(setup, outbox), setup.clock.now
+        self._reread = reread
         self._early: set[str] = set()
+        self._unrecorded: set[str] = set()
 
     async def drain(self, lane: str) -> None:
         while delivery := await self._outbox.next(lane, self._now()):
             if delivery.early:
                 self._early.add(lane)
                 return
-            try:
-                address, event = await self._deliver(delivery)
-            except RateLimitedError as limited:
-                await self._outbox.postpone(delivery.effect.id, self._now() + timedelta(seconds=limited.seconds))
-            except Exception as error:
-                await self._failed(delivery, error)
-            else:
-                await self._outbox.finish(delivery, self._now(), address=address, event=event)
-                if event:
-                    self._event_for(delivery.conversation)
-                if topic := _topic(delivery):
-                    await self._notify(topic, False, "")
+            if delivery.effect.id in self._unrecorded and not isinstance(delivery.effect, Perform):
+                # The database failed after the last attempt, so it does not know that there was one.
+                delivery = replace(delivery, started_at=delivery.made_at)
+            self._unrecorded.add(delivery.effect.id)
+            await self._attempt(delivery)
+            self._unrecorded.discard(delivery.effect.id)
             self._wake_early()
+
+    async def _attempt(self, delivery: Delivery) -> None:
+        try:
+            address, event = await self._deliver(delivery)
+        except RateLimitedError as limited:
+            await self._outbox.postpone(delivery.effect.id, self._now() + timedelta(seconds=limited.seconds))
+        except Exception as error:
+            await self._failed(delivery, error)
+        else:
+            await self._outbox.finish(delivery, self._now(), address=address, event=event)
+            if event:
+                self._event_for(delivery.conversation)
+            if address and isinstance(delivery.effect, Open) and in_doubt(delivery):
+                self._reread(address.platform, delivery.made_at)
+            if topic := _topic(delivery):
+                await self._notify(topic, False, "")
 
     def _wake_early(self) -> None:
         """They waited for a post in another lane."""

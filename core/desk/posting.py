@@ -2,12 +2,14 @@
 
 from collections.abc import Awaitable, Callable
 from typing import TypeVar
+from weakref import WeakValueDictionary
 
 from core.desk.turnstile import Turnstile
 from core.ports.errors import UndeliverableError
 from core.ports.platform import Platform
-from core.ports.store import Delivery
+from core.ports.store import Delivery, Outbox
 from core.state.cards import Card, Mention
+from core.state.changes import lane_of
 from core.state.effects import LAST, Edit, Open, Post, Upload, Whisper
 from core.state.people import Address
 from core.step.setup import Setup
@@ -16,14 +18,19 @@ T = TypeVar("T")
 Shown = Open | Post | Edit | Upload | Whisper
 
 
+def in_doubt(delivery: Delivery) -> bool:
+    """An earlier attempt may have got through."""
+    return delivery.started_at is not None or delivery.failures > 0
+
+
 class Poster:
-    def __init__(self, setup: Setup) -> None:
-        self._setup = setup
-        self._turnstiles: dict[str, Turnstile] = {}
+    def __init__(self, setup: Setup, outbox: Outbox) -> None:
+        self._setup, self._outbox = setup, outbox
+        self._turnstiles: WeakValueDictionary[str, Turnstile] = WeakValueDictionary()
 
     async def show(self, effect: Shown, delivery: Delivery) -> Address | None:
         """Returns where it arrived, or None if it had nowhere to go."""
-        again = delivery.started_at is not None or delivery.failures > 0
+        again = in_doubt(delivery)
         match effect:
             case Whisper():
                 await self._platform(effect.platform).whisper(effect.reply, _linked(effect.card, delivery))
@@ -43,11 +50,16 @@ class Poster:
         return None
 
     async def _post(self, post: Post, delivery: Delivery, again: bool) -> Address | None:
-        async def send(to: Address) -> Address:
-            card = _linked(post.card, delivery)
-            return await self._in_turn(
-                to, post.rank, lambda on, tried: on.post(post.id, to, card, again=again or tried)
-            )
+        async def send(to: Address) -> Address | None:
+            turnstile = self._turnstile(to)
+
+            async def when_its_turn_comes(on: Platform, tried: bool) -> Address | None:
+                # Staff may have taken over while it stood in line.
+                if post.by_agent and not turnstile.free and await self._withdrawn(delivery):
+                    return None
+                return await on.post(post.id, to, _linked(post.card, delivery), again=again or tried)
+
+            return await self._in_turn(to, post.rank, when_its_turn_comes)
 
         under_staff_card = post.side == "staff" and isinstance(post.to, str)
         try:
@@ -58,6 +70,10 @@ class Poster:
                 raise
         # What belonged under a card that is gone must still reach staff.
         return await send(Address.of_channel(self._setup.rules.staff.channel)) if under_staff_card else None
+
+    async def _withdrawn(self, delivery: Delivery) -> bool:
+        head = await self._outbox.next(lane_of(delivery.conversation, delivery.effect), self._setup.clock.now())
+        return head is None or head.effect.id != delivery.effect.id
 
     async def _upload(self, upload: Upload, delivery: Delivery, again: bool) -> None:
         to, file = await self._address(upload.to, delivery), await self._setup.store.file(upload.file)
@@ -71,12 +87,10 @@ class Poster:
 
     async def _in_turn(self, at: Address, rank: int, send: Callable[[Platform, bool], Awaitable[T]]) -> T:
         platform = self._platform(at.platform)
-        turnstile = self._turnstiles.setdefault(at.channel_key, Turnstile())
-        try:
-            return await turnstile.through(rank, lambda tried: send(platform, tried))
-        finally:
-            if at.direct and turnstile.free:
-                self._turnstiles.pop(at.channel_key, None)
+        return await self._turnstile(at).through(rank, lambda tried: send(platform, tried))
+
+    def _turnstile(self, at: Address) -> Turnstile:
+        return self._turnstiles.setdefault(at.channel_key, Turnstile())
 
     def _platform(self, name: str) -> Platform:
         if name not in self._setup.platforms:
