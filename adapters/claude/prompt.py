@@ -16,6 +16,7 @@ from typing import Any, TypedDict, cast
 from pydantic import JsonValue
 
 from adapters.claude.prices import MAX_TOKENS
+from adapters.claude.tools import definition, own_parameters, parameter_name, short_hash, tool_name
 from core.ports.model import Request, Role
 from core.state.files import IMAGES, PDF, TEXT, File
 from core.state.journal import Answered, Used
@@ -47,6 +48,8 @@ class Head:
     digest: bytes
     tools: Mapping[str, str]
     """Each tool's own name, by the one that the API knows."""
+    parameters: Mapping[str, str]
+    """The same for the tools' parameters."""
 
 
 class Prompt:
@@ -119,7 +122,7 @@ class Prompt:
     def _call_id(self, wanted: str) -> str:
         """Guided mode's ids need not be valid or unique."""
         while not _NAME.fullmatch(wanted) or wanted in self._call_ids:
-            wanted = f"call_{_short_hash(f'{wanted}{len(self._call_ids)}')}"
+            wanted = f"call_{short_hash(f'{wanted}{len(self._call_ids)}')}"
         self._call_ids.add(wanted)
         return wanted
 
@@ -149,14 +152,12 @@ def text_of(content: Sequence[Block]) -> str:
 def head_of(role: Role) -> Head:
     fields: dict[str, object] = {"model": role.model, "max_tokens": MAX_TOKENS, "cache_control": _CACHED}
     if role.tools:
-        fields["tools"] = [
-            {"name": _tool_name(tool.name), "description": tool.description, "input_schema": dict(tool.schema)}
-            for tool in role.tools
-        ]
+        fields["tools"] = [definition(tool) for tool in role.tools]
     if role.instructions.strip():
         fields["system"] = [{**_text(role.instructions), "cache_control": _CACHED}]
     encoded = _ENCODER.encode(fields).encode(errors="replace")[1:-1]
-    return Head(encoded, hashlib.sha256(encoded).digest(), {_tool_name(tool.name): tool.name for tool in role.tools})
+    names = {tool_name(tool.name): tool.name for tool in role.tools}
+    return Head(encoded, hashlib.sha256(encoded).digest(), names, own_parameters(role.tools))
 
 
 def _still_says(content: Sequence[Block], text: str, call_ids: Sequence[str]) -> bool:
@@ -165,21 +166,13 @@ def _still_says(content: Sequence[Block], text: str, call_ids: Sequence[str]) ->
     return bool(text or ids) and sorted(ids) == sorted(call_ids) and text_of(content) == text
 
 
-def _tool_name(name: str) -> str:
-    """MCP servers may choose names that the API refuses."""
-    return name if _NAME.fullmatch(name) else f"{re.sub(r'[^a-zA-Z0-9_-]', '_', name)[:55]}_{_short_hash(name)}"
-
-
-def _short_hash(text: str) -> str:
-    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:8]
-
-
 def _text(text: str) -> Block:
     return {"type": "text", "text": text if text.strip() else _EMPTY}
 
 
 def _tool_use(call_id: str, used: Used) -> Block:
-    return {"type": "tool_use", "id": call_id, "name": _tool_name(used.call.tool), "input": used.call.arguments}
+    arguments = {parameter_name(name): value for name, value in used.call.arguments.items()}
+    return {"type": "tool_use", "id": call_id, "name": tool_name(used.call.tool), "input": arguments}
 
 
 def _tool_result(call_id: str, used: Used) -> Block:

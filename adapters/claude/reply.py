@@ -3,7 +3,7 @@
 from typing import Literal
 
 from adapters.claude.prices import cost
-from adapters.claude.prompt import Block, Prompt, head_of, text_of
+from adapters.claude.prompt import Block, Head, Prompt, head_of, text_of
 from core.ports.model import Answer
 from core.state.base import Value
 from core.state.journal import Call, Usage
@@ -38,13 +38,14 @@ def answer_from(response: bytes, prompt: Prompt) -> Answer:
     text, usage = text_of(message.content), _usage(message)
     if stop != "complete":
         return Answer(text, stop=stop or "cut_off", usage=usage, native=prompt.native([]))
-    names = head_of(prompt.role).tools
-    calls = tuple(
-        Call(id=block["id"], tool=names.get(block["name"], block["name"]), arguments=block["input"])
-        for block in message.content
-        if block["type"] == "tool_use"
-    )
+    calls = tuple(_call(block, head_of(prompt.role)) for block in message.content if block["type"] == "tool_use")
     return Answer(text, calls, usage=usage, native=prompt.native(message.content))
+
+
+def _call(block: Block, head: Head) -> Call:
+    call = Call(id=block["id"], tool=head.tools.get(block["name"], block["name"]), arguments=block["input"])
+    arguments = {head.parameters.get(name, name): value for name, value in call.arguments.items()}
+    return call.model_copy(update={"arguments": arguments})
 
 
 def _usage(message: _Message) -> Usage:

@@ -16,6 +16,7 @@ Json = dict[str, Any]
 _FIELDS = {"model", "max_tokens", "messages", "system", "tools", "tool_choice", "thinking", "output_config"}
 _FIELDS |= {"cache_control", "stream", "metadata", "stop_sequences", "service_tier", "context_management"}
 _NAME = re.compile(r"[a-zA-Z0-9_-]{1,64}")
+_KEY = re.compile(r"[a-zA-Z0-9_.-]{1,64}")
 _MAGIC = {"image/png": b"\x89PNG", "image/jpeg": b"\xff\xd8\xff", "image/gif": b"GIF8", "image/webp": b"RIFF"}
 _LIFETIMES = {"5m": 300, "1h": 3600}
 _LOOK_BACK = 20
@@ -159,6 +160,10 @@ def _tools(tools: list[Json]) -> Iterator[str]:
             yield f"tools.{number}.name: String should match pattern '^{_NAME.pattern}$'"
         if tool.get("input_schema", {}).get("type") != "object":
             yield f"tools.{number}.input_schema.type: Input should be 'object'"
+        if tool["input_schema"].keys() & {"oneOf", "allOf", "anyOf"}:
+            yield f"tools.{number}.custom.input_schema: does not support oneOf, allOf, or anyOf at the top level"
+        if not all(map(_KEY.fullmatch, tool["input_schema"].get("properties", ()))):
+            yield f"tools.{number}.custom.input_schema.properties: Property keys should match '^{_KEY.pattern}$'"
     if len({tool["name"] for tool in tools}) < len(tools):
         yield "tools: Tool names must be unique."
     strict = [tool["input_schema"] for tool in tools if tool.get("strict")]

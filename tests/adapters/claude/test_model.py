@@ -152,6 +152,35 @@ async def test_an_unfinished_reply_has_no_calls(api: ClaudeApi, talk: Talk, reas
     assert not api.refused
 
 
+@pytest.mark.parametrize("keyword", ["anyOf", "oneOf", "allOf"])
+async def test_a_schema_with_alternatives_at_its_root_is_accepted(api: ClaudeApi, talk: Talk, keyword: str) -> None:
+    nested = {"id": {keyword: [{"type": "string"}, {"minLength": 1}]}}
+    schema = {"type": "object", "properties": nested, keyword: [{"required": ["id"]}]}
+    talk.role = replace(ROLE, tools=(replace(GET_ORDER, schema=schema),))
+    await talk.ask("One")
+
+    (sent,) = talk.sent.body["tools"]
+    assert sent["input_schema"] == {"type": "object", "properties": nested}
+    assert sent["description"].startswith(GET_ORDER.description)
+    assert f'"{keyword}": [{{"required": ["id"]}}]' in sent["description"]
+
+
+async def test_parameters_with_unacceptable_names_still_work(api: ClaudeApi, talk: Talk) -> None:
+    names = ["DateSent<", "DateSent>", "$filter", "x" * 90, "projects.any"]
+    schema = {"type": "object", "properties": {name: {"type": "string"} for name in names}, "required": names}
+    talk.role = replace(ROLE, tools=(replace(GET_ORDER, schema=schema),))
+    api.script = lambda asked: [
+        use("get_order", **dict(zip(asked.body["tools"][0]["input_schema"]["required"], names, strict=True)))
+    ]
+    (call,) = (await talk.ask("One")).calls
+    assert call.arguments == {name: name for name in names}
+
+    talk.role = replace(talk.role, instructions="New.")
+    await talk.ask()
+    (earlier,) = talk.sent.blocks("tool_use")
+    assert earlier["input"].keys() == talk.sent.body["tools"][0]["input_schema"]["properties"].keys()
+
+
 async def test_a_tool_with_an_unacceptable_name_still_works(api: ClaudeApi, talk: Talk) -> None:
     names = ["crm__find.user", "crm__find/user", "x" * 90]
     talk.role = replace(ROLE, tools=tuple(replace(GET_ORDER, name=name) for name in names))
