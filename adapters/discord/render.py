@@ -17,6 +17,8 @@ from core.state.files import File
 Json = dict[str, Any]
 
 LIMIT = 4000
+_ALWAYS_FITS = LIMIT // 2
+"""Characters, however many bytes each takes."""
 EPHEMERAL = 1 << 6
 _LAYOUT = 1 << 15
 _ROW, _BUTTON, _TEXT_INPUT, _USER_SELECT, _TEXT, _CONTAINER, _LABEL = 1, 2, 4, 5, 10, 17, 18
@@ -79,9 +81,9 @@ def replacement(card: Card) -> Json:
     """The card in one message. Its longest sections give way, so that the title and the outcome stay."""
     sections = list(_sections(card))
     most = LIMIT
-    while len(text := "\n".join(section.within(most) for section in sections)) > LIMIT and most > 40:
+    while _size(text := "\n".join(section.within(most) for section in sections)) > LIMIT and most > 40:
         most = most * 9 // 10
-    return _message(card, shorten(text, LIMIT), card.buttons)
+    return _message(card, text if _size(text) <= LIMIT else shorten(text, _ALWAYS_FITS), card.buttons)
 
 
 def upload(key: str, file: File) -> Json:
@@ -110,6 +112,11 @@ def _input(field: Field) -> Json:
     return shared | ({"value": field.initial[: field.longest]} if field.initial else {})
 
 
+def _size(text: str) -> int:
+    """Two bytes count as a character: past about 10,000 bytes, Discord answers every try with a server error."""
+    return max(len(text), (len(text.encode(errors="replace")) + 1) // 2)
+
+
 @dataclass(frozen=True)
 class _Section:
     """Words and how to dress them. They are cut before they are dressed, so that every piece of a quote is quoted."""
@@ -118,9 +125,9 @@ class _Section:
     dress: Callable[[str], str] = literal
 
     def pieces(self) -> list[str]:
-        if len(dressed := self.dress(self.words)) <= LIMIT:
+        if _size(dressed := self.dress(self.words)) <= LIMIT:
             return [dressed]
-        head = shorten(self.words, min(len(self.words) * LIMIT // len(dressed), len(self.words) - 1))[:-1]
+        head = shorten(self.words, min(len(self.words) * LIMIT // _size(dressed), len(self.words) - 1))[:-1]
         halves = (head, self.words[len(head) :].lstrip())
         return [piece for half in halves if half for piece in _Section(half, self.dress).pieces()]
 
@@ -130,7 +137,8 @@ class _Section:
 
 class _Markdown(_Section):
     def pieces(self) -> list[str]:
-        return split(self.words, LIMIT)
+        parts = split(self.words, LIMIT)
+        return parts if all(_size(part) <= LIMIT for part in parts) else split(self.words, _ALWAYS_FITS)
 
     def within(self, most: int) -> str:
         return self.words if len(self.words) <= most else f"{split(self.words, most - 2)[0]}\n…"
@@ -188,7 +196,7 @@ def _mentions(card: Card) -> list[Mention]:
 def _parts(card: Card) -> list[Json]:
     texts: list[str] = []
     for piece in (piece for section in _sections(card) for piece in section.pieces()):
-        if texts and len(texts[-1]) + len(piece) < LIMIT:
+        if texts and _size(texts[-1]) + _size(piece) < LIMIT:
             texts[-1] += f"\n{piece}"
         else:
             texts.append(piece)

@@ -51,6 +51,17 @@ def test_every_line_of_a_long_quote_is_set_apart() -> None:
     assert sum(text.count("x") for text in texts) == 9000
 
 
+@pytest.mark.parametrize("letter", ["語", "क", "👍"])
+@pytest.mark.parametrize("length", [1800, 3900, 9000])
+def test_text_of_wide_characters_is_accepted_and_whole(letter: str, length: int) -> None:
+    card = Card(text=letter * length, markdown=letter * length)
+    vet_message(render.replacement(card))
+    for parts in (render.messages("P-1", card), render.whispers(card)):
+        for part in parts:
+            vet_message(part)
+        assert sum(source(part).count(letter) for part in parts) == 2 * length
+
+
 def test_a_long_code_block_is_closed_in_every_part_and_in_an_edit() -> None:
     card = Card(markdown="```\n" + "print(1)\n" * 1000 + "```", footer="Ticket T-1")
 

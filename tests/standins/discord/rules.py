@@ -63,6 +63,9 @@ def vet_message(body: Json) -> None:
         require(not body.get("content"), "content beside layout components")
         sized(list(walk(body)), 1, 40, "the list of components")
         sized("".join(text["content"] for text in of_type(TEXT_DISPLAY, body)), 0, 4000, "all text")
+        if sum(len(text["content"].encode()) + 12 for text in of_type(TEXT_DISPLAY, body)) > 10_170:
+            # Undocumented: measured in discord/discord-api-docs, issue 8554.
+            raise Refusal(500, 0, "Internal Server Error (too many bytes of text)", malformed=True)
     else:
         sized(body.get("components", []), 0, 5, "the list of rows")
         require(all(part["type"] in (ROW, BUTTON) for part in walk(body)), "layout components without their flag")
