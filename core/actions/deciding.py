@@ -7,12 +7,12 @@ from core.actions.confirming import action_at
 from core.actions.judging import judge_again
 from core.actions.lifecycle import end, own_approvers, refuse_late, start
 from core.actions.outcomes import changed, fail, succeed
-from core.ports.actions import Refuse
+from core.ports.actions import Refuse, amount_of
 from core.ports.errors import UnavailableError
 from core.state.action import Action, Done
 from core.state.cards import Card
 from core.state.events import Clicked
-from core.state.money import BadAmountError, Money
+from core.state.money import Money
 from core.state.people import Link, Person
 from core.step.routes import answer
 from core.step.step import Step
@@ -49,12 +49,10 @@ async def click_change_amount(step: Step, click: Clicked, ref: str) -> None:
     action = _current(step, click, ref, _undecided)
     if action is None or action.amount is None:
         return
-    try:
-        amount = Money.parse(answer(click, "amount"), action.amount.currency)
-    except BadAmountError as error:
-        step.whisper(click, str(error))
-        return
-    if 0 < amount.minor <= action.amount.minor:
+    amount = amount_of(answer(click, "amount"), action.amount.currency)
+    if isinstance(amount, Refuse):
+        step.whisper(click, step.staff_voice(f"refused.{amount.why}", **amount.facts))
+    elif 0 < amount.minor <= action.amount.minor:
         await _approve(step, click, action, amount)
     else:
         step.whisper(click, step.staff_voice("action.lower_only", amount=action.amount))

@@ -12,7 +12,7 @@ from core.state.action import Action, Done, Rejected
 from core.state.base import Value
 from core.state.changes import Claim
 from core.state.matter import Priority
-from core.state.money import Money
+from core.state.money import BadAmountError, Money, TooPreciseError
 from core.state.people import Customer
 
 R = TypeVar("R", bound=Value)
@@ -22,6 +22,15 @@ R = TypeVar("R", bound=Value)
 class Refuse:
     why: str
     facts: dict[str, object] = field(default_factory=dict)
+
+
+def amount_of(written: str, currency: str) -> Money | Refuse:
+    try:
+        return Money.parse(written, currency)
+    except TooPreciseError:
+        return Refuse("too_precise", {"currency": currency})
+    except BadAmountError:
+        return Refuse("bad_amount")
 
 
 @dataclass(frozen=True)

@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from datetime import timedelta
 from decimal import Decimal
 
-from core.ports.actions import AskCustomer, AskStaff, Refuse, Situation, Terms, Verdict, Wish
+from core.ports.actions import AskCustomer, AskStaff, Refuse, Situation, Terms, Verdict, Wish, amount_of
 from core.shop.payments import Paid, PaymentKind
 from core.shop.records import Invoice, Order
 from core.shop.rules import Policy
 from core.state.action import Action
 from core.state.changes import Claim
-from core.state.money import BadAmountError, Money
+from core.state.money import Money
 from core.state.rules import limit_in
 
 
@@ -29,13 +29,8 @@ class Refund(PaymentKind):
 
     def terms(self, wish: Wish, record: Paid) -> Terms | Refuse:
         """With no amount, all that the record shows as left."""
-        try:
-            amount = (
-                left_to_refund(record, []) if wish.amount is None else Money.parse(wish.amount, record.total.currency)
-            )
-        except BadAmountError as error:
-            return Refuse("bad_amount", {"problem": str(error)})
-        return Terms(record.id, amount, wish.details)
+        amount = left_to_refund(record, []) if wish.amount is None else amount_of(wish.amount, record.total.currency)
+        return amount if isinstance(amount, Refuse) else Terms(record.id, amount, wish.details)
 
     def judge(self, action: Action, record: Paid, situation: Situation) -> Verdict:
         same_record = [other for other in situation.others if other.reference == action.reference]

@@ -7,11 +7,16 @@ from babel.numbers import format_currency, get_currency_precision
 
 from core.state.base import Value
 
-_PLAIN_NUMBER = re.compile(r"-?\d{1,12}(\.\d{1,12})?", re.ASCII)
+# After a comma, three digits could be thousands.
+_PLAIN_NUMBER = re.compile(r"-?\d{1,12}(\.\d{1,12}|,\d{1,2})?", re.ASCII)
 
 
 class BadAmountError(ValueError):
     """Its message can be shown to whoever gave the amount."""
+
+
+class TooPreciseError(BadAmountError):
+    pass
 
 
 class Money(Value):
@@ -24,9 +29,9 @@ class Money(Value):
         if not _PLAIN_NUMBER.fullmatch(text):
             raise BadAmountError("Write the amount as digits with a point for decimals, such as 49.99.")
         decimals = get_currency_precision(currency)
-        minor = Decimal(text).scaleb(decimals)
+        minor = Decimal(text.replace(",", ".")).scaleb(decimals)
         if minor != int(minor):
-            raise BadAmountError(f"Amounts in {currency} have {decimals or 'no'} decimals.")
+            raise TooPreciseError(f"Amounts in {currency} have {decimals or 'no'} decimals.")
         return cls(minor=int(minor), currency=currency)
 
     @property

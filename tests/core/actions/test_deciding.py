@@ -51,9 +51,9 @@ async def test_a_denial_reaches_the_customer_and_sends_the_next_request_to_staff
 async def test_change_amount_approves_a_lower_one(world):
     chat = await world.refund_asked(*LARGE)
 
-    await world.staff().clicks("Change amount", amount="120")
+    await world.staff().clicks("Change amount", amount="120,5")
 
-    assert world.refunds() == [("INV-1003", "120.00")]
+    assert world.refunds() == [("INV-1003", "120.50")]
     assert "instead of the $240.00" in chat.last
 
 

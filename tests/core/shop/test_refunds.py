@@ -19,8 +19,8 @@ from tests.world import MEMBER, OMAR
         ("INV-1002", "50.00", {}, "Only $49.99"),
         ("INV-1002", "40.00", {"refunded": Money(minor=10_00, currency="USD")}, "Only $39.99"),
         ("INV-1002", "1.00", {"status": "refunded"}, "in full already"),
-        ("INV-1002", "9.999", {}, "2 decimals"),
-        ("INV-1002", "9.50", {"total": Money(minor=5000, currency="JPY"), "refunded": None}, "no decimals"),
+        ("INV-1002", "9.999", {}, "more decimals than USD"),
+        ("INV-1002", "9.50", {"total": Money(minor=5000, currency="JPY"), "refunded": None}, "more decimals than JPY"),
         ("INV-1002", "all of it", {}, "digits"),
     ],
 )
