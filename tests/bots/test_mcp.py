@@ -92,7 +92,7 @@ async def test_digits_that_a_float_would_lose_are_seen_and_only_protocol_is_writ
     finally:
         rest, _ = await server.communicate(b"")
 
-    assert "can't use that amount" in json.loads(result["content"][0]["text"])["error"]
+    assert "Write the amount" in json.loads(result["content"][0]["text"])["error"]
     assert (rest, server.returncode) == (b"", 0)
 
 
