@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from decimal import Decimal
@@ -11,7 +11,7 @@ from math import ceil
 from statistics import median
 from typing import Any
 
-from sqlalchemy import ColumnElement, Float, bindparam, cast, extract, func, select
+from sqlalchemy import ColumnElement, Float, bindparam, case, cast, extract, func, select
 
 from core.state.money import Money
 from storage import tables
@@ -94,7 +94,6 @@ def figures(db: Database, edges: Sequence[datetime], *, most_listed: int | None 
     with db.transaction("snapshot") as tx:
         for since, until in pairwise(edges):
             _tally(found, tx.rows(_TALLY, since=since, until=until))
-        found.conversations = tx.value(select(func.count(m.conversation.distinct())).where(*_MATTERS), **period)
         _waits(found, tx, period)
         _refunds(found, tx, period, most_listed)
         latest = select(m.data).where(*_MATTERS, m.unanswered).order_by(m.opened_at.desc()).limit(MOST_QUESTIONS)
@@ -122,21 +121,22 @@ def _tally(found: Figures, rows: Sequence[Any]) -> None:
 
 
 def _waits(found: Figures, tx: Tx, period: dict[str, datetime]) -> None:
-    spans: dict[str, tuple[Any, ...]] = {
-        "reply": (m.opened_at, m.replied_at, *_MATTERS),
-        "staff": (m.escalated_at, m.staff_replied_at, *_MATTERS),
-        "approval": (a.asked_at, a.decided_at, *_ACTIONS, a.decider.is_not(None)),
-    }
-    for name, (start, end, *where) in spans.items():
-        both = select(_seconds(tx, start, end)).where(*where, start.is_not(None), end.is_not(None))
-        seconds = sorted(tx.column(both, **period))
-        p95 = ceil(len(seconds) * 95 / 100) - 1
-        found.waits[name] = Wait(len(seconds), round(median(seconds), 2), round(seconds[p95], 2)) if seconds else None
-    owed = {
-        "staff": (*_MATTERS, m.with_staff_since.is_not(None), m.staff_replied_at.is_(None)),
-        "approval": (*_ACTIONS, a.with_staff_since.is_not(None), a.decided_at.is_(None)),
-    }
-    found.still_waiting = {name: tx.value(select(func.count()).where(*where), **period) for name, where in owed.items()}
+    """In one pass over the matters, which also counts their conversations."""
+    owed = case((m.with_staff_since.is_not(None) & m.staff_replied_at.is_(None), 1), else_=0)
+    times = _seconds(tx, m.opened_at, m.replied_at), _seconds(tx, m.escalated_at, m.staff_replied_at)
+    rows = tx.rows(select(m.conversation, *times, owed).where(*_MATTERS), **period)
+    conversations, replies, answers, waiting = zip(*rows, strict=True) if rows else ((), (), (), ())
+    decided = select(_seconds(tx, a.asked_at, a.decided_at)).where(*_ACTIONS, a.decider.is_not(None))
+    undecided = select(func.count()).where(*_ACTIONS, a.with_staff_since.is_not(None), a.decided_at.is_(None))
+    found.conversations = len(set(conversations))
+    found.waits = {"reply": _wait(replies), "staff": _wait(answers), "approval": _wait(tx.column(decided, **period))}
+    found.still_waiting = {"staff": sum(waiting), "approval": tx.value(undecided, **period)}
+
+
+def _wait(lengths: Iterable[float | None]) -> Wait | None:
+    seconds = sorted(length for length in lengths if length is not None)
+    p95 = ceil(len(seconds) * 95 / 100) - 1
+    return Wait(len(seconds), round(median(seconds), 2), round(seconds[p95], 2)) if seconds else None
 
 
 def _seconds(tx: Tx, start: ColumnElement[Any], end: ColumnElement[Any]) -> ColumnElement[Any]:

@@ -1,5 +1,6 @@
 """`helpkin report`: how the desk did over a period."""
 
+import gc
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -20,6 +21,8 @@ def report(desk: Path, since: str | None, days: int | None, until: str | None, h
     folder = read_folder(desk)
     name, zone, words = folder.settings.desk.name, folder.settings.desk.timezone, folder.words
     period = period_of(since, days, until, datetime.now(UTC), zone)
+    # Otherwise each batch of new rows sets off a search for garbage through all that was imported.
+    gc.freeze()
     with Database.open(folder.database_url) as db:
         found = figures(db, period.edges, most_listed=None if html else _MOST_LISTED)
 

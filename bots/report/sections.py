@@ -127,7 +127,7 @@ def _questions(found: Figures) -> Section:
     for question, name in found.questions:
         names.setdefault(question, []).append(name)
     groups, rows = group(question for question, _ in found.questions), []
-    for asked in groups[: _MOST_ROWS * 2]:
+    for asked in groups[:_MOST_ROWS]:
         wordings = dict.fromkeys(scrub(question, names[question]) for question in list(dict.fromkeys(asked))[:3])
         rows.append(Row(("\n".join(wordings), f"{len(asked):,}"), len(asked) / len(groups[0])))
     note = f"{_some(found.unanswered, 'question')}."

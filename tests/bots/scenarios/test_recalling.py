@@ -1,0 +1,65 @@
+"""`helpkin test --from ID`."""
+
+import sqlite3
+from contextlib import closing
+
+import yaml
+
+from bots.folder import rehearsal_folder
+from bots.scenarios.scenario import Scenario
+from bots.scenarios.setting import staged
+from bots.scenarios.stage import stage_for
+from tests.bots.scenarios.test_keyed import TO_BILLING, refund
+
+
+async def happened(desk, steps, *, model=False):
+    """Have this conversation, and leave it in the desk's own database. Returns its ticket."""
+    scenario = Scenario.model_validate({"name": "Real", "steps": yaml.safe_load(steps), "never": {"says": "-"}})
+    async with stage_for(staged(rehearsal_folder(desk.path), scenario, model=model), scenario, ()) as stage:
+        for step in scenario.steps:
+            await stage.take(step)
+        with closing(sqlite3.connect(stage._db.path)) as old, closing(sqlite3.connect("helpkin.db")) as new:
+            old.backup(new)
+        return stage.seen().tickets[0].id
+
+
+async def test_a_conversation_runs_again_without_its_personal_details(desk):
+    ticket = await happened(
+        desk,
+        """
+        - say: Jane Doe here (jane@example.com, +1 415 555 0100, cus-1001). I never meant to buy inv-1003.
+          menu: [Billing, INV-1003, Refund]
+        - wait: 3 hours
+        - {staff: Change amount, with: "120.00"}
+        - click: Talk to a person
+        - {staff: Reply, with: "Sam Rivera here. Jane, half of INV-1003 is all that we can do."}
+        - staff: Resolve
+        """,
+    )
+
+    _, text = await desk.test(source=ticket.lower())
+
+    for detail in ("jane", "doe", "555", "1001", "1003", "rivera"):
+        assert detail not in text.lower()
+    expected = yaml.safe_load(text)["expect"]
+    assert (expected["action"][0]["amount"], expected["escalation"]) == ("120.00", "asked")
+    status, output = await desk.test(text)
+    assert status == 0, text + output
+
+
+async def test_a_conversation_with_the_model_needs_it_again(desk, claude):
+    claude.will(TO_BILLING, refund("49.99"))
+    ticket = await happened(desk, "[{say: Refund INV-1002 please}, {click: Confirm}, {click: Solved}]", model=True)
+
+    _, text = await desk.test(source=ticket)
+
+    written = yaml.safe_load(text)
+    assert written["mode"] == "model" and written["steps"][1:] == [{"click": "Confirm"}, {"click": "Solved"}]
+    claude.will(TO_BILLING, refund("49.99", written["steps"][0]["say"].split()[1]))
+    assert (await desk.test(text))[0] == 0
+
+
+async def test_an_unknown_id_fails(desk):
+    status, output = await desk.test(source="T-NONE")
+
+    assert "No conversation with the id 'T-NONE'" in status and not output
