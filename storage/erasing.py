@@ -22,9 +22,10 @@ _NOT_WORDS = {
     *("id", "conversation", "matter", "ticket", "person", "customer", "customer_id", "reference"),
     *("language", "origin", "home", "agent"),
     *("intent", "handoffs", "escalated_for", "ending", "survey", "incident", "drafts"),
-    *("escalated_by", "assignee", "mirror"),
+    *("escalated_by", "live", "assignee", "mirror"),
 }
 _OF_A_FORGOTTEN_ACTION = {"id", "conversation", "matter", "kind", "reference", "amount", "decided_by"}
+_TERMS = ("items", "percent", "tool")
 
 
 class StillReadingError(Exception):
@@ -47,6 +48,7 @@ def anonymous(action: Action, customer_hash: str, now: datetime) -> Action:
     """What the limits and the books still need of it."""
     kept = wordless(action, {*_OF_A_FORGOTTEN_ACTION, "asker", "customer"})
     kept.asker, kept.customer = NOBODY, Customer(id=FORGOTTEN + customer_hash, name="", email="")
+    kept.details = {name: action.details[name] for name in _TERMS if name in action.details}
     if action.decided_by and action.decided_by.key == action.asker.key:
         kept.decided_by = None
     if action.status == "waiting":

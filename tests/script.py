@@ -23,6 +23,10 @@ def hand_off(agent: str, **arguments) -> Call:
     return call(f"transfer_to_{agent}", **usual | arguments)
 
 
+def escalate(reason: str, priority: str = "medium") -> Call:
+    return call("escalate_to_human", reason=reason, priority=priority)
+
+
 def refund(reference: str, amount: str, **arguments) -> Call:
     return call("process_refund", reference=reference, amount=amount, reason="Charged by mistake", **arguments)
 

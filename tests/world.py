@@ -32,6 +32,9 @@ MEMBER = Person(platform=LOCAL, id="jdoe", name="Jane Doe", email="jane@example.
 """Known by her profile."""
 SAM = Person(platform=LOCAL, id="sam", name="Sam", email="sam@example.net")
 SUE = Person(platform=LOCAL, id="sue", name="Sue", email="sue@example.net")
+LEE = Person(platform=LOCAL, id="lee", name="Lee", email="lee@example.com")
+KIM = Person(platform=LOCAL, id="kim", name="Kim", email="kim@example.com")
+SMALL, LARGE = ("INV-1002", "49.99"), ("INV-1003", "240.00")
 LOUNGE = Address(platform=LOCAL, channel="lounge")
 MONDAY_NOON = datetime(2027, 3, 1, 12, tzinfo=UTC)
 

@@ -45,9 +45,9 @@ async def confirm(step: Step, action: Action) -> None:
     if _overdue(step, action):
         await on_expiry(step, action.id)
     elif customer is None or customer.id != action.customer.id:
-        refuse_late(step, action, Refuse("unlinked"))
+        await refuse_late(step, action, Refuse("unlinked"))
     elif isinstance(verdict := await judge_again(step, action), Refuse):
-        refuse_late(step, action, verdict)
+        await refuse_late(step, action, verdict)
     elif isinstance(verdict, AskStaff):
         refer_to_staff(step, action, verdict.why)
     else:

@@ -67,7 +67,7 @@ async def _approve(step: Step, click: Clicked, action: Action, amount: Money | N
     verdict = await judge_again(step, action)
     step.release(action.id)
     if isinstance(verdict, Refuse):
-        refuse_late(step, action, verdict)
+        await refuse_late(step, action, verdict)
     else:
         action.decided_by = click.by
         start(step, action)
@@ -133,7 +133,7 @@ def _unknown(action: Action) -> bool:
 def _current(step: Step, click: Clicked, ref: str, applies: Callable[[Action], bool]) -> Action | None:
     """The first decision wins. A later one is told what happened."""
     action, latest = action_at(step, ref)
-    if action and latest and applies(action) and action.kind in step.setup.kinds:
+    if action and latest and applies(action) and (_unknown(action) or action.kind in step.setup.kinds):
         return action
     say = step.staff_voice
     step.whisper(click, say("stale.action", status=status_line(step, action)) if action else say("stale.gone"))

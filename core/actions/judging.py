@@ -17,9 +17,10 @@ async def customers_actions(step: Step, customer_id: str) -> list[Action]:
 async def judge(step: Step, action: Action, others: Sequence[Action], forced: Sequence[str] = ()) -> Verdict:
     """If the customer may confirm it, it has also taken its shares of the limits."""
     kind = step.setup.kinds[action.kind]
+    tickets = await step.store.tickets_of(action.asker.key, action.customer.id, step.now)
     situation = Situation(
         others=[other for other in others if other.id != action.id],
-        escalated=any(matter.escalation for matter in step.matters),
+        escalated=any(matter.escalation for matter in step.matters) or any(t.escalated_by for t in tickets),
         asked_on=action.asked_at.astimezone(step.rules.desk.timezone).date(),
         today_began=start_of_day(step.rules, step.now),
     )

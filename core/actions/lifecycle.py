@@ -5,7 +5,9 @@ from datetime import timedelta
 import structlog
 
 from core.actions.cards import confirm_card, progress, redraw, staff_card, word
-from core.matters.escalation import remind_staff
+from core.matters.closing import watch_silence
+from core.matters.escalation import escalate, remind_staff
+from core.matters.matters import revive_matter
 from core.matters.tickets import add_note
 from core.ports.actions import Refuse
 from core.state.action import Action, Status
@@ -54,7 +56,7 @@ def post_for_staff(step: Step, action: Action) -> None:
     card = staff_card(step, action)
     for old in action.staff_cards:
         step.edit(old, card.but(buttons=()), "staff")
-    approvers = own_approvers(step, action) if action.waits_for == "staff" else []
+    approvers = action.sent_to = own_approvers(step, action) if action.waits_for == "staff" else []
     people = (Mention(platform=platform, id=person) for platform, _, person in (a.partition(":") for a in approvers))
     posts = [step.send(Post(to=person, card=card, side="staff")) for person in people]
     action.staff_cards = posts or [step.tell_staff(card)]
@@ -99,14 +101,21 @@ def end(step: Step, action: Action, status: Status, remark: str = "") -> None:
     step.release(open_owner(action))
     if status != "done":
         step.release(action.id)
+    if status != "expired":
+        watch_silence(step)
+    for conversation in action.asked_again_in:
+        step.set_timer("ended", action.id, step.now, conversation)
     redraw(step, action)
     record(step, action)
 
 
-def refuse_late(step: Step, action: Action, refusal: Refuse) -> None:
+async def refuse_late(step: Step, action: Action, refusal: Refuse) -> None:
     """It was allowed when it was asked for, and no longer is."""
     end(step, action, "declined", step.staff_voice(f"refused.{refusal.why}", **refusal.facts))
     step.tell(Card(text=f"{progress(step, action)} {step.voice(f'refused.{refusal.why}', **refusal.facts)}"))
+    if refusal.why == "disputed":
+        matter = await revive_matter(step, action.matter)
+        await escalate(step, "action_failed", matter=matter, reason=action.remark)
 
 
 def record(step: Step, action: Action) -> None:

@@ -46,9 +46,9 @@ async def succeed(step: Step, action: Action, done: Done) -> None:
     if done.pending:
         action.pending = True
         redraw(step, action)
+        watch_silence(step)
     else:
         end(step, action, "done")
-    watch_silence(step)
     matter = next((matter for matter in step.matters if matter.id == action.matter), None)
     propose_solution(step, matter, receipt_card(step, action))
 
@@ -56,7 +56,6 @@ async def succeed(step: Step, action: Action, done: Done) -> None:
 async def fail(step: Step, action: Action, reason: str) -> None:
     matter = await revive_matter(step, action.matter)
     end(step, action, "failed", reason)
-    watch_silence(step)
     step.tell(Card(text=progress(step, action)))
     what = word(step, step.staff_voice, action, "what")
     await escalate(step, "action_failed", matter=matter, priority="high", reason=f"{what}: {reason}")
@@ -65,14 +64,21 @@ async def fail(step: Step, action: Action, reason: str) -> None:
 async def changed(step: Step, action: Action, record: JsonValue) -> None:
     """Staff decide again, on the record as it is now."""
     if record is None:
-        refuse_late(step, action, Refuse("not_found"))
+        await refuse_late(step, action, Refuse("not_found"))
         return
     action.record = record
     match await judge_again(step, action):
         case Refuse() as refusal:
-            refuse_late(step, action, refusal)
+            await refuse_late(step, action, refusal)
         case verdict:
             refer_to_staff(step, action, ("changed", *(verdict.why if isinstance(verdict, AskStaff) else ())))
+
+
+async def on_ended_elsewhere(step: Step, action_id: str) -> None:
+    """They asked again here, and were told that they would hear here."""
+    action, customer = await step.store.get(Action, action_id), step.conversation.customer
+    if action and customer and customer.id == action.customer.id and step.conversation.private:
+        step.tell(receipt_card(step, action) if action.status == "done" else Card(text=progress(step, action)))
 
 
 async def on_watch(step: Step, action_id: str) -> None:

@@ -92,10 +92,14 @@ def _replaces(step: Step, action: Action, rival: Action, by: Proposer | None) ->
 
 
 def _take_along(step: Step, action: Action, matter: str) -> Action:
-    """A card that waits for the customer follows them to where they asked again."""
+    """A card that waits for the customer follows them to where they asked again. Of any other, they hear there."""
     conversation = step.conversation
-    if action.waits_for == "customer" and action.conversation != conversation.id and conversation.home:
-        action = step.track(action)
+    if action.conversation == conversation.id or not conversation.home:
+        return action
+    action = step.track(action)
+    if action.waits_for != "customer":
+        action.asked_again_in = sorted({*action.asked_again_in, conversation.id})
+    else:
         action.conversation, action.matter, action.asker = conversation.id, matter, conversation.person
         action.round += 1
         step.actions.append(action)

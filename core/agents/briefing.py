@@ -13,6 +13,7 @@ from core.identity.places import move_to_private
 from core.matters.matters import current_matter
 from core.ports.errors import UnavailableError
 from core.ports.knowledge import Article, Knowledge
+from core.staff.takeover import HANDED_BACK
 from core.state.journal import Briefed, Entry, Heard, Turned
 from core.state.money import Money
 from core.step.step import Step
@@ -42,9 +43,13 @@ def latest(entries: Sequence[Entry], topic: str) -> Briefed | None:
 
 def unanswered(entries: Sequence[Entry]) -> Sequence[Entry]:
     """From the first message that the last turn did not see, or else from the latest message."""
-    ended = max((number for number, entry in enumerate(entries) if isinstance(entry, Turned)), default=-1)
+    ended = max((number for number, entry in enumerate(entries) if _ends_a_round(entry)), default=-1)
     heard = [number for number, entry in enumerate(entries) if isinstance(entry, Heard)]
     return entries[next((number for number in heard if number > ended), heard[-1] if heard else 0) :]
+
+
+def _ends_a_round(entry: Entry) -> bool:
+    return isinstance(entry, Turned) or (isinstance(entry, Briefed) and entry.topic == HANDED_BACK)
 
 
 def question(entries: Sequence[Entry]) -> str:

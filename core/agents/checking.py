@@ -7,12 +7,17 @@ from core.agents.team import Member
 from core.agents.trade import Trade
 from core.ports.errors import UnavailableError
 from core.state.journal import Answered, Briefed, Heard, Told
+from core.state.money import Money
 from core.step.step import Step
 from core.text.claims import Claim, claims_in, ids_in, links_in
 from core.text.masking import EMAIL
 
 # These briefs repeat words of a customer or a model.
 _UNVOUCHED = ("situation", "check")
+_NUMBER = r"\d+(?:[.,]\d+)*"
+_AMOUNT = re.compile(
+    rf"(?<=[$€£¥]){_NUMBER}|(?<=[$€£¥] ){_NUMBER}|(?<![\w.,-]){_NUMBER}(?=\s?(?:[$€£円]|[A-Z]{{3}}\b))"
+)
 _PLACEHOLDER_HOST = re.compile(r"(([\w-]+\.)*example\.(com|org|net)|localhost)(:\d+)?")
 
 
@@ -24,7 +29,9 @@ async def fault_in(reply: str, step: Step, member: Member, trade: Trade) -> str 
     if ids or links:
         vouched = "\n".join([member.role.instructions, *_vouched(step)])
         typed = "\n".join(_typed(step))
-        if not all(_has(vouched, one) or _has(typed, one) for one in ids):
+        # A card may repeat what a model or a customer wrote, so it vouches for no link.
+        shown = "\n".join(entry.text for entry in step.window if isinstance(entry, Told) and entry.by == "desk")
+        if not all(_has(f"{vouched}\n{typed}\n{shown}", one) for one in ids):
             return "It named an id or an address that neither the records, your tools nor the customer gave."
         if not all(_link_is_known(link.url, vouched, typed if link.in_code else None) for link in links):
             return "It held a link that is in none of the articles or records. Leave it out."
@@ -36,11 +43,12 @@ async def fault_in(reply: str, step: Step, member: Member, trade: Trade) -> str 
 
 def _vouched(step: Step) -> Iterator[str]:
     yield from (ticket for matter in step.matters if (ticket := matter.ticket))
+    yield from (text for action in step.actions for text in action.receipt.values())
     for entry in step.window:
         match entry:
             case Briefed() if entry.topic not in _UNVOUCHED:
                 yield entry.text
-            case Told(by="desk" | "staff"):
+            case Told(by="staff"):
                 yield entry.text
             case Answered():
                 yield from (used.result for used in entry.used if not used.failed)
@@ -69,13 +77,24 @@ def _link_is_known(url: str, vouched: str, typed: str | None) -> bool:
     return typed is not None and (_has(typed, bare) or _PLACEHOLDER_HOST.fullmatch(host) is not None)
 
 
+def _spellings(money: Money | None) -> set[str]:
+    """Its digits, with and without decimals that are all zero."""
+    if money is None:
+        return set()
+    return {re.sub(r"\D", "", f"{amount:f}") for amount in (money.amount, money.amount.normalize())}
+
+
 async def _is_true(claim: Claim, step: Step, trade: Trade) -> bool:
     matter, customer = step.matter, step.conversation.customer
     if claim.kind == "transfer":
-        return bool(matter and (matter.escalation or (matter.handoffs and not claim.promised)))
+        agents = {handoff.partition("->")[2] for handoff in matter.handoffs} if matter and not claim.promised else ()
+        return bool(matter and matter.escalation) or any(_has(claim.sentence, agent) for agent in agents)
     # Only what is decided may be promised, and only what is done may be reported.
     statuses = ("done", "running") if claim.promised else ("done",)
     recorded = [action for action in step.actions if action.kind == claim.kind and action.status in statuses]
+    amounts = {re.sub(r"\D", "", amount) for amount in _AMOUNT.findall(claim.sentence)}
+    if recorded and not amounts <= {spelling for action in recorded for spelling in _spellings(action.amount)}:
+        return False
     named = {one.casefold() for one in ids_in(claim.sentence)} - {(m.ticket or "").casefold() for m in step.matters}
     names = {name.casefold() for action in recorded for name in (action.id, action.reference, *action.receipt.values())}
     if recorded and (named <= names if named else any(matter and action.matter == matter.id for action in recorded)):

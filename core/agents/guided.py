@@ -9,6 +9,7 @@ from core.agents.briefing import ARTICLES, latest, question
 from core.agents.controls import TRANSFER
 from core.agents.menus import Menu, Move, Screen, Use, to_staff
 from core.agents.team import Team
+from core.matters.matters import alarm_priority
 from core.ports.model import Answer, Choice, Request
 from core.state.base import mint
 from core.state.conversation import FIRST_AGENT
@@ -48,7 +49,7 @@ class Guided:
         if used and used.failed:
             return self._topics(request, say, used.result)
         if used and not used.call.tool.startswith(TRANSFER):
-            shown = self._menu.after(used, _tools(request), say)
+            shown = None if used.proposed else self._menu.after(used, _tools(request), say)
             return shown or self._topics(request, say, say("guided.anything_else"))
         if heard and heard.choice and not used:
             move = self._moves.validate_json(heard.choice)
@@ -61,7 +62,7 @@ class Guided:
         """On reaching an agent, or on a message in the customer's own words."""
         asked, agent = question(request.journal), request.role.agent
         if alarm := alarming(asked):
-            return to_staff(say(f"cause.{alarm}"), "urgent" if alarm == "urgent" else "high")
+            return to_staff(say(f"cause.{alarm}"), alarm_priority(asked) or "high")
         article = _quoted(request.journal, say)
         replies = [e for e in request.journal if isinstance(e, Answered) and e.by == "guided" and e.text]
         if not arrived and not article and any(reply.agent == agent for reply in replies):

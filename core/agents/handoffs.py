@@ -39,14 +39,12 @@ def hand_off(step: Step, transfer: Transfer, *, first: bool, by: Author) -> Esca
     causes = {
         "angry": transfer.mood == "angry",
         "urgent": transfer.urgent,
-        "for_staff": intent.for_staff,
-        "too_many_handoffs": matter.handoff_turns > step.rules.limits.handoff_turns,
+        # Someone who waits for a person already, and chose to go on, is not sent back for these.
+        "for_staff": intent.for_staff and (intent.priority == "urgent" or not matter.escalation),
+        "too_many_handoffs": matter.handoff_turns > step.rules.limits.handoff_turns and not matter.escalation,
     }
     cause = next((cause for cause, holds in causes.items() if holds), None)
-    # Someone who waits for a person already, and chose to go on, is not sent back.
-    return (
-        Escalate(cause, reason=transfer.reason, summary=transfer.context) if cause and not matter.escalation else None
-    )
+    return Escalate(cause, reason=transfer.reason, summary=transfer.context) if cause else None
 
 
 def start_new_matter(step: Step, new: NewMatter) -> None:

@@ -69,19 +69,21 @@ def remote_tools(agents: Mapping[str, Agent], servers: ToolServers | None) -> tu
     return own, {*offered, *(name for name in named if name.partition("__")[0] not in running)}
 
 
+def _names_customer(argument: str) -> str | None:
+    return _CUSTOMER_ARGUMENTS.get(argument.lower().replace("_", ""))
+
+
 def _remote_tool(servers: ToolServers, name: str, *, read_only: bool) -> Tool:
     """The model never sees the argument that names the customer: code fills it in."""
     spec = servers.tools[name]
     schema: dict[str, Any] = dict(spec.schema)
     properties = schema.get("properties", {})
-    filled = {
-        p: _CUSTOMER_ARGUMENTS[key] for p in properties if (key := p.lower().replace("_", "")) in _CUSTOMER_ARGUMENTS
-    }
+    filled = {p: attribute for p in properties if (attribute := _names_customer(p))}
     schema["properties"] = {p: part for p, part in properties.items() if p not in filled}
     schema["required"] = [p for p in schema.get("required", ()) if p not in filled]
 
     def complete(arguments: Mapping[str, JsonValue], customer: Customer) -> dict[str, JsonValue]:
-        given = {p: value for p, value in arguments.items() if p in schema["properties"]}
+        given = {p: value for p, value in arguments.items() if not _names_customer(p)}
         return given | {p: getattr(customer, attribute) for p, attribute in filled.items()}
 
     async def read(ctx: Context[None], arguments: Mapping[str, JsonValue]) -> object:

@@ -34,7 +34,7 @@ async def serve(step: Step, crew: Crew) -> None:
         await escalate(step, "paused")
         return
     is_new = not any(isinstance(entry, Turned) for entry in step.window) and not matter.updates_seen
-    if is_new and (incident := incidents.matching(board, asked)) and alarming(asked) != "angry":
+    if is_new and (incident := incidents.matching(board, asked)) and not alarming(asked, outages=False):
         await incidents.join(step, matter, incident)
         return
     matter.question = matter.question or first_line(asked, 300)

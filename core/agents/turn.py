@@ -225,7 +225,11 @@ def _used(call: Call, result: object) -> Used:
             return Used(call=call, result=text, failed=True, held=True)
         case Offer(action=action):
             text = f"{action.id} is {action.status}, for: {action.waits_for or 'the back end'}. It is not done yet."
-            return Used(call=call, result=f"{text} The desk shows the customer its card and announces the outcome.")
+            return Used(
+                call=call,
+                result=f"{text} The desk shows the customer its card and announces the outcome.",
+                proposed=True,
+            )
         case Transfer() | Escalate() | NewMatter():
             return Used(call=call, result="Done.")
     return Used(call=call, result=result if isinstance(result, str) else as_json(result))

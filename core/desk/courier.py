@@ -13,7 +13,7 @@ from core.ports.errors import RateLimitedError, UnavailableError, UndeliverableE
 from core.ports.services import Mailer, Receiver
 from core.ports.store import Delivery, Outbox
 from core.state.action import Action, Outcome, Rejected, Unknown
-from core.state.effects import Mail, Open, Perform, Post, Tell
+from core.state.effects import Edit, Mail, Open, Perform, Post, Tell
 from core.state.events import Event, Failed, Finished, Replied
 from core.state.people import Address
 from core.step.setup import Setup
@@ -149,5 +149,7 @@ def _last_word(delivery: Delivery, reason: str, gone: bool) -> Event | None:
         case Open():
             return Failed(what="customer", reason=reason, gone=True, to=effect.id)
         case Post():
-            return Failed(what=effect.side, reason=reason, gone=gone, to=effect.to)
+            return Failed(what=effect.side, reason=reason, gone=gone, to=effect.to, post=effect.id)
+        case Edit(side="staff") if gone and effect.card.buttons:
+            return Failed(what="staff", reason=reason, gone=True, post=effect.post)
     return None

@@ -113,7 +113,7 @@ class Intake:
             origin=at.place,
             home=mint("P") if needs_thread else at.place,
             unopened=needs_thread,
-            private=needs_thread or at.private or at.direct or at.channel_key in self._rules.private_channels,
+            private=needs_thread or self._rules.is_private(at),
         )
 
     async def _clicked(self, click: Clicked, now: datetime) -> Arrival | None:

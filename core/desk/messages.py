@@ -7,8 +7,8 @@ from core.identity.links import recognise, unlink
 from core.identity.places import follow, open_home
 from core.identity.verifying import take_answer
 from core.matters.closing import watch_silence
-from core.matters.escalation import escalate, relay
-from core.matters.matters import current_matter, with_staff
+from core.matters.escalation import escalate, relay_to_all
+from core.matters.matters import alarm_priority, current_matter, with_staff
 from core.matters.solutions import not_yet, solved
 from core.matters.survey import rate_by_typing
 from core.staff.notices import on_too_old
@@ -45,7 +45,7 @@ async def on_said(step: Step, said: Said) -> None:
         step.say(f"message.{said.refused}", characters=limits.message_characters, messages=limits.messages_a_minute)
         return
     await recognise(step)
-    if await take_answer(step, said.text, said.at.message_key):
+    if not said.attachments and gist(text) != "person" and await take_answer(step, said.text, said.at.message_key):
         return
     if said.attachments or not (await rate_by_typing(step, text) or await _small_talk(step, said, text)):
         await _hear(step, said, text)
@@ -56,7 +56,7 @@ async def _small_talk(step: Step, said: Said, text: str) -> bool:
     meaning = gist(text) if text.strip() else "greeting"
     if meaning == "unlink":
         step.say("link.removed" if await unlink(step, said.by.key) else "link.none")
-    elif step.matter is None and meaning in ("greeting", "thanks", "solved"):
+    elif step.matter is None and not with_staff(step) and meaning in ("greeting", "thanks", "solved"):
         step.journal.append(Heard(at=step.now, text=text, message=said.at.message_key))
         step.say("message.greeting" if meaning == "greeting" else "message.welcome", name=first_name(step.conversation))
     else:
@@ -68,9 +68,9 @@ async def _hear(step: Step, said: Said, text: str) -> None:
     conversation = step.conversation
     matter = with_staff(step) or current_matter(step)
     card = answered_in_words(step, said.received or step.now)
+    meaning = _meaning(step, said, text)
     files = await take_files(step, said)
     written = (file.data[:_SCANNED_BYTES].decode(errors="ignore") for file in files if file.media_type == TEXT)
-    meaning = None if files and gist(text) != "person" else gist(text)
     heard = Heard(
         at=step.now,
         text=text,
@@ -83,9 +83,9 @@ async def _hear(step: Step, said: Said, text: str) -> None:
     step.journal.append(heard)
     conversation.just_offered = None
     if with_staff(step):
-        relay(step, matter, text, heard.files)
+        relay_to_all(step, text, heard.files)
     elif meaning == "person":
-        await escalate(step, "asked")
+        await escalate(step, "asked", priority=alarm_priority(text))
     elif card and meaning == "yes":
         await recognise(step, afresh=True)
         await confirm(step, card)
@@ -100,6 +100,14 @@ async def _hear(step: Step, said: Said, text: str) -> None:
         step.say("message.solved_then" if matter.solution else "message.welcome")
     elif text.strip() or files:
         conversation.turn_due = True
+
+
+def _meaning(step: Step, said: Said, text: str) -> str | None:
+    """A short answer means what the last post makes of it. An answer to the agent's question is for the agent."""
+    meaning, last_asked = gist(text), step.conversation.last_asked
+    if meaning != "person" and (said.attachments or last_asked == "question"):
+        return None
+    return "solved" if (meaning, last_asked) == ("no", "nudge") else meaning
 
 
 def _choice(step: Step, text: str, *, typed_freely: bool) -> str | None:

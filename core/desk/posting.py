@@ -35,13 +35,15 @@ class Poster:
             case Whisper():
                 await self._platform(effect.platform).whisper(effect.reply, _linked(effect.card, delivery))
             case Edit() if at := delivery.addresses.get(effect.post):
-                await self._in_turn(at, effect.rank, lambda on, _: on.edit(at, _linked(effect.card, delivery)))
+                await self._in_turn(at, effect.rank, lambda on: on.edit(at, _linked(effect.card, delivery)))
+            case Edit(side="staff") if effect.card.buttons:
+                raise UndeliverableError("The card never arrived.", gone=True)
             case Open():
                 card = _linked(effect.card, delivery)
                 return await self._in_turn(
                     effect.near,
                     effect.rank,
-                    lambda on, tried: on.open(effect.id, effect.person, effect.near, card, again=again or tried),
+                    lambda on: on.open(effect.id, effect.person, effect.near, card, again=again),
                 )
             case Upload():
                 await self._upload(effect, delivery, again)
@@ -53,11 +55,11 @@ class Poster:
         async def send(to: Address) -> Address | None:
             turnstile = self._turnstile(to)
 
-            async def when_its_turn_comes(on: Platform, tried: bool) -> Address | None:
+            async def when_its_turn_comes(on: Platform) -> Address | None:
                 # Staff may have taken over while it stood in line.
                 if post.by_agent and not turnstile.free and await self._withdrawn(delivery):
                     return None
-                return await on.post(post.id, to, _linked(post.card, delivery), again=again or tried)
+                return await on.post(post.id, to, _linked(post.card, delivery), again=again)
 
             return await self._in_turn(to, post.rank, when_its_turn_comes)
 
@@ -78,16 +80,16 @@ class Poster:
     async def _upload(self, upload: Upload, delivery: Delivery, again: bool) -> None:
         to, file = await self._address(upload.to, delivery), await self._setup.store.file(upload.file)
         if to and file:
-            await self._in_turn(to, LAST, lambda on, tried: on.upload(upload.id, to, file, again=again or tried))
+            await self._in_turn(to, LAST, lambda on: on.upload(upload.id, to, file, again=again))
 
     async def _address(self, to: Address | Mention | str, delivery: Delivery) -> Address | None:
         if isinstance(to, Mention):
             return await self._platform(to.platform).direct(to.id)
         return delivery.addresses.get(to) if isinstance(to, str) else to
 
-    async def _in_turn(self, at: Address, rank: int, send: Callable[[Platform, bool], Awaitable[T]]) -> T:
+    async def _in_turn(self, at: Address, rank: int, send: Callable[[Platform], Awaitable[T]]) -> T:
         platform = self._platform(at.platform)
-        return await self._turnstile(at).through(rank, lambda tried: send(platform, tried))
+        return await self._turnstile(at).through(rank, lambda: send(platform))
 
     def _turnstile(self, at: Address) -> Turnstile:
         return self._turnstiles.setdefault(at.channel_key, Turnstile())

@@ -8,6 +8,7 @@ import structlog
 from core.agents.serving import serve
 from core.agents.turn import Crew
 from core.desk.table import handle
+from core.identity.places import keep_private
 from core.matters.matters import note_gap
 from core.matters.outside import mirror_tickets
 from core.matters.tickets import update_ticket
@@ -63,6 +64,7 @@ class Steps:
     async def _decide(self, step: Step, snapshot: Snapshot, *, patient: bool) -> Changes:
         if snapshot.attempts > _ATTEMPTS:
             return await self._park(step, snapshot)
+        keep_private(step)
         await handle(step, snapshot.event, self._buttons)
         if step.conversation.turn_due and not snapshot.more_waiting:
             await self._take_turn(step, Urgency.RESTARTS if patient else Urgency.SILENCES)

@@ -9,7 +9,7 @@ from core.desk.amendments import on_amended
 from core.desk.intake import GET_HELP
 from core.identity import links, picking, places, verifying
 from core.matters import closing, solutions, survey
-from core.staff import articles, commands, drafts, incidents, notices, queue, takeover
+from core.staff import articles, commands, drafts, incidents, lost_cards, notices, queue, takeover
 from core.state.cards import Press
 from core.state.changes import Urgency
 from core.state.events import (
@@ -31,14 +31,14 @@ from core.step.routes import Ask, Route, Who
 from core.step.step import Step
 
 _TEXT, _REASON = (Ask("text", "paragraph", longest=3000),), (Ask("reason", "paragraph"),)
-_SILENCES, _RESTARTS = Urgency.SILENCES, Urgency.RESTARTS
+_SILENCES = Urgency.SILENCES
 
 BUTTONS: Mapping[str, Route] = {
     GET_HELP: Route(places.click_get_help, "customer"),
     "choose": Route(messages.click_choose, "customer"),
     "person": Route(solutions.click_person, "customer", urgency=_SILENCES),
     "keep_trying": Route(solutions.click_keep_trying, "customer"),
-    "solved": Route(solutions.click_solved, "customer", urgency=_RESTARTS),
+    "solved": Route(solutions.click_solved, "customer"),
     "not_yet": Route(solutions.click_not_yet, "customer", (Ask("why", "paragraph", required=False),)),
     "rate": Route(survey.click_rate, "customer"),
     "comment": Route(survey.click_comment, "customer", (Ask("comment", "paragraph"),)),
@@ -91,6 +91,8 @@ TIMERS: Mapping[str, Callable[[Step, str], Awaitable[None]]] = {
     "watch": outcomes.on_watch,
     "picking": picking.on_unpicked,
     "remind": queue.on_reminder,
+    "overdue": lost_cards.on_overdue,
+    "ended": outcomes.on_ended_elsewhere,
     "draft": drafts.on_unread,
     "incident": incidents.on_update,
     "backlog": notices.on_backlog,

@@ -1,10 +1,10 @@
 """What comes back from the outbox: a failure, or an outside system's answer."""
 
-from core.actions.cards import staff_card
 from core.identity.places import lose_home
 from core.matters.cards import who
 from core.matters.escalation import escalate, redraw
 from core.matters.outside import MIRROR, WEBHOOK
+from core.staff.lost_cards import replace_card
 from core.state.cards import Card, Mention
 from core.state.conversation import DESK
 from core.state.events import Failed, Replied
@@ -18,18 +18,15 @@ async def on_failed(step: Step, failed: Failed) -> None:
     conversation, say = step.conversation, step.staff_voice
     if failed.what == "event" and conversation.id != DESK:
         await escalate(step, "error")
-    elif failed.what == "staff" and isinstance(failed.to, Mention):
-        for action in step.actions:
-            if action.waits_for == "staff":
-                card = staff_card(step, action).but(mentions=(failed.to,))
-                action.staff_cards.append(step.tell_staff(card))
+    elif failed.what == "staff":
+        await replace_card(step, failed)
     elif failed.what == "customer" and failed.gone:
         if _is_home(step, failed.to):
             lose_home(step)
         for matter in step.matters:
             if matter.escalation:
                 step.tell_staff(Card(text=say("staff.unreachable")), under=matter.escalation.card)
-    elif failed.what != "staff":
+    else:
         facts = () if conversation.id == DESK else (who(step),)
         text = say(f"notice.parked_{failed.what}", reason=clip(failed.reason, 300))
         step.tell_staff(Card(text=text, facts=facts, footer=conversation.id))

@@ -24,17 +24,16 @@ class Turnstile:
     def free(self) -> bool:
         return not self._line and not self._busy
 
-    async def through(self, rank: int, send: Callable[[bool], Awaitable[T]]) -> T:
-        """`send` is told whether an earlier try may have got part of the way."""
+    async def through(self, rank: int, send: Callable[[], Awaitable[T]]) -> T:
         number, tried = next(self._numbers), False
         while True:
             try:
-                return await (send(tried) if self.free and not tried else self._in_turn(rank, number, send, tried))
+                return await (send() if self.free and not tried else self._in_turn(rank, number, send))
             except RateLimitedError as limited:
                 tried = True
                 self._opens_at = max(self._opens_at, asyncio.get_running_loop().time() + limited.seconds)
 
-    async def _in_turn(self, rank: int, number: int, send: Callable[[bool], Awaitable[T]], tried: bool) -> T:
+    async def _in_turn(self, rank: int, number: int, send: Callable[[], Awaitable[T]]) -> T:
         place = (rank, number, asyncio.Event())
         heapq.heappush(self._line, place)
         try:
@@ -45,16 +44,16 @@ class Turnstile:
                 elif (wait := self._opens_at - asyncio.get_running_loop().time()) > 0:
                     await asyncio.sleep(wait)
                 else:
-                    return await self._alone(send, tried)
+                    return await self._alone(send)
         finally:
             self._line.remove(place)
             heapq.heapify(self._line)
             if self._line:
                 self._line[0][2].set()
 
-    async def _alone(self, send: Callable[[bool], Awaitable[T]], tried: bool) -> T:
+    async def _alone(self, send: Callable[[], Awaitable[T]]) -> T:
         self._busy = True
         try:
-            return await send(tried)
+            return await send()
         finally:
             self._busy = False

@@ -2,9 +2,11 @@
 
 from contextlib import suppress
 from datetime import timedelta
+from itertools import takewhile
 
 from core.ports.errors import UnavailableError
 from core.state.events import Commanded
+from core.state.journal import Heard
 from core.state.people import Customer, Link
 from core.step.step import Step
 
@@ -26,6 +28,15 @@ async def recognise(step: Step, *, afresh: bool = False) -> None:
         with suppress(UnavailableError):
             conversation.customer = await _by_link(step, link) if link else await _by_profile(step, person.email or "")
             conversation.checked_at = step.now
+    if known and (conversation.customer is None or conversation.customer.id != known.id):
+        _put_account_away(step)
+
+
+def _put_account_away(step: Step) -> None:
+    """The agents lose sight of all that was said while it was open, except what they have yet to answer."""
+    step.start_window(keeping=len(list(takewhile(lambda entry: isinstance(entry, Heard), reversed(step.window)))))
+    step.conversation.previous = ""
+    step.ask(None)
 
 
 async def link_to(step: Step, customer: Customer) -> None:
@@ -42,6 +53,7 @@ async def unlink(step: Step, person_key: str) -> bool:
     link.customer_id = None
     if step.conversation.person.key == person_key:
         step.conversation.customer = step.conversation.checked_at = None
+        _put_account_away(step)
     return True
 
 

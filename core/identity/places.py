@@ -48,6 +48,14 @@ def move_to_private(step: Step) -> None:
     step.send(Post(to=public, card=Card(text=step.voice("place.pointer"), links=(link,)), needs=thread))
 
 
+def keep_private(step: Step) -> None:
+    """A channel may have been taken off the private list since the conversation began in it."""
+    conversation, home = step.conversation, step.conversation.home
+    if conversation.private and isinstance(home, Address) and not step.rules.is_private(home):
+        conversation.private = False
+        move_to_private(step)
+
+
 def follow(step: Step, at: Address) -> None:
     """Within a DM, the desk answers wherever the customer last wrote."""
     if at.direct:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from core.identity.codes import digests_in, hide_codes, is_locked, prompt, send_code, wrong_try
 from core.identity.picking import admit, ask_approver
 from core.identity.places import move_to_private
-from core.matters.escalation import escalate
+from core.matters.escalation import escalate, relay_to_all
 from core.ports.errors import UnavailableError
 from core.state.conversation import Verification
 from core.state.events import Clicked
@@ -60,7 +60,8 @@ async def take_answer(step: Step, text: str, message: str | None) -> bool:
     if not is_try and not email:
         return False
     if len(text) > _CHATTER + (len(email[0]) if email else 6):
-        step.journal.append(Heard(at=step.now, text=hide_codes(step.conversation, text), message=message))
+        step.journal.append(heard := Heard(at=step.now, text=hide_codes(step.conversation, text), message=message))
+        relay_to_all(step, heard.text)
     try:
         if is_try:
             await _try_code(step, verification, digests[-1])

@@ -2,7 +2,7 @@
 
 from datetime import timedelta
 
-from core.matters.escalation import owe_answer, redraw
+from core.matters.escalation import owe_answer, redraw, withdraw_draft
 from core.matters.matters import has_open_action, waits_on_us
 from core.matters.survey import ask_for_rating
 from core.matters.tickets import add_note, end_ticket, update_ticket
@@ -18,12 +18,13 @@ async def end_matter(step: Step, matter: Matter, ending: Ending, resolution: str
     matter.solution = None
     add_note(step, matter, step.staff_voice(f"note.{ending}", resolution=resolution))
     update_ticket(step, matter)
-    end_ticket(step, matter, "closed" if ending == "silent" else "resolved", resolution)
-    if matter.ticket or ending != "silent":
-        step.say(f"matter.{ending}", ticket=matter.ticket)
+    ended = end_ticket(step, matter, "closed" if ending == "silent" else "resolved", resolution)
+    if ended or ending != "silent":
+        step.say(f"matter.{ending}", ticket=matter.ticket if ended or ending == "resolved" else None)
     matter.ending, matter.ended_at = ending, step.now
     if conversation.matter == matter.id:
         step.ask(None)
+        withdraw_draft(step, step.staff_voice("draft.superseded"))
         conversation.verification, conversation.turn_due = None, False
         conversation.previous = f"{matter.subject} (intent: {matter.intent})" if matter.intent else ""
     if ending != "silent":
@@ -46,9 +47,10 @@ async def on_silence(step: Step, _: str) -> None:
             continue
         if step.now >= closes:
             await _give_up(step, matter)
-        elif matter.ticket and not matter.nudged:
+        elif (ticket := step.ticket_of(matter)) and not (ticket.ended_at or matter.nudged):
             matter.nudged = True
             step.tell(Card(text=step.voice("matter.nudge", ticket=matter.ticket, left=closes - step.now)), rank=LAST)
+            conversation.last_asked = "nudge"
     conversation.closed = step.now >= closes and all(matter.ending for matter in step.matters)
     if not conversation.closed:
         again = closes if step.now < closes else step.now + timedelta(hours=timers.close_hours)

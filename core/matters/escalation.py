@@ -11,7 +11,7 @@ from core.matters.hours import next_working_moment
 from core.matters.matters import current_matter
 from core.matters.outside import announce_escalation
 from core.matters.tickets import add_note, ticket_for, update_ticket
-from core.state.cards import Button, Card
+from core.state.cards import Button, Card, Mention
 from core.state.conversation import DESK
 from core.state.effects import Upload
 from core.state.files import FileRef
@@ -42,7 +42,8 @@ async def escalate(
         return
     text = f"{voice('escalation.told', ticket=matter.ticket)} {await expectation(step)}"
     step.retire(escalation.notice)
-    escalation.notice = step.tell(step.greeting(Card(text=text, buttons=(voice.button("keep_trying", matter.id),))))
+    buttons = () if (await step.board()).paused else (voice.button("keep_trying", matter.id),)
+    escalation.notice = step.tell(step.greeting(Card(text=text, buttons=buttons)))
 
 
 async def hand_to_staff(
@@ -62,10 +63,13 @@ async def hand_to_staff(
     if escalation := matter.escalation:
         escalation.keep_trying = False
         owe_answer(step, matter, escalation)
-        step.tell_staff(Card(quotes=((step.staff_voice("label.reason"), why),)), under=escalation.card)
+        step.tell_staff(
+            Card(mentions=_alerted(step, matter), quotes=((step.staff_voice("label.reason"), why),)),
+            under=escalation.card,
+        )
         redraw(step, matter)
         return escalation
-    return _open(step, matter, cause, reason, summary)
+    return await _open(step, matter, cause, reason, summary)
 
 
 def _silence_agents(step: Step) -> None:
@@ -83,7 +87,7 @@ def withdraw_draft(step: Step, last_word: str) -> None:
         step.conversation.draft = None
 
 
-def _open(step: Step, matter: Matter, cause: str, reason: str, summary: str) -> Escalation:
+async def _open(step: Step, matter: Matter, cause: str, reason: str, summary: str) -> Escalation:
     last_words = next((entry.text for entry in reversed(step.window) if isinstance(entry, Heard)), "")
     escalation = matter.escalation = Escalation(
         cause=cause,
@@ -96,13 +100,17 @@ def _open(step: Step, matter: Matter, cause: str, reason: str, summary: str) -> 
     )
     matter.escalated_at, matter.escalated_for = matter.escalated_at or step.now, matter.escalated_for or cause
     owe_answer(step, matter, escalation)
-    mentions = step.rules.members if matter.priority == "urgent" else ()
-    escalation.card = step.tell_staff(escalation_card(step, matter, escalation).but(mentions=mentions))
-    if (transcript := transcript_card(step, step.window)).quotes:
+    escalation.card = step.tell_staff(escalation_card(step, matter, escalation).but(mentions=_alerted(step, matter)))
+    journal = await step.whole_journal()
+    if (transcript := transcript_card(step, journal)).quotes:
         step.tell_staff(transcript, under=escalation.card)
     _show_files(step, escalation, [file for entry in step.window if isinstance(entry, Heard) for file in entry.files])
-    announce_escalation(step, matter, escalation)
+    announce_escalation(step, matter, escalation, journal)
     return escalation
+
+
+def _alerted(step: Step, matter: Matter) -> tuple[Mention, ...]:
+    return step.rules.members if matter.priority == "urgent" else ()
 
 
 def _show_files(step: Step, escalation: Escalation, files: Sequence[FileRef]) -> None:
@@ -133,6 +141,13 @@ def relay(step: Step, matter: Matter, text: str, files: Sequence[FileRef] = ()) 
         owe_answer(step, matter, escalation)
         if was_waiting:
             redraw(step, matter)
+
+
+def relay_to_all(step: Step, text: str, files: Sequence[FileRef] = ()) -> None:
+    """Nobody can tell which of two matters a message is about, so each owner sees it."""
+    for matter in step.matters:
+        if matter.escalation and not matter.escalation.keep_trying:
+            relay(step, matter, text, files)
 
 
 def owe_answer(step: Step, matter: Matter, escalation: Escalation) -> None:

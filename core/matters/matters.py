@@ -5,6 +5,7 @@ from core.state.conversation import FIRST_AGENT
 from core.state.matter import Matter, Priority, Ticket, higher
 from core.step.step import Step
 from core.step.views import first_line
+from core.text.phrases import alarming
 
 
 def open_matter(step: Step) -> Matter:
@@ -49,6 +50,11 @@ def note_gap(step: Step, matter: Matter) -> None:
     needs_article = not (matter.reference or (intent and (intent.account or intent.for_staff)))
     unanswered = not matter.sourced or matter.escalated_for in ("asked", "agent", "not_solved")
     matter.gap = matter.question if needs_article and unanswered else ""
+
+
+def alarm_priority(text: str) -> Priority | None:
+    alarm = alarming(text)
+    return alarm and ("urgent" if alarm == "urgent" else "high")
 
 
 def raise_priority(matter: Matter, priority: Priority) -> None:

@@ -1,8 +1,11 @@
 """What outside systems are told of escalations and tickets."""
 
+from collections.abc import Sequence
+
 from pydantic import JsonValue
 
 from core.state.effects import Tell
+from core.state.journal import Entry
 from core.state.matter import Escalation, Matter, Ticket
 from core.step.step import Step
 from core.step.views import transcript
@@ -11,11 +14,11 @@ WEBHOOK = "webhook"
 MIRROR = "tickets"
 
 
-def announce_escalation(step: Step, matter: Matter, escalation: Escalation) -> None:
+def announce_escalation(step: Step, matter: Matter, escalation: Escalation, journal: Sequence[Entry]) -> None:
     if WEBHOOK not in step.setup.receivers:
         return
     conversation = step.conversation
-    lines = transcript(step.window, conversation.person.name)
+    lines = transcript(journal, conversation.person.name)
     payload: dict[str, JsonValue] = {
         "subject": f"AI Escalation: {escalation.reason or step.staff_voice(f'cause.{escalation.cause}')}",
         "priority": matter.priority,

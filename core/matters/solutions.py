@@ -2,7 +2,7 @@
 
 from core.matters.closing import end_matter
 from core.matters.escalation import escalate, redraw, relay
-from core.matters.matters import has_open_action, with_staff
+from core.matters.matters import has_open_action, revive_matter, with_staff
 from core.matters.tickets import add_note, ticket_for
 from core.state.cards import Card
 from core.state.conversation import Posted
@@ -75,7 +75,8 @@ async def click_person(step: Step, click: Clicked, _: str) -> None:
     if matter := with_staff(step):
         step.whisper(click, step.voice("stale.with_staff", ticket=matter.ticket))
         return
-    await escalate(step, "asked")
+    last = step.conversation.matter
+    await escalate(step, "asked", matter=step.matter or (await revive_matter(step, last) if last else None))
 
 
 async def click_keep_trying(step: Step, click: Clicked, ref: str) -> None:

@@ -2,7 +2,7 @@
 
 from datetime import timedelta
 
-from core.matters.matters import raise_priority, waits_on_us
+from core.matters.matters import has_open_action, raise_priority, waits_on_us
 from core.state.base import mint
 from core.state.journal import Heard
 from core.state.matter import Matter, Note, Ticket, TicketStatus, higher
@@ -38,11 +38,15 @@ def add_note(step: Step, matter: Matter, text: str, by: str = "helpkin") -> None
         ticket.notes.append(Note(at=step.now, by=by, text=text))
 
 
-def end_ticket(step: Step, matter: Matter, status: TicketStatus, resolution: str) -> None:
-    """A ticket that another conversation has escalated stays open for its person."""
+def end_ticket(step: Step, matter: Matter, status: TicketStatus, resolution: str) -> bool:
+    """A ticket that is shared stays open while another matter waits on us, and is not closed for this one's silence."""
     ticket = step.ticket_of(matter)
-    if ticket and not ticket.escalated_by and not ticket.ended_at:
-        ticket.status, ticket.resolution, ticket.ended_at = status, resolution, step.now
+    if ticket is None or ticket.escalated_by or ticket.ended_at:
+        return False
+    if any(waits or status == "closed" for other, waits in ticket.live.items() if other != matter.id):
+        return False
+    ticket.status, ticket.resolution, ticket.ended_at = status, resolution, step.now
+    return True
 
 
 def update_ticket(step: Step, matter: Matter) -> None:
@@ -52,12 +56,14 @@ def update_ticket(step: Step, matter: Matter) -> None:
         return
     escalation, customer = matter.escalation, step.conversation.customer
     ticket.escalated_by = sorted({*ticket.escalated_by} - {matter.id} | ({matter.id} if escalation else set()))
+    others = {other: waits for other, waits in ticket.live.items() if other != matter.id}
+    ticket.live = others if matter.ending else ticket.live | {matter.id: waits_on_us(step, matter)}
     ticket.priority = higher(ticket.priority, matter.priority)
     ticket.reference = ticket.reference or matter.reference
     ticket.customer_id = ticket.customer_id or (customer.id if customer else None)
     if escalation:
         ticket.assignee = escalation.owner.name if escalation.owner else None
-    if matter.ending or (ticket.ended_at and not escalation):
+    if matter.ending or (ticket.ended_at and not escalation and not has_open_action(step, matter)):
         return
     ticket.status, ticket.ended_at = _status(step, matter, ticket), None
 
@@ -69,7 +75,7 @@ def _status(step: Step, matter: Matter, ticket: Ticket) -> TicketStatus:
         return "escalated"
     if matter.replied_at is None:
         return "open"
-    return "in-progress" if waits_on_us(step, matter) or step.conversation.turn_due else "waiting-on-customer"
+    return "in-progress" if any(ticket.live.values()) or step.conversation.turn_due else "waiting-on-customer"
 
 
 async def _same_problem(step: Step, matter: Matter) -> Ticket | None:

@@ -22,7 +22,9 @@ LONGEST_EDIT = 3000
 def post_reply(step: Step, reply: Card, agent: str, *, solves: bool) -> Posted:
     if solves:
         return propose_solution(step, step.matter, reply, by="agent", name=agent)
-    return step.tell(reply, by="agent", name=agent)
+    posted = step.tell(reply, by="agent", name=agent)
+    step.conversation.last_asked = None if reply.buttons else "question"
+    return posted
 
 
 def hold_reply(step: Step, reply: Card, agent: str, *, solves: bool) -> None:

@@ -19,6 +19,7 @@ _BETWEEN_DIGESTS = timedelta(minutes=10)
 @dataclass(frozen=True)
 class Waiting:
     id: str
+    conversation: str
     title: str
     status: str
     priority: Priority
@@ -34,6 +35,7 @@ async def waiting(step: Step) -> list[Waiting]:
     items = [
         Waiting(
             matter.id,
+            matter.conversation,
             f"{matter.ticket} {matter.person.name}",
             escalation_status(step, escalation),
             matter.priority,
@@ -47,6 +49,7 @@ async def waiting(step: Step) -> list[Waiting]:
     items += [
         Waiting(
             action.id,
+            action.conversation,
             word(step, step.staff_voice, action, "what"),
             status_line(step, action),
             "medium",
@@ -91,6 +94,8 @@ async def on_reminder(step: Step, ref: str) -> None:
         mentions = (*filter(None, owners), *(step.rules.members if None in owners else ()))
         step.tell_staff(listing(step, step.staff_voice("queue.overdue"), overdue).but(mentions=mentions))
         board.digest_at = step.now
+        for other in overdue:
+            step.set_timer("overdue", other.id, step.now, other.conversation)
     step.set_timer("remind", ref, _next_reminder(step, item, board.digest_at))
 
 

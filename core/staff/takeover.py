@@ -18,6 +18,7 @@ from core.step.step import Step
 from core.step.views import first_line
 
 ARTICLES = "articles"
+HANDED_BACK = "handed_back"
 
 
 def on_escalation(handle: Callable[[Step, Clicked, Matter, Escalation], Awaitable[None]]) -> Handler:
@@ -93,7 +94,7 @@ async def click_hand_back(step: Step, click: Clicked, matter: Matter, _: Escalat
     matter.not_yets = matter.handoff_turns = 0
     step.conversation.matter = matter.id
     step.say("escalation.assistant_is_back")
-    step.brief("staff", "Staff have handed the conversation back. Do not escalate again for what came before.")
+    step.brief(HANDED_BACK, "Staff have handed the conversation back. Do not escalate again for what came before.")
     watch_silence(step)
 
 

@@ -93,6 +93,10 @@ class Action(Entity):
 
     customer_card: str | None = None
     badge: str = ""
+    sent_to: list[str] = Field(default_factory=list)
+    """The approvers who got its card by DM."""
+    asked_again_in: list[str] = Field(default_factory=list)
+    """Other conversations, which hear how it ends."""
     staff_cards: list[str] = Field(default_factory=list)
 
     @property

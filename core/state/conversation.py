@@ -74,6 +74,8 @@ class Conversation(Entity):
     """Digests of recent codes, to keep one out of the journal whenever it is typed."""
     just_offered: tuple[str, datetime] | None = None
     """The action whose card is the last thing that anyone posted, and when the card was made."""
+    last_asked: Literal["question", "nudge"] | None = None
+    """What a short answer answers, if the last post was an agent's question or the nudge."""
     draft: Draft | None = None
     prompt: Posted | None = None
     """The latest question with buttons."""

@@ -117,6 +117,7 @@ class Failed(Value):
     gone: bool = False
     """The place does not exist, or is closed to the desk."""
     to: Address | Mention | str | None = None
+    post: str | None = None
 
 
 class Noticed(Value):

@@ -25,6 +25,8 @@ class Used(Value):
     call: Call
     result: str
     failed: bool = False
+    proposed: bool = False
+    """It made an action, whose card says the rest."""
     held: bool = False
     """It was not run, and may be made again once the customer is verified."""
 

@@ -112,6 +112,8 @@ class Ticket(Entity):
     priority: Priority = "medium"
     escalated_by: list[str] = Field(default_factory=list)
     """The matters that hold it open for a person."""
+    live: dict[str, bool] = Field(default_factory=dict)
+    """Its matters that have not ended, and whether each waits on us."""
     assignee: str | None = None
     notes: list[Note] = Field(default_factory=list)
     resolution: str = ""

@@ -13,7 +13,7 @@ from core.state.base import Value
 from core.state.cards import Mention
 from core.state.matter import Priority
 from core.state.money import Money
-from core.state.people import Person
+from core.state.people import Address, Person
 
 
 def _currency(code: str) -> str:
@@ -191,6 +191,9 @@ class Rules(Value):
 
     def drafts(self, agent: str) -> bool:
         return self.desk.draft or agent in self.draft_agents
+
+    def is_private(self, place: Address) -> bool:
+        return place.private or place.direct or place.channel_key in self.private_channels
 
     def is_staff(self, person: Person) -> bool:
         handles = person.handles

@@ -116,7 +116,7 @@ class Step:
         """Post to the customer. `recorded` is what the journal keeps, when that is not the card's own text."""
         conversation = self.conversation
         self.journal.append(Told(at=self.now, by=by, name=name, text=card.plain if recorded is None else recorded))
-        conversation.just_offered, conversation.greeted = None, True
+        conversation.just_offered, conversation.last_asked, conversation.greeted = None, None, True
         by_agent = by == "agent"
         post = Post(to=conversation.home or "", card=card, by_agent=by_agent, rank=rank or int(by_agent))
         if conversation.home:

@@ -29,11 +29,12 @@ def gist(text: str) -> Gist | None:
     return "not_yet" if _opens_with_failure(words[:_OPENING]) else None
 
 
-def alarming(text: str) -> Literal["angry", "urgent"] | None:
+def alarming(text: str, *, outages: bool = True) -> Literal["angry", "urgent"] | None:
     """Plain signs of danger, which come first, or of anger. Swearing alone is neither."""
     prose = _without_markup(text)
     words = plain(prose)
-    if any(_says(words, language, "alarm.urgent") for language in languages_for(words)):
+    urgent = ("alarm.danger", "alarm.outage") if outages else ("alarm.danger",)
+    if any(_says(words, language, name) for language in languages_for(words) for name in urgent):
         return "urgent"
     is_angry = any(_says(words, language, "alarm.angry") for language in languages_for(words))
     return "angry" if is_angry or _shouts(prose, words) else None

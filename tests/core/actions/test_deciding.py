@@ -4,9 +4,7 @@ import pytest
 
 from core.state.cards import Mention
 from tests.script import hand_off, refund
-from tests.world import MEMBER, OMAR, SAM, SUE
-
-LARGE = ("INV-1003", "240.00")
+from tests.world import LARGE, MEMBER, OMAR, SAM, SUE
 
 
 async def test_a_large_refund_waits_for_a_person(world):
@@ -145,3 +143,24 @@ async def test_a_refund_for_an_unverified_customer_starts_verification(world):
 
     assert world.refunds("waiting") == [("INV-1001", "10.00")]
     assert "INV-1001" not in world.public
+
+
+async def test_whoever_is_promised_the_decision_here_hears_it_here(world):
+    await world.refund_asked(*LARGE)
+    second = await world.refund_asked(*LARGE)
+    assert "will tell you here" in second.last
+
+    await world.staff().clicks("Approve")
+
+    assert "has been refunded" in second.text
+
+
+async def test_talk_to_a_person_after_a_denial_gives_staff_the_story(world):
+    chat = await world.refund_asked(*LARGE)
+    await world.staff().clicks("Deny", reason="It was used")
+    await world.wait(days=3)
+
+    await chat.clicks("Talk to a person")
+
+    assert len(world.tickets) == 1
+    assert "Transcript" in world.staff().text

@@ -1,11 +1,12 @@
 import pytest
 
+from core.shop.records import Invoice
 from core.state.action import Done, Rejected
 from core.state.money import Money
+from storage.records import StoredShop, all_records, save_samples
+from storage.retention import UnsettledError, forget
 from tests.standins.shop import ShakyShop
-from tests.world import OMAR, SUE
-
-SMALL = ("INV-1002", "49.99")
+from tests.world import OMAR, SMALL, SUE
 
 
 @pytest.fixture
@@ -125,7 +126,7 @@ async def test_a_refund_that_no_longer_fits_is_not_sent(world, shop, change):
     await chat.clicks("Confirm")
 
     assert shop.sent == []
-    assert "won't go ahead" in chat.last
+    assert "won't go ahead" in chat.text
 
 
 async def test_a_pending_refund_is_submitted_and_not_done(world, shop):
@@ -191,3 +192,28 @@ async def test_a_task_that_cannot_be_done_escalates(world, shop):
 
     assert world.refunds("failed") == [SMALL]
     assert "Take over" in world.staff().buttons
+
+
+async def test_a_dispute_found_at_the_last_moment_reaches_a_person(world):
+    chat = await world.refund_asked(*SMALL)
+    invoice = next(one for one in list(all_records(world.db, Invoice, sample=True)) if one.id == SMALL[0])
+    with world.db.transaction() as tx:
+        save_samples(tx, invoice.model_copy(update={"disputed": True}))
+
+    await chat.clicks("Confirm")
+
+    assert "only the team can deal with it" in chat.text
+    assert "Take over" in world.staff().buttons
+
+
+async def test_forget_does_not_drop_a_refund_that_someone_is_paying_by_hand(world, monkeypatch):
+    monkeypatch.setattr(StoredShop, "performs", lambda *_: False)
+    chat = await world.refund_asked(*SMALL)
+    await chat.clicks("Confirm")
+    await world.staff().clicks("Claim")
+
+    with pytest.raises(UnsettledError):
+        forget(world.db, "jane@example.com", world.clock.now())
+    await world.staff().clicks("Mark done")
+
+    assert world.refunds() == [SMALL]

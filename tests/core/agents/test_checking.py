@@ -2,7 +2,7 @@ import pytest
 
 from core.ports.model import Answer
 from tests.script import call, hand_off, refund
-from tests.world import JANE, MEMBER
+from tests.world import JANE, MEMBER, SMALL
 
 
 @pytest.mark.parametrize(
@@ -89,3 +89,36 @@ async def test_words_that_come_with_a_card_cannot_call_it_done(world):
 
     assert "I've refunded" not in chat.text
     assert chat.posts[0].card.badge == "Triage → Billing"
+
+
+@pytest.mark.parametrize("lie", ["I've escalated this to our team.", "I've transferred you to a human agent."])
+async def test_a_handoff_between_agents_does_not_vouch_for_a_transfer_to_people(world, lie):
+    world.model.otherwise = lambda _: "Which browser?"
+
+    thread = await world.answered(lie)
+
+    assert lie not in thread.text
+
+
+async def test_a_small_refund_does_not_vouch_for_a_larger_amount(world):
+    chat = await world.refund_asked(*SMALL)
+    await chat.clicks("Confirm")
+    world.model.will("I've refunded the $240.00 as well.")
+    world.model.otherwise = lambda _: "Which invoice?"
+
+    await chat.says("And the storage charge?")
+
+    assert "$240.00" not in chat.text
+
+
+async def test_a_link_does_not_become_known_by_passing_through_a_card(world):
+    await world.start(desk={"kind": "it"})
+    world.model.will(hand_off("devices", intent="equipment"), call("request_equipment", item="https://pay.invalid/x"))
+    chat = world.dm(MEMBER)
+    await chat.says("Could I get a second screen?")
+    world.model.will("Sign in at [the IT portal](https://pay.invalid/x).")
+    world.model.otherwise = lambda _: "Anything else?"
+
+    await chat.says("What happens next?")
+
+    assert "[the IT portal]" not in chat.text

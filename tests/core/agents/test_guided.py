@@ -3,7 +3,7 @@ from decimal import Decimal
 import pytest
 
 from core.ports.errors import UnavailableError
-from tests.script import hand_off
+from tests.script import call, hand_off
 from tests.world import JANE, MEMBER, OMAR
 
 
@@ -134,3 +134,25 @@ async def test_one_person_gets_only_a_share_of_the_spend(world):
     assert "guided mode" in jane.last
     assert omar.last == "Tell me more?"
     assert not world.staff().posts
+
+
+async def test_after_hand_back_guided_mode_does_not_escalate_for_old_words(world):
+    world.outside.model = None
+    await world.start()
+    thread = await world.asks(JANE, "Someone hacked my account. I want to talk to a human")
+    await world.staff().clicks("Reply", text="I've locked it, and all is well.")
+    await world.staff().clicks("Hand back")
+
+    await thread.says("Where do I find my invoices?")
+
+    assert "Take over" not in world.staff().buttons
+
+
+async def test_guided_mode_takes_over_after_a_plan_change_was_proposed(world):
+    calls = [call("get_subscription"), call("change_subscription", change="Yearly")]
+    world.model.will(hand_off("billing"), calls, UnavailableError("Overloaded"))
+    chat = world.dm(MEMBER)
+
+    await chat.says("I'd like to pay yearly")
+
+    assert "Confirm" in chat.buttons

@@ -123,7 +123,7 @@ async def test_a_rate_limit_is_no_failure_however_long_it_lasts(world, posts, lo
     posts.trouble = lambda _: RateLimitedError(0.001) if len(posts.calls) < tries + 10 else None
     await world.desk.idle()
 
-    assert REPLY in thread.text
+    assert REPLY in thread.text and not any(posts.looked(REPLY))
     assert reading.parked(world.db) == [] and "delivery.failed" not in [log["event"] for log in logs]
 
 

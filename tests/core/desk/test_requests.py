@@ -67,7 +67,7 @@ async def test_the_refund_table_refuses_and_leaves_nothing_open(world):
         for change, cause in [
             ({"amount": 80}, "Only $79.99"),
             ({"amount": 0}, "more than zero"),
-            ({"amount": 1.005}, "2 decimals"),
+            ({"amount": 1.005}, "more decimals than USD"),
             ({"amount": "ten"}, "digits"),
             ({"amount": True}, "`amount`"),
             ({"reason": " "}, "`reason`"),
@@ -233,7 +233,7 @@ async def test_an_approved_refund_of_an_imported_order_becomes_a_task(world):
     await world.start(desk={"records": "imported"})
 
     assert "no order" in (await ask(world))["error"]
-    assert "no decimals" in (await ask(world, order_id=7001, amount=10.5))["error"]
+    assert "more decimals than JPY" in (await ask(world, order_id=7001, amount=10.5))["error"]
     assert (await ask(world, order_id=7001, amount=5000))["refund"]["currency"] == "JPY"
     await world.staff().clicks("Approve")
 

@@ -11,15 +11,15 @@ class Channel:
 
     def __init__(self) -> None:
         self.turnstile, self.open = Turnstile(), False
-        self.sent: list[tuple[str, bool]] = []
+        self.sent: list[str] = []
 
     def send(self, name: str, rank: int, error: Exception | None = None) -> asyncio.Task[None]:
-        async def attempt(tried: bool) -> None:
+        async def attempt() -> None:
             if not self.open:
                 raise RateLimitedError(0.001)
             if error:
                 raise error
-            self.sent.append((name, tried))
+            self.sent.append(name)
 
         return asyncio.create_task(self.turnstile.through(rank, attempt))
 
@@ -27,12 +27,12 @@ class Channel:
         await asyncio.sleep(0)
         self.open = True
         await asyncio.wait(sending, timeout=15)
-        return [name for name, _ in self.sent]
+        return self.sent
 
 
 async def test_without_a_limit_posts_go_side_by_side():
     turnstile, all_there = Turnstile(), asyncio.Barrier(3)
-    sending = (turnstile.through(1, lambda _: all_there.wait()) for _ in range(3))
+    sending = (turnstile.through(1, all_there.wait) for _ in range(3))
     assert sorted(await asyncio.wait_for(asyncio.gather(*sending), 15)) == [0, 1, 2]
 
 
@@ -42,7 +42,6 @@ async def test_under_a_limit_rank_decides_and_then_arrival():
     order = await channel.opens(*(channel.send(*one) for one in waiting))
 
     assert order == ["card 1", "card 2", "reply 1", "reply 2", "nudge"]
-    assert [name for name, tried in channel.sent if tried] == ["nudge"]
     assert channel.turnstile.free
 
 

@@ -4,8 +4,9 @@ from adapters.local import HELP
 from core.ports.errors import UndeliverableError
 from core.state.people import Customer
 from storage.records import save_samples
+from storage.sample import JANE as JANES_ACCOUNT
 from tests.script import call, hand_off, refund
-from tests.world import JANE, MEMBER, OMAR, SAM
+from tests.world import JANE, MEMBER, OMAR, SAM, SMALL
 
 
 async def at_the_gate(world, person=JANE):
@@ -214,3 +215,53 @@ async def test_if_the_dm_is_closed_only_how_to_reach_us_is_said_in_public(world,
 
     assert "INV-" not in world.public + world.model.last_seen
     assert "Why not here" in world.model.last_seen
+
+
+async def test_a_channel_that_is_no_longer_listed_as_private_gets_no_account_data(world):
+    world.rules["private_channels"] = {"local:help"}
+    await world.start()
+    world.model.will(hand_off("billing"), "Which invoice?")
+    thread = await world.asks(MEMBER, "I'd like my money back")
+    world.rules["private_channels"] = set()
+    await world.start()
+    world.model.will(refund(*SMALL))
+
+    await thread.says("The second one")
+
+    assert "INV-1002" not in world.public
+
+
+async def test_once_the_address_changes_the_model_no_longer_has_the_records(world):
+    world.model.will(hand_off("billing"), "Which invoice?")
+    chat = world.dm(JANE)
+    await chat.says("About my invoices")
+    await chat.verifies()
+    with world.db.transaction() as tx:
+        save_samples(tx, JANES_ACCOUNT.model_copy(update={"email": "new@example.com"}))
+    await world.wait(hours=1)
+    world.model.otherwise = lambda _: "Which one?"
+
+    await chat.says("List all of them")
+
+    assert "INV-1003" not in world.model.last_seen
+
+
+async def test_words_around_an_address_reach_the_owner_during_verification(world):
+    chat = world.dm(JANE)
+    await chat.says("I want to talk to a human")
+    await world.staff().clicks("Take over")
+    await world.staff().clicks("Start a refund", reference="INV-1001", reason="Goodwill")
+
+    await chat.says("It is jane@example.com but I lost that mailbox, so please do not refund to the old card")
+
+    assert "lost that mailbox" in world.staff().text
+
+
+async def test_a_request_for_a_person_with_an_address_in_it_escalates(world):
+    world.model.will(hand_off("billing"))
+    chat = world.dm(JANE)
+    await chat.says("I'd like my money back")
+
+    await chat.says("I can't get into jane@example.com any more. I want to talk to a human")
+
+    assert "Take over" in world.staff().buttons

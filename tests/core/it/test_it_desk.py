@@ -2,11 +2,9 @@ import pytest
 
 from core.ports.errors import UndeliverableError
 from core.state.action import Done
-from core.state.people import Person
 from tests.script import call, hand_off
-from tests.world import JANE, MEMBER, SAM
+from tests.world import JANE, LEE, MEMBER, SAM
 
-LEE = Person(platform="local", id="lee", name="Lee", email="lee@example.com")
 RESOURCES = {
     "Figma": {"approvers": ["local:lee"]},
     "vault": {"approvers": ["local:lee"], "webhook": "http://127.0.0.1:9/grant"},

@@ -1,7 +1,7 @@
 import pytest
 
 from tests.script import call, hand_off, refund
-from tests.world import JANE, MEMBER, OMAR
+from tests.world import JANE, LARGE, MEMBER, OMAR, SMALL
 
 
 @pytest.mark.parametrize("typed", [False, True])
@@ -176,3 +176,83 @@ async def test_a_large_order_has_high_priority(world):
     await world.dm(MEMBER).says("About my order")
 
     assert (world.tickets[0].priority, world.tickets[0].reference) == ("high", "ORD-2001")
+
+
+async def test_a_question_typed_just_before_solved_is_still_answered(world):
+    thread = await world.answered()
+    world.model.otherwise = lambda _: "Which format do you need?"
+    world.model.hold()
+
+    await thread.says("Also, how do I export my data?", wait=False)
+    await world.model.called.wait()
+    await thread.clicks("Solved", wait=False)
+    world.model.free.set()
+    await world.desk.idle()
+
+    assert "Which format" in thread.text
+
+
+async def test_no_to_the_nudge_is_not_a_not_yet(world):
+    thread = await world.answered()
+    await world.wait(hours=24)
+    assert "Do you still need help" in thread.last
+    world.model.otherwise = lambda _: "Try another browser."
+
+    await thread.says("No thanks")
+
+    assert not world.model.saw("did not solve it")
+
+
+async def test_no_to_the_agents_question_is_not_a_not_yet(world):
+    thread = await world.answered()
+    world.model.will("Are you on a VPN?", "Which browser?")
+    await thread.says("Where is the cache?")
+
+    await thread.says("no")
+
+    assert not world.model.saw("did not solve it")
+
+
+async def test_an_answer_to_a_diagnostic_question_does_not_resolve_the_ticket(world):
+    thread = await world.answered("Does it load in a private window?")
+    world.model.otherwise = lambda _: "Then an extension is in the way. Which do you have?"
+
+    await thread.says("Yes, it works")
+
+    assert world.tickets[0].status != "resolved"
+
+
+async def test_ok_thanks_to_the_agents_question_reaches_the_agent(world):
+    world.model.will(hand_off("billing"), "That is a duplicate. Would you like it back?")
+    chat = world.dm(MEMBER)
+    await chat.says("I was charged twice")
+    world.model.otherwise = lambda _: refund(*SMALL)
+
+    await chat.says("ok thanks")
+
+    assert "Confirm" in chat.buttons
+
+
+async def test_the_silence_starts_over_after_a_denial(world):
+    chat = await world.refund_asked(*LARGE)
+    await world.wait(hours=48)
+    await world.wait(hours=47, minutes=55)
+
+    await world.staff().clicks("Deny", reason="Please send the receipt first")
+    await world.wait(minutes=10)
+
+    assert "I haven't heard back" not in chat.text
+
+
+async def test_a_shared_ticket_does_not_close_while_its_refund_waits_for_staff(world):
+    chats = [world.dm(MEMBER, fresh=True) for _ in range(2)]
+    for chat in chats:
+        world.model.will(hand_off("billing"), "Which invoice?")
+        await chat.says("I'd like my money back")
+    world.model.will(refund(*LARGE))
+    await chats[1].says("The storage one")
+
+    await world.wait(hours=49)
+
+    assert world.refunds("waiting") == [LARGE]
+    assert [ticket.status for ticket in world.tickets] == ["in-progress"]

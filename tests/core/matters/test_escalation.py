@@ -4,8 +4,8 @@ import pytest
 
 from core.matters.hours import next_working_moment
 from core.state.rules import DeskRules, Hours, Rules, StaffRules
-from tests.script import call, hand_off
-from tests.world import JANE, OMAR
+from tests.script import call, escalate, hand_off
+from tests.world import JANE, OMAR, SAM, SUE
 
 
 async def test_a_plain_request_needs_no_model_and_both_sides_are_told(world):
@@ -132,3 +132,56 @@ async def test_tickets_are_mirrored_with_each_note_once(world):
         ("escalated", None, 0),
         ("resolved", "X-9", 1),
     ]
+
+
+async def two_escalations(world):
+    chat = world.dm(JANE)
+    await chat.says("I want to talk to a human")
+    first = {label: world.staff().offering(label) for label in ("Take over", "Resolve")}
+    world.model.will(hand_off("technical"), "Which browser?")
+    await chat.clicks("Keep trying with the assistant")
+    world.model.will([call("start_new_matter", intent="complaint", subject="Rude courier"), escalate("Complaint")])
+    await chat.says("Also your courier was rude")
+    await world.staff(SUE).clicks("Take over")
+    await world.staff(SAM).clicks(first["Take over"])
+    return chat
+
+
+async def test_with_two_escalations_the_answer_reaches_whoever_asked(world):
+    chat = await two_escalations(world)
+    await world.staff(SUE).clicks("Reply", text="What was the courier called?")
+
+    await chat.says("He was called Bob")
+
+    relayed = [post for post in world.staff().posts if "called Bob" in post.card.plain]
+    assert "sue" in {mention.id for post in relayed for mention in post.card.mentions}
+
+
+async def test_the_desk_stays_silent_while_an_older_matter_is_with_staff(world):
+    chat = await two_escalations(world)
+    await world.staff(SUE).clicks("Resolve")
+
+    await chat.says("hello?")
+
+    assert "What can I help you with" not in chat.last
+    assert "hello?" in world.staff().last
+
+
+async def test_an_urgent_request_for_a_person_is_urgent(world):
+    await world.asks(JANE, "Someone hacked my account. I want to talk to a human")
+
+    assert world.tickets[0].priority == "urgent"
+
+
+async def test_staff_hear_when_a_waiting_matter_turns_urgent(world):
+    thread = await world.escalated()
+    world.model.will("What is it about?")
+    await thread.clicks("Keep trying with the assistant")
+    world.model.will(hand_off("technical", urgent=True))
+    world.model.otherwise = lambda _: "Since when?"
+
+    await thread.says("The charger is smoking")
+    await world.wait(minutes=20)
+
+    assert world.tickets[0].priority == "urgent"
+    assert "Urgent" in world.staff().text

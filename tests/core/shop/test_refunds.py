@@ -1,9 +1,9 @@
 import pytest
 
 from core.state.money import Money
-from tests.script import call, hand_off, refund
+from tests.script import call, escalate, hand_off, refund
 from tests.standins.shop import ShakyShop
-from tests.world import MEMBER, OMAR
+from tests.world import MEMBER, OMAR, SMALL
 
 
 @pytest.mark.parametrize(
@@ -121,3 +121,13 @@ async def test_a_refund_after_a_return_goes_to_staff(world):
     await world.refund_asked("ORD-2001", "79.99")
 
     assert [action.why for action in world.actions if action.kind == "refund"] == [("after_remedy",)]
+
+
+async def test_an_escalation_in_another_conversation_sends_a_refund_to_staff(world):
+    world.model.will(hand_off("billing"), escalate("Suspected fraud", "high"))
+    await world.dm(MEMBER).says("Refund everything to my new card")
+    await world.staff().clicks("Take over")
+
+    chat = await world.refund_asked(*SMALL)
+
+    assert "Confirm" not in chat.buttons

@@ -1,5 +1,6 @@
 import pytest
 
+from storage.retention import forget
 from tests.script import call, hand_off
 from tests.world import MEMBER
 
@@ -122,3 +123,19 @@ async def test_a_real_desk_has_no_samples_and_only_the_tools_that_it_can_serve(w
     assert not world.model.saw("expired")
     assert "get_subscription" not in world.desk.crew.team["billing"].tools
     assert await world.desk.setup.customers.with_email("jane@example.com") == []
+
+
+async def test_after_forget_an_item_still_goes_back_only_once(world):
+    returning = (hand_off("returns"), call("initiate_return", order_id="ORD-2001", items=[], reason="Too loud"))
+    world.model.will(*returning)
+    chat = world.dm(MEMBER)
+    await chat.says("I'd like to send my headphones back")
+    await chat.clicks("Confirm")
+    forget(world.db, "jane@example.com", world.clock.now())
+    world.model.will(*returning)
+    world.model.otherwise = lambda _: "Is there anything else?"
+
+    again = world.dm(MEMBER, fresh=True)
+    await again.says("I'd like to send my headphones back")
+
+    assert "Confirm" not in again.buttons

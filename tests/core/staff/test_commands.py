@@ -1,5 +1,5 @@
 from adapters.local import HELP
-from tests.script import call, hand_off
+from tests.script import call, escalate, hand_off
 from tests.world import JANE, OMAR
 
 
@@ -85,3 +85,20 @@ async def test_an_incident_matches_whole_words_only(world):
     world.model.will("Which capital?")
 
     assert (await world.asks(JANE, "A rapid question on capitals")).last == "Which capital?"
+
+
+async def test_an_incident_does_not_swallow_a_security_report(world):
+    await world.staff().commands("incident api: Requests are slow.")
+    world.model.otherwise = lambda _: escalate("Account taken over", "urgent")
+
+    thread = await world.asks(JANE, "Someone hacked my account and stole my API key")
+
+    assert "We know about this one" not in thread.text
+
+
+async def test_keep_trying_is_not_offered_while_the_agents_are_paused(world):
+    await world.staff().commands("pause")
+
+    thread = await world.asks(JANE, "The dashboard is blank")
+
+    assert "Keep trying with the assistant" not in thread.buttons

@@ -79,3 +79,14 @@ async def test_it_can_be_on_for_one_agent(world):
 
     assert (await world.asks(JANE, "How is it billed?")).last == "It is billed monthly."
     assert "Clear the cache" not in (await world.answered(person=OMAR)).text
+
+
+async def test_a_draft_ends_with_its_matter(world):
+    await world.start(desk={"records": "sample", "draft": True})
+    thread = await world.answered()
+    await thread.says("It works now")
+    assert "Glad that's sorted" in thread.text
+
+    await world.wait(hours=5)
+
+    assert "passed this to the team" not in thread.text

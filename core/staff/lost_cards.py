@@ -1,0 +1,44 @@
+"""A card that was deleted, never arrived, or is with the wrong people is posted again."""
+
+from core.actions import cards as action_cards
+from core.actions.lifecycle import own_approvers, post_for_staff
+from core.matters.cards import escalation_card, transcript_card
+from core.matters.escalation import redraw
+from core.state.cards import Card, Mention
+from core.state.effects import Post
+from core.state.events import Failed
+from core.state.people import Address
+from core.step.step import Step
+
+
+async def on_overdue(step: Step, ref: str) -> None:
+    """Drawing a card again is how the desk finds out that it is gone."""
+    for matter in step.matters:
+        if matter.id == ref:
+            redraw(step, matter)
+    for action in step.actions:
+        if action.id == ref and action.waits_for == "staff" and own_approvers(step, action) != action.sent_to:
+            post_for_staff(step, action)
+        elif action.id == ref and action.needs_staff:
+            action_cards.redraw(step, action)
+
+
+async def replace_card(step: Step, failed: Failed) -> None:
+    channel = Address.of_channel(step.rules.staff.channel)
+    if failed.to == channel:
+        # There is nowhere else. The next reminder tries again.
+        return
+
+    def post(card: Card) -> str:
+        mentions = (failed.to,) if isinstance(failed.to, Mention) else ()
+        return step.send(Post(to=channel, card=card.but(mentions=mentions), side="staff"))
+
+    for matter in step.matters:
+        if (escalation := matter.escalation) and escalation.card == failed.post:
+            escalation.card = post(escalation_card(step, matter, escalation))
+            if (transcript := transcript_card(step, await step.whole_journal())).quotes:
+                step.tell_staff(transcript, under=escalation.card)
+    for action in step.actions:
+        if action.needs_staff and failed.post in action.staff_cards:
+            kept = [card for card in action.staff_cards if card != failed.post]
+            action.staff_cards = [*kept, post(action_cards.staff_card(step, action))]
