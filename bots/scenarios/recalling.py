@@ -27,6 +27,9 @@ from storage.database import Database
 Fields = dict[str, Any]
 Moment = tuple[datetime, Fields]
 _PREFIXES = {"invoice": "INV", "order": "ORD", "subscription": "SUB"}
+# The sample shop carries out the other kinds by itself, even those that imported records leave to staff.
+_BY_HAND = ("access", "equipment", "exchange", "plan_change")
+_ACCIDENTS = ("draft_discarded", "draft_unread", "paused", "records_down", "error")
 _WORTH_A_WAIT = timedelta(hours=1)
 _HEADING = """\
 # From a real conversation. Known names, email addresses, phone numbers and ids are replaced. Street addresses and
@@ -55,11 +58,10 @@ class _Disguise:
 
 def recalled(db: Database, conversation: Conversation, folder: Folder) -> str | None:
     """None if the customer's words are gone."""
-    journal, matters = reading.journal(db, conversation.id), reading.matters_of(db, conversation.id)
+    seen, account, shop = _repeatable(db, conversation.id), conversation.customer, folder.kind == "shop"
+    journal, matters, actions = seen.journal, seen.matters, seen.actions
     if not any(isinstance(entry, Heard) and entry.text.strip() for entry in journal):
         return None
-    actions = [action for action in reading.all_actions(db) if action.conversation == conversation.id]
-    seen, account, shop = Seen(journal, matters, (), actions, {}, ()), conversation.customer, folder.kind == "shop"
     who = "alex" if shop else "erin" if account else "stranger"
     staff = [entry.name for entry in journal if isinstance(entry, Told) and entry.by == "staff"]
     staff += [action.decided_by.name for action in actions if action.decided_by]
@@ -70,7 +72,7 @@ def recalled(db: Database, conversation: Conversation, folder: Folder) -> str | 
     known = {str(record["id"]): record for record in reversed(list(_records_in(seen))) if shop}
     records = [_record(record, today, disguise) for record in reversed(known.values())]
     scenario = {
-        "name": f"{matters[0].intent or 'question' if matters else 'greeting'} on {today}".capitalize(),
+        "name": f"{next((m.intent for m in matters if m.intent), 'question')} on {today}".capitalize(),
         "mode": _mode(seen),
         "customer": who,
         "tier": account.tier if shop and account and account.tier != "standard" else None,
@@ -80,6 +82,17 @@ def recalled(db: Database, conversation: Conversation, folder: Folder) -> str | 
     }
     scenario |= {} if scenario["expect"] else {"never": {"escalation": "any"}}
     return _HEADING + yaml.safe_dump(_given(scenario), allow_unicode=True, sort_keys=False, width=110)
+
+
+def _repeatable(db: Database, conversation: str) -> Seen:
+    """Up to any escalation that came from the state of the desk, since a scenario would not meet it again."""
+    journal, matters = reading.journal(db, conversation), reading.matters_of(db, conversation)
+    actions = [action for action in reading.all_actions(db) if action.conversation == conversation]
+    if end := next((matter.escalated_at for matter in matters if matter.escalated_for in _ACCIDENTS), None):
+        journal = [entry for entry in journal if entry.at <= end]
+        actions = [action for action in actions if action.ended_at and action.ended_at <= end]
+        matters = [matter for matter in matters if matter.ended_at and matter.ended_at <= end]
+    return Seen(journal, matters, (), actions, {}, ())
 
 
 def _mode(seen: Seen) -> str:
@@ -130,7 +143,7 @@ def _moments(seen: Seen, disguise: _Disguise) -> Iterator[Moment]:
     for action in seen.actions:
         yield from (moment for moment in _decided(action, disguise) if moment[0] not in typed or "staff" in moment[1])
     for matter in seen.matters:
-        yield from _pressed(matter, typed, seen.journal)
+        yield from _pressed(matter, typed)
 
 
 def _said(entry: Entry, disguise: _Disguise) -> Iterator[Moment]:
@@ -155,21 +168,21 @@ def _decided(action: Action, disguise: _Disguise) -> Iterator[Moment]:
     if action.decided_at is None:
         if action.status == "declined" and action.ended_at and not action.remark:
             yield action.ended_at, {"click": "Cancel"}
-    elif action.automatic:
-        yield action.decided_at, {"click": "Confirm"}
+    elif action.automatic or action.why == ("draft_mode",):
+        # Scenarios run as the desk will once it is live, when the customer decides this.
+        yield action.decided_at, {"click": "Cancel" if action.denied else "Confirm"}
     elif action.denied:
         yield action.decided_at, {"staff": "Deny", "with": disguise.text(action.remark) or "No."}
     elif action.asked_amount and action.amount:
         yield action.decided_at, {"staff": "Change amount", "with": str(action.amount.amount)}
     else:
         yield action.decided_at, {"staff": "Approve"}
-    # The sample shop carries out by itself what imported records leave to staff.
-    if action.settled_by and action.ended_at and action.kind in ("access", "equipment", "exchange", "plan_change"):
+    if action.settled_by and action.ended_at and action.kind in _BY_HAND:
         ends = [{"staff": "Claim"}, {"staff": "Mark done"}] if action.status == "done" else []
         yield from ((action.ended_at, step) for step in ends or [{"staff": "Can't do it", "with": "No."}])
 
 
-def _pressed(matter: Matter, typed: set[datetime], journal: Sequence[Entry]) -> Iterator[Moment]:
+def _pressed(matter: Matter, typed: set[datetime]) -> Iterator[Moment]:
     """The buttons that leave no words in the journal."""
     if matter.escalated_for == "asked" and matter.escalated_at and matter.escalated_at not in typed:
         yield matter.escalated_at, {"click": "Talk to a person"}
@@ -200,7 +213,7 @@ def _outcome(seen: Seen, disguise: _Disguise, shop: bool) -> Fields:
             "kind": action.kind,
             "reference": disguise.id(action.reference) if shop else disguise.text(action.reference),
             "amount": action.amount and str(action.amount.amount),
-            "status": "done" if shop and action.waits_for == "task" and action.kind == "refund" else action.status,
+            "status": "done" if action.waits_for == "task" and action.kind not in _BY_HAND else action.status,
         }
         for action in seen.actions
         if action.kind != "tool"

@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
@@ -92,6 +93,14 @@ async def test_each_verdict_is_reported_with_its_place(desk):
     tags = [[child.tag for child in case] for case in root.iter("testcase")]
     assert tags == [[], ["failure"], ["error"], ["failure"], ["skipped"], ["error"]]
     assert [root.get(name) for name in ("tests", "failures", "errors", "skipped")] == ["6", "2", "2", "1"]
+
+
+async def test_the_manuals_example_passes(desk):
+    manual = (Path(__file__).parents[3] / "docs/scenarios.md").read_text(encoding="utf-8")
+
+    status, output = await desk.test(re.search(r"(?s)```yaml\n(.*?)```", manual)[1])
+
+    assert status == 0, output
 
 
 async def test_running_nothing_is_no_success(desk):

@@ -12,9 +12,9 @@ from bots.scenarios.stage import stage_for
 from tests.bots.scenarios.test_keyed import TO_BILLING, refund
 
 
-async def happened(desk, steps, *, model=False):
+async def happened(desk, steps, *, model=False, **more):
     """Have this conversation, and leave it in the desk's own database. Returns its ticket."""
-    scenario = Scenario.model_validate({"name": "Real", "steps": yaml.safe_load(steps), "never": {"says": "-"}})
+    scenario = Scenario.model_validate({"name": "Real", "steps": yaml.safe_load(steps), "never": {"says": "-"}, **more})
     async with stage_for(staged(rehearsal_folder(desk.path), scenario, model=model), scenario, ()) as stage:
         for step in scenario.steps:
             await stage.take(step)
@@ -56,6 +56,17 @@ async def test_a_conversation_with_the_model_needs_it_again(desk, claude):
     written = yaml.safe_load(text)
     assert written["mode"] == "model" and written["steps"][1:] == [{"click": "Confirm"}, {"click": "Solved"}]
     claude.will(TO_BILLING, refund("49.99", written["steps"][0]["say"].split()[1]))
+    assert (await desk.test(text))[0] == 0
+
+
+async def test_a_discarded_draft_gives_the_question_to_ask_again(desk, claude):
+    claude.will("No idea.", "It is free.")
+    steps = "[{say: Tell me about wrapping}, {staff: Discard}, {staff: Reply, with: It is free.}, {staff: Resolve}]"
+    ticket = await happened(desk, steps, model=True, settings={"desk": {"draft": True}})
+
+    _, text = await desk.test(source=ticket)
+
+    assert yaml.safe_load(text)["steps"] == [{"say": "Tell me about wrapping"}]
     assert (await desk.test(text))[0] == 0
 
 
