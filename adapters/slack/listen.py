@@ -159,8 +159,11 @@ class Listener:
             await self._inbox.receive(command)
         await ack()
 
-    async def _on_error(self, error: Exception) -> None:
+    async def _on_error(self, error: Exception, body: Json) -> None:
         log.error("slack.event_failed", error=type(error).__name__, reason=_reason(error))
+        if body.get("event", {}).get("type") == "message":
+            # Slack sends an event again for only a few minutes, and the trouble may last longer.
+            self._inbox.connected(PLATFORM)
         if isinstance(error, SetupError) and self._socket:
             # Connecting again tries the tokens, and stops the desk with the fix.
             self._socket.ended.set()

@@ -11,7 +11,6 @@ from typing import Any
 
 import structlog
 
-from adapters.health import Figures, Health
 from bots.folder import Folder, read_folder
 from bots.logs import set_up_logs
 from bots.wiring import connected, wired
@@ -73,7 +72,7 @@ async def _run(folder: Folder) -> None:
             async with leadership(db) as lost, wired(folder, db, outside) as desk:
                 chores = []
                 if port := folder.settings.operations.health_port:
-                    chores.append(asyncio.create_task(Health(outside.platforms, lambda: figures(db, desk)).serve(port)))
+                    chores.append(asyncio.create_task(_serve_health(db, desk, port)))
                 try:
                     await _refuse_unsafe(list(outside.platforms.values()))
                     chores.append(asyncio.create_task(_sweep(db, desk)))
@@ -100,7 +99,13 @@ async def serve_while_leading(desk: Desk, lost: Callable[[], bool]) -> None:
         raise
 
 
-async def figures(db: Database, desk: Desk) -> Figures:
+async def _serve_health(db: Database, desk: Desk, port: int) -> None:
+    from adapters.health import Health
+
+    await Health(desk.setup.platforms, lambda: _figures(db, desk)).serve(port)
+
+
+async def _figures(db: Database, desk: Desk) -> dict[str, float]:
     rules = desk.setup.rules
     today = start_of_day(rules, desk.setup.clock.now())
     millionths = await desk.store.claimed("spend", today)
