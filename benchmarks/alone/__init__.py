@@ -1,0 +1,1 @@
+"""helpkin on its own: the real program against stand-ins that answer at once."""

@@ -1,0 +1,97 @@
+"""A desk's past: closed conversations of the last 90 days, with a row in each table that grows with them."""
+
+import shutil
+from datetime import UTC, datetime, timedelta
+from functools import cache
+from pathlib import Path
+
+from sqlalchemy import Table, insert, text
+
+from benchmarks.compare.mix import cases
+from benchmarks.report import DAYS, case, chance
+from core.state.action import Action
+from core.state.base import mint
+from core.state.conversation import Conversation
+from core.state.journal import Answered, Entry, Heard, Told, Turned, Usage
+from core.state.matter import Matter, Ticket
+from core.state.people import Address
+from storage import entities, tables
+from storage.database import Database
+from storage.transaction import Tx
+
+_ORIGINALS = 1000
+_MARK = "COPY"
+"""It ends each id of an original, and a copy's number follows it."""
+_TURNS = 2
+_GROWING = ("conversations", "threads", "journal", "matters", "tickets", "actions", "inbox", "bindings", "ledger")
+
+
+def give_history(folder: Path, count: int) -> None:
+    shutil.copy(_made(folder.parent, count), folder / "helpkin.db")
+
+
+@cache
+def _made(scratch: Path, count: int) -> Path:
+    """SQLite copies a thousand originals, since making each one would take minutes."""
+    file, now = scratch / f"history-{count}.db", datetime.now(UTC)
+    with Database.open(Database.url_of(file)) as db, db.transaction() as tx:
+        for days_ago in sorted((chance.uniform(0, DAYS - 1) for _ in range(min(count, _ORIGINALS))), reverse=True):
+            _original(tx, now - timedelta(days=days_ago), now)
+        tx.run(text("PRAGMA cache_size = -200000"))
+        for name in _GROWING if count > _ORIGINALS else ():
+            _multiply(tx, tables.metadata.tables[name], count // _ORIGINALS)
+    return file
+
+
+def _original(tx: Tx, at: datetime, now: datetime) -> None:
+    matter, *refunds = case(at)
+    assert isinstance(matter, Matter)
+    person = matter.person.model_copy(update={"id": matter.person.id + _MARK})
+    matter.id, matter.conversation, matter.person = matter.id + _MARK, matter.conversation + _MARK, person
+    of = {"conversation": matter.conversation}
+    home = Address(platform=person.platform, channel="1", thread=f"{chance.getrandbits(60)}{_MARK}")
+    entries = [entry for _ in range(_TURNS) for entry in _turn(matter)]
+    times = {"opened_at": at, "active_at": at}
+    past = Conversation(id=matter.conversation, person=person, home=home, closed=True, length=len(entries), **times)
+    entities.save(tx, past)
+    if matter.escalated_at:
+        matter.ticket = mint("T") + _MARK
+        about = {"person": person.key, "intent": matter.intent, "subject": matter.subject}
+        entities.save(tx, Ticket(id=matter.ticket, opened_at=at, **of, **about))
+    entities.save(tx, matter)
+    for refund in refunds:
+        assert isinstance(refund, Action)
+        entities.save(
+            tx, refund.model_copy(update={"id": refund.id + _MARK, "matter": matter.id, "asker": person, **of})
+        )
+    rows = [{**of, "number": n, "type": e.type, "at": at, "data": e.model_dump_json()} for n, e in enumerate(entries)]
+    tx.put(tables.journal, rows)
+    for _ in range(_TURNS):
+        name = mint("E") + _MARK
+        tx.add(tables.bindings, {**of, "id": name, "data": home.model_dump_json()})
+        spend = {"owner": name, "amount": 4000, "at": at, "lasting": False}
+        tx.put(tables.ledger, [{**spend, "key": key} for key in (tx.hashed("spend"), tx.hashed(person.key) + _MARK)])
+        if now - at < timedelta(days=29):  # A running desk has pruned older keys.
+            tx.run(insert(tables.inbox), **of, key=name, at=at, attempts=1)
+
+
+def _turn(matter: Matter) -> list[Entry]:
+    question, answer = chance.choice([(asked, known.answer) for asked, known in cases().items() if known.answer])
+    at, agent, usage = matter.opened_at, "technical", Usage(model="claude-sonnet-5-5", input=900, output=80)
+    return [
+        Heard(at=at, text=question, matter=matter.id),
+        Answered(at=at, agent=agent, text=answer, usage=usage),
+        Told(at=at, by="agent", name=agent, text=answer),
+        Turned(at=at, reply=answer, agent=agent, handoffs=(), trace=(), milliseconds=900, cost=matter.cost),
+    ]
+
+
+def _multiply(tx: Tx, table: Table, times: int) -> None:
+    names = [f'"{column.name}"' for column in table.columns if column is not table.autoincrement_column]
+    values = [f"iif(typeof({name}) = 'text', replace({name}, :mark, :mark || copy), {name})" for name in names]
+    marked = " OR ".join(f"instr({name}, :mark)" for name in names)
+    statement = f"""
+        WITH RECURSIVE copies(copy) AS (SELECT 1 UNION ALL SELECT copy + 1 FROM copies WHERE copy + 1 < :times)
+        INSERT INTO {table.name} ({", ".join(names)})
+        SELECT {", ".join(values)} FROM {table.name} CROSS JOIN copies WHERE {marked}"""
+    tx.run(text(statement), mark=_MARK, times=times)
