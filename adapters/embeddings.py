@@ -6,6 +6,7 @@ import os
 import threading
 from collections.abc import Sequence
 from concurrent.futures import Future
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -49,6 +50,10 @@ class OnnxEmbedder:
         return mean / np.linalg.norm(mean)
 
 
+# `helpkin test` makes a desk for each scenario.
+_embedder = lru_cache(1)(OnnxEmbedder)
+
+
 async def load_embedder(model: str, home: Path | None = None) -> OnnxEmbedder:
     """From a folder (relative to `home`) or from Hugging Face. Raises UnavailableError with the cause."""
     found: Future[list[Path]] = Future()
@@ -63,7 +68,7 @@ async def load_embedder(model: str, home: Path | None = None) -> OnnxEmbedder:
     # Not the loop's executor, which the process waits for on exit: a download may hang for minutes.
     threading.Thread(target=find, name="model-download", daemon=True).start()
     try:
-        return await asyncio.to_thread(OnnxEmbedder, *await asyncio.wrap_future(found))
+        return await asyncio.to_thread(_embedder, *await asyncio.wrap_future(found))
     except Exception as error:  # The hub, the tokenizer and the runtime share no narrower class.
         cause = next(iter(str(error).strip().splitlines()), type(error).__name__)
         raise UnavailableError(f"The embedding model {model} could not be loaded: {cause}") from error

@@ -3,7 +3,9 @@
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager
+from functools import lru_cache
 from pathlib import Path
+from typing import Any, cast
 
 import structlog
 
@@ -21,6 +23,7 @@ from storage.database import Database
 REFRESH_SECONDS = 5.0
 
 log = structlog.get_logger()
+_router: Callable[[Sequence[Example], Embedder], ExampleRouter] = cast(Any, lru_cache(1)(ExampleRouter))
 
 
 class _LateRouter:
@@ -69,7 +72,7 @@ async def open_knowledge(
     async def load() -> Embedder | None:
         embedder = await embedder_for(rules, folder.parent if folder else None)
         if embedder and rules.routing:
-            router.loaded = await asyncio.to_thread(ExampleRouter, examples, embedder)
+            router.loaded = await asyncio.to_thread(_router, tuple(examples), embedder)
         return embedder
 
     loading = asyncio.create_task(load())

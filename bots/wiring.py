@@ -156,7 +156,7 @@ def _desk(
     )
 
     def crew(notify: Notify) -> Crew:
-        model: Model = Guided(team, trade.menu, folder.words)
+        model: Model = Guided(team, trade, folder.words)
         if outside.model:
             model = Fallback(Metered(outside.model, ceiling, setup, notify), model, setup, notify)
         return Crew(team, trade, Routed(model, router, setup), knowledge)

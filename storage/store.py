@@ -63,60 +63,60 @@ _WAITS = (
 
 class SqlStore:
     def __init__(self, db: Database) -> None:
-        self._db = db
+        self.db = db
 
     async def begin(self, conversation: str, now: datetime, *, counts: bool) -> Snapshot | None:
-        return await self._db.call(lambda tx: _begin(tx, conversation, now, counts), "jot")
+        return await self.db.call(lambda tx: _begin(tx, conversation, now, counts), "jot")
 
     async def commit(self, changes: Changes) -> None:
         try:
-            await self._db.write(lambda tx: _commit(tx, changes))
+            await self.db.write(lambda tx: _commit(tx, changes))
         except DBAPIError as error:
             if getattr(error.orig, "sqlstate", None) == _DEADLOCK:
                 raise ConflictError("another step wanted the same rows") from error
             raise
 
     async def get(self, kind: type[E], entity_id: str) -> E | None:
-        return await self._db.read(lambda tx: entities.load(tx, kind, entity_id))
+        return await self.db.read(lambda tx: entities.load(tx, kind, entity_id))
 
     async def every(self, kind: type[E]) -> Sequence[E]:
         return await self._all(kind, entities.every(kind))
 
     async def file(self, file_id: str) -> File | None:
-        rows = await self._db.read(lambda tx: tx.rows(_FILE, which=file_id))
+        rows = await self.db.read(lambda tx: tx.rows(_FILE, which=file_id))
         return next((File(**json.loads(data), data=content) for data, content in rows), None)
 
     async def journal(self, conversation: str) -> Sequence[Entry]:
-        return await self._db.read(lambda tx: journal_of(tx, conversation))
+        return await self.db.read(lambda tx: journal_of(tx, conversation))
 
     async def actions_of(self, customer_id: str) -> Sequence[Action]:
-        found = await self._db.read(lambda tx: tx.column(_ACTIONS_OF, customer=tx.hashed(customer_id)))
+        found = await self.db.read(lambda tx: tx.column(_ACTIONS_OF, customer=tx.hashed(customer_id)))
         return [Action.model_validate_json(data) for data in found]
 
     async def tickets_of(self, person: str, customer_id: str | None, ended_after: datetime) -> Sequence[Ticket]:
         return await self._all(Ticket, _TICKETS_OF, person=person, customer=customer_id, after=ended_after)
 
     async def claimed(self, key: str, since: datetime | None) -> Mapping[str, int]:
-        return await self._db.read(lambda tx: ledger.amounts(tx, key, since))
+        return await self.db.read(lambda tx: ledger.amounts(tx, key, since))
 
     async def reserve(self, claims: Sequence[Claim], now: datetime) -> Sequence[int] | None:
         try:
-            return await self._db.write(lambda tx: ledger.take(tx, claims, now))
+            return await self.db.write(lambda tx: ledger.take(tx, claims, now))
         except ConflictError:
             return None
 
     async def settle(self, owner: str, amount: int) -> None:
-        await self._db.write(lambda tx: ledger.settle(tx, owner, amount))
+        await self.db.write(lambda tx: ledger.settle(tx, owner, amount))
 
     async def waiting_for_staff(self) -> tuple[Sequence[Matter], Sequence[Action]]:
-        escalated, waiting = await self._db.read(lambda tx: (tx.column(_ESCALATED), tx.column(_NEEDING_STAFF)))
+        escalated, waiting = await self.db.read(lambda tx: (tx.column(_ESCALATED), tx.column(_NEEDING_STAFF)))
         return list(map(Matter.model_validate_json, escalated)), list(map(Action.model_validate_json, waiting))
 
     async def recent_waits(self) -> Sequence[tuple[datetime, datetime]]:
-        return [(made, answered) for made, answered in await self._db.read(lambda tx: tx.rows(_WAITS))]
+        return [(made, answered) for made, answered in await self.db.read(lambda tx: tx.rows(_WAITS))]
 
     async def _all(self, kind: type[E], statement: Any, **values: object) -> list[E]:
-        return list(map(kind.model_validate_json, await self._db.read(lambda tx: tx.column(statement, **values))))
+        return list(map(kind.model_validate_json, await self.db.read(lambda tx: tx.column(statement, **values))))
 
 
 def journal_of(tx: Tx, conversation: str) -> list[Entry]:

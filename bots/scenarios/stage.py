@@ -209,4 +209,4 @@ async def names_in(folder: Folder) -> Names:
 
 def _database_of(desk: Desk) -> Database:
     assert isinstance(desk.store, SqlStore)
-    return desk.store._db
+    return desk.store.db

@@ -7,8 +7,9 @@ from pydantic import TypeAdapter
 
 from core.agents.briefing import ARTICLES, latest, question
 from core.agents.controls import TRANSFER
-from core.agents.menus import Menu, Move, Screen, Use, to_staff
+from core.agents.menus import Move, Screen, Use, to_staff
 from core.agents.team import Team
+from core.agents.trade import Trade
 from core.matters.matters import alarm_priority
 from core.ports.model import Answer, Choice, Request
 from core.state.base import mint
@@ -16,7 +17,6 @@ from core.state.conversation import FIRST_AGENT
 from core.state.journal import Answered, Call, Entry, Heard, Used
 from core.step.views import clip
 from core.step.words import Voice, Words
-from core.text.phrases import alarming
 
 _MOST_OPTIONS = 20
 
@@ -28,8 +28,9 @@ def is_choice(journal: Sequence[Entry]) -> bool:
 
 
 class Guided:
-    def __init__(self, team: Team, menu: Menu, words: Words) -> None:
-        self._team, self._menu, self._words = team, menu, words
+    def __init__(self, team: Team, trade: Trade, words: Words) -> None:
+        self._team, self._menu, self._words = team, trade.menu, words
+        self._need_account = {intent.name for intent in trade.intents if intent.account}
         self._moves = TypeAdapter[Move](Move)
 
     async def answer(self, request: Request) -> Answer:
@@ -56,13 +57,13 @@ class Guided:
             if isinstance(move, Use) and move.fills:
                 return Use(tool=move.tool, arguments=move.arguments | {move.fills: heard.text})
             return move
-        return self._first_move(request, say, arrived=used is not None)
+        return self._first_move(request, say, arrived=used)
 
-    def _first_move(self, request: Request, say: Voice, *, arrived: bool) -> Move:
+    def _first_move(self, request: Request, say: Voice, *, arrived: Used | None) -> Move:
         """On reaching an agent, or on a message in the customer's own words."""
         asked, agent = question(request.journal), request.role.agent
-        if alarm := alarming(asked):
-            return to_staff(say(f"cause.{alarm}"), alarm_priority(asked) or "high")
+        if priority := alarm_priority(asked):
+            return to_staff("", priority)
         article = _quoted(request.journal, say)
         replies = [e for e in request.journal if isinstance(e, Answered) and e.by == "guided" and e.text]
         if not arrived and not article and any(reply.agent == agent for reply in replies):
@@ -71,14 +72,18 @@ class Guided:
             text = f"{article}\n\n{say('guided.or_topic')}" if article else say("guided.topic")
             return self._topics(request, say, text, solves=bool(article))
         opening = self._menu.opening(agent, _tools(request), say) or Screen(text=say("guided.describe"))
-        if article and isinstance(opening, Screen):
-            return Screen(text=article, options=tuple(option for option in opening.options if option[0]), solves=True)
-        return opening
+        if not article or (arrived and arrived.call.arguments.get("intent") in self._need_account):
+            return opening
+        options = opening.options if isinstance(opening, Screen) else ((self._title(agent), opening),)
+        return Screen(text=article, options=tuple(option for option in options if option[0]), solves=True)
+
+    def _title(self, agent: str) -> str:
+        return self._team[agent].agent.title or agent.title()
 
     def _topics(self, request: Request, say: Voice, text: str, *, solves: bool = False) -> Screen:
         options: list[tuple[str, Move]] = []
         for name, member in self._team.items():
-            title = member.agent.title or name.title()
+            title = self._title(name)
             arguments = {"reason": "", "context": "", "intent": member.agent.intent}
             if f"{TRANSFER}{name}" in _tools(request):
                 options.append((title, Use(tool=f"{TRANSFER}{name}", arguments={**arguments, "mood": "calm"})))

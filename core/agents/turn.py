@@ -2,12 +2,12 @@
 
 import asyncio
 import time
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import structlog
 from pydantic import ValidationError
 
-from core.agents.briefing import as_json, introduce, put_articles, put_records
+from core.agents.briefing import as_json, introduce, put_articles, put_records, question
 from core.agents.checking import fault_in
 from core.agents.controls import Escalate, NewMatter, Transfer
 from core.agents.handoffs import hand_off, refusal_of, start_new_matter
@@ -24,6 +24,7 @@ from core.state.action import Action
 from core.state.conversation import FIRST_AGENT
 from core.state.journal import Answered, Call, Span, Used
 from core.step.step import Step
+from core.text.phrases import alarming
 
 log = structlog.get_logger()
 _MOST_CALLS = 12
@@ -144,7 +145,8 @@ class Turn:
         offers = [result for result in results if isinstance(result, Offer)]
         self.offers |= {offer.action.id: offer.action for offer in offers}
         if escalation := next((result for result in results if isinstance(result, Escalate)), None):
-            return escalation
+            alarm = alarming(question(step.window)) if answer.by == "guided" else None
+            return replace(escalation, cause=alarm or escalation.cause)
         if transfer:
             return self._follow(transfer, answer)
         if any(isinstance(result, Held) for result in results):

@@ -1,5 +1,6 @@
 """Turning what staff answered into a help article."""
 
+import re
 from collections.abc import Mapping
 
 from pydantic import JsonValue
@@ -20,6 +21,9 @@ from core.text.claims import ids_in
 from core.text.masking import scrub
 from core.text.phrases import gist
 
+_SALUTATION = re.compile(r"^\w+ \[name\][,.!]?\s*|(?<=[.!?,\n])[\s–-]*\[name\]\W*$", re.MULTILINE)
+_SENTENCE = re.compile(r"[^.!?。？]*[?？]")
+
 
 async def draft_article(store: Store, press: Press) -> dict[str, str]:
     """The question and what staff told the customer, without personal details. Notes are left out."""
@@ -35,9 +39,11 @@ async def draft_article(store: Store, press: Press) -> dict[str, str]:
     def impersonal(text: str) -> str:
         for found in sorted(ids_in(text), key=len, reverse=True):
             text = text if found.upper().startswith("ERR") else text.replace(found, "[id]")
-        return scrub(text, names)
+        return _SALUTATION.sub("", scrub(text, names))
 
-    title = first_line(impersonal(matter.gap or next(iter(questions), matter.subject)), 100)
+    opening = impersonal(matter.gap or next(iter(questions), matter.subject))
+    # What people say around their question is where their own details are.
+    title = first_line(next(iter(_SENTENCE.findall(opening)), opening), 100)
     return {"title": title, "text": impersonal("\n\n".join(reply.text for reply in replies))}
 
 

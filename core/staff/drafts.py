@@ -12,6 +12,7 @@ from core.state.base import mint
 from core.state.cards import Card, Press
 from core.state.conversation import Conversation, Draft, Posted
 from core.state.events import Clicked
+from core.state.journal import Told
 from core.step.routes import answer
 from core.step.step import Step
 from core.step.views import clip
@@ -43,8 +44,9 @@ def hold_reply(step: Step, reply: Card, agent: str, *, solves: bool) -> None:
     step.conversation.draft = Draft(id=draft_id, reply=reply, agent=agent, solves=solves, staff_card=posted)
     matter = current_matter(step)
     step.set_timer("draft", draft_id, step.now + timedelta(minutes=step.rules.staff.patience(matter.priority)))
-    if matter.replied_at is None:
+    if not any(isinstance(entry, Told) for entry in step.window):
         step.say("draft.waiting")
+        matter.replied_at = None
 
 
 def supersede(step: Step) -> None:

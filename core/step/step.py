@@ -122,7 +122,7 @@ class Step:
         if conversation.home:
             self.send(post)
         if matter := self.matter:
-            matter.replied_at = matter.replied_at or self.now
+            matter.replied_at = matter.replied_at or self.setup.clock.now()
         return Posted(id=post.id, card=card)
 
     def say(self, key: str, /, **facts: object) -> Posted:

@@ -1,6 +1,5 @@
 import pytest
 
-from core.agents.wrappers import Routed
 from core.ports.knowledge import Example
 from storage import reading
 from tests.script import hand_off
@@ -15,6 +14,16 @@ async def articles(world):
     world.write("knowledge/exports.md", EXPORTS)
     world.write("knowledge/override.md", OVERRIDE)
     await world.start()
+
+
+class Sure:
+    """A router that is sure of any message about a blank page."""
+
+    def __init__(self, example):
+        self.example = example
+
+    async def route(self, message):
+        return self.example if "blank" in message else None
 
 
 def gaps(world):
@@ -60,14 +69,19 @@ async def test_an_internal_article_reaches_staff_only_and_in_private(world):
     assert world.private_thread(SAM).last == "Let me see."
 
 
-async def test_a_sure_router_skips_triage_and_the_badge_says_so(world):
-    class Sure:
-        async def route(self, message):
-            return Example(agent="technical", intent="technical", text="") if "blank" in message else None
+async def test_guided_mode_quotes_the_article_for_a_general_question_before_it_opens_the_account(world):
+    world.outside.model = None
+    await world.start()
+    world.desk.crew.model._router = Sure(Example(agent="returns", intent="shipping", text=""))
 
-    routed = world.desk.crew.model
-    assert isinstance(routed, Routed)
-    routed._router = Sure()
+    thread = await world.asks(JANE, "How long are exports kept, when the page is blank?")
+
+    assert "nine days" in thread.last
+    assert "Returns" in thread.buttons
+
+
+async def test_a_sure_router_skips_triage_and_the_badge_says_so(world):
+    world.desk.crew.model._router = Sure(Example(agent="technical", intent="technical", text=""))
     world.model.will("Clear the cache.", hand_off("technical"), "Which browser?")
 
     sure, unsure = await world.asks(JANE, "The page is blank"), await world.asks(JANE, "It is odd")

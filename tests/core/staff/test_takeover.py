@@ -130,5 +130,5 @@ async def test_save_as_article_gives_the_next_customer_the_answer(world):
     await world.asks(OMAR, "Do you have a Klingon interface?")
 
     assert "Klingon is under Settings" in world.model.last_seen
-    for personal in ("Jane", "jane@", "INV-1002", "Sam", "nerd"):
+    for personal in ("Jane", "jane@", "INV-1002", "Sam", "nerd", "[name]", "[email]"):
         assert personal not in world.model.last_seen
