@@ -1,10 +1,10 @@
 """What each part is given, and what it hands back."""
 
+import shutil
 import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from tempfile import mkdtemp
 
 from rich.box import MARKDOWN
 from rich.console import Console
@@ -34,7 +34,10 @@ class Run:
     missed: list[str] = field(default_factory=list)
 
     def folder(self) -> Path:
-        return Path(mkdtemp(dir=self.scratch))
+        """An empty one, in the place of the last, since a large desk takes most of a gigabyte."""
+        shutil.rmtree(folder := self.scratch / "desk", ignore_errors=True)
+        folder.mkdir()
+        return folder
 
     def target(self, name: str, figure: float, most: float) -> None:
         if figure >= most:

@@ -1,5 +1,6 @@
 """A desk's past: closed conversations of the last 90 days, with a row in each table that grows with them."""
 
+import os
 import shutil
 from datetime import UTC, datetime, timedelta
 from functools import cache
@@ -28,6 +29,7 @@ _GROWING = ("conversations", "threads", "journal", "matters", "tickets", "action
 
 def give_history(folder: Path, count: int) -> None:
     shutil.copy(_made(folder.parent, count), folder / "helpkin.db")
+    os.sync()  # Or the desk's commits would wait for the copy to reach the disk.
 
 
 @cache
