@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from datetime import datetime, timedelta
 
-from sqlalchemy import bindparam, exists, or_, select, union_all
+from sqlalchemy import bindparam, desc, exists, or_, select, union_all
 
 from core.ports.store import ConflictError
 from core.state.changes import Arrival
@@ -32,9 +32,9 @@ _LATEST_OPEN = (
     .limit(1)
 )
 _OPEN_PLACES = union_all(
-    select(t.data).where(c.open_on == _PLATFORM, t.conversation == c.id, t.platform == _PLATFORM),
-    select(c.direct).where(c.open_on == _PLATFORM, c.direct.is_not(None)),
-)
+    select(t.data, c.active_at).where(c.open_on == _PLATFORM, t.conversation == c.id, t.platform == _PLATFORM),
+    select(c.direct, c.active_at).where(c.open_on == _PLATFORM, c.direct.is_not(None)),
+).order_by(desc("active_at"))
 _CLOSED_DMS = (
     select(c.direct)
     .where(c.open_on.is_(None), c.direct.is_not(None), c.person.startswith(_PLATFORM), c.active_at > bindparam("after"))
@@ -76,14 +76,14 @@ class SqlEvents:
         return await self._db.read(lambda tx: inbox.due(tx, now))
 
     async def open_threads(self, platform: str) -> Sequence[Address]:
-        """Also the DMs of conversations that closed lately, since Discord gives a bot no list of its DMs."""
+        """The latest first. Then the DMs of conversations that closed lately, since Discord lists no DMs."""
 
         def work(tx: Tx) -> list[str]:
             cursor = _cursor(tx, platform)
             closed = tx.column(_CLOSED_DMS, platform=f"{platform}:", after=cursor - _DMS_LAST) if cursor else []
             return tx.column(_OPEN_PLACES, platform=platform) + closed
 
-        found = await self._db.read(work)
+        found = await self._db.call(work, "read")
         return list({place.key: place for place in map(Address.model_validate_json, found)}.values())
 
     async def cursor(self, platform: str) -> datetime | None:

@@ -42,9 +42,11 @@ class CatchUp:
         for forum in (channel for channel in channels if channel.is_forum):
             listed += await self._archived_posts(forum)
         # A listing names each thread's last message, which saves a call for every quiet one.
-        quiet = {thread["id"] for thread in listed if int(thread.get("last_message_id") or thread["id"]) <= self._after}
+        quiet = {thread["id"] for thread in listed if _last_message(thread) <= self._after}
         wanted = [channel.id for channel in channels if not channel.is_forum]
-        wanted += sorted((thread["id"] for thread in listed if thread["parent_id"] in help_channels), key=int)
+        # The latest first, so that a reading which is cut short again and again still reaches what is new.
+        listed.sort(key=_last_message, reverse=True)
+        wanted += [thread["id"] for thread in listed if thread["parent_id"] in help_channels]
         wanted += [thread.thread or thread.channel for thread in threads]
         return [channel for channel in dict.fromkeys(wanted) if channel not in quiet]
 
@@ -84,6 +86,10 @@ class CatchUp:
         if (place.guild, user) not in self._members:
             self._members[place.guild, user] = await self._places.member(place.guild, user)
         return self._members[place.guild, user]
+
+
+def _last_message(thread: Json) -> int:
+    return int(thread.get("last_message_id") or thread["id"])
 
 
 async def active_threads(api: Api, guild: str) -> list[Json]:

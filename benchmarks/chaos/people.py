@@ -21,12 +21,16 @@ T = TypeVar("T")
 MOVES = 4
 """How far each conversation moves the run on."""
 RECEIPT = "has been refunded"
-_WAYS_OUT = {"passed this to the team": "passed to staff", "This is guided mode": "guided mode"}
+_WAYS_OUT = {
+    "passed this to the team": "passed to staff",
+    "This is guided mode": "guided mode",
+    "code no longer works": "code expired",
+}
 _PRESS_AGAIN_SECONDS = 2.5
 
 
 class DivertedError(Exception):
-    """The desk answered, but with a person or with guided mode."""
+    """The desk answered, but with a person, with guided mode, or too late for the code."""
 
 
 @dataclass

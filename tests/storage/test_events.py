@@ -55,12 +55,12 @@ async def test_the_latest_open_conversation_is_this_persons_here_and_reachable(b
 
 async def test_open_threads_are_the_places_of_open_conversations(bench: Bench) -> None:
     await bench.say(to="C-1")
-    await bench.say(to="C-2", home=DM)
+    await bench.say(to="C-2", home=DM, active_at=NOW + HOUR)
     await bench.say(to="C-3", home=DM)
     await bench.step(of="C-4", sets={"closed": True})
     await bench.say(to="C-5", home=Address(platform="discord", channel="1", thread="2"))
 
-    assert sorted(await bench.events.open_threads("slack"), key=str) == [thread("C-1"), DM]
+    assert await bench.events.open_threads("slack") == [DM, thread("C-1")]
 
 
 async def test_the_dms_of_conversations_that_closed_lately_are_read_too(bench: Bench) -> None:

@@ -69,7 +69,7 @@ async def test_catching_up_reads_new_and_archived_posts_and_no_quiet_ones(offlin
 
     batches = await offline.missed(since, [quiet])
 
-    assert [said.text for [said] in batches if said.roots] == titles
+    assert [said.text for [said] in batches if said.roots] == titles[::-1]
     assert quiet.thread not in [call.ids.get("channel_id") for call in stage.server.calls]
 
 
