@@ -6,6 +6,7 @@ import uuid
 from collections import Counter
 from collections.abc import AsyncIterator, Callable, Coroutine
 from contextlib import asynccontextmanager, suppress
+from functools import partial
 from typing import Any
 
 import aiohttp
@@ -56,7 +57,7 @@ class Weather:
     @asynccontextmanager
     async def before(self, name: str, url: str) -> AsyncIterator[str]:
         """The address of a proxy for this stand-in."""
-        async with serving(lambda request: self._pass_on(name, url, request)) as proxy:
+        async with serving(partial(self._pass_on, name, url)) as proxy:
             yield proxy
 
     async def _pass_on(self, name: str, url: str, request: web.Request) -> web.Response:
