@@ -16,7 +16,7 @@ from core.agents.remote import RemoteCall, remote_tools
 from core.agents.team import Team, assemble
 from core.agents.trade import Trade
 from core.agents.turn import Crew
-from core.agents.wrappers import Fallback, Metered, Notify, Routed
+from core.agents.wrappers import Fallback, Metered, Notify
 from core.desk.desk import Desk, Plumbing
 from core.it.trade import it_trade
 from core.ports.knowledge import Knowledge, Router
@@ -156,9 +156,9 @@ def _desk(
     )
 
     def crew(notify: Notify) -> Crew:
-        model: Model = Guided(team, trade, folder.words)
+        model: Model = Guided(team, trade.menu, folder.words)
         if outside.model:
             model = Fallback(Metered(outside.model, ceiling, setup, notify), model, setup, notify)
-        return Crew(team, trade, Routed(model, router, setup), knowledge)
+        return Crew(team, trade, model, knowledge, router)
 
     return Desk(setup, Plumbing(SqlEvents(db), SqlOutbox(db), peers(db), outside.mailer, receivers), crew, sends=sends)

@@ -48,10 +48,9 @@ class StoredArticles:
         rows = self._db.stream(select(a.data).order_by(a.origin, a.source))
         return [Article.model_validate_json(data) for (data,) in rows]
 
-    def revision(self) -> int:
+    async def revision(self) -> int:
         """Changes whenever the articles do, in any process."""
-        with self._db.transaction("read") as tx:
-            return _revision(tx)
+        return await self._db.read(_revision)
 
     def vectors(self, keys: Iterable[str]) -> dict[str, bytes]:
         """Those of these that are cached."""

@@ -91,7 +91,8 @@ class Database:
             yield from tx.stream(statement, **values)
 
     async def read(self, work: Callable[[Tx], T]) -> T:
-        return await self.call(work, "read")
+        """For small reads by index. On SQLite they wait for no writer, and cost less than the hop to a thread."""
+        return work(self._loops_own) if self.path else await self.call(work, "read")
 
     async def write(self, work: Callable[[Tx], T]) -> T:
         return await self.call(work, "write")
@@ -103,6 +104,10 @@ class Database:
 
     @cached_property
     def _workers_own(self) -> PreparedTx:
+        return PreparedTx(self.closing.enter_context(self.engine.connect()), self.shared)
+
+    @cached_property
+    def _loops_own(self) -> PreparedTx:
         return PreparedTx(self.closing.enter_context(self.engine.connect()), self.shared)
 
     def _call_sqlite(self, work: Callable[[Tx], T], mode: Mode) -> T:

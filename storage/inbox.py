@@ -62,6 +62,10 @@ def due(tx: Tx, now: datetime) -> list[str]:
     return list(dict.fromkeys(tx.column(_DUE, now=now)))
 
 
+def has_due(tx: Tx, conversation: str, now: datetime) -> bool:
+    return bool(tx.rows(_QUEUE, of=conversation, now=now))
+
+
 def take(tx: Tx, conversation: str, now: datetime, *, counts: bool) -> Taken | None:
     """The oldest due event. Among those that are not timers, the order of arrival decides, whatever the clock said."""
     while queue := sorted(tx.rows(_QUEUE, of=conversation, now=now), key=lambda row: (row.due_at, row.number)):

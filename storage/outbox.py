@@ -7,7 +7,7 @@ from sqlalchemy import bindparam, delete, func, insert, null, or_, select, union
 
 from core.ports.store import Delivery
 from core.state.changes import Changes, lane_of
-from core.state.effects import Mail, Open, Post
+from core.state.effects import Edit, Mail, Open, Post
 from core.state.events import Event
 from core.state.people import Address
 from storage import entities, inbox
@@ -37,7 +37,7 @@ _FATE = union_all(
     select(null()).where(_THIS, _QUEUED, c.failures == 0),
 )
 _MARK_STARTED = update(outbox).where(c.started_at.is_(None)).values(started_at=_NOW)
-_DOUBT = _MARK_STARTED.where(_IS_HEAD, or_(*(c.type == name for name in ("open", "post", "upload"))))
+_DOUBT = _MARK_STARTED.where(_QUEUED, or_(*(c.type == name for name in ("open", "post", "upload"))))
 _START = _MARK_STARTED.where(_THIS)
 _CHANGE = update(outbox).where(_THIS, _QUEUED)
 _FAIL = _CHANGE.values(failures=c.failures + 1)
@@ -105,7 +105,8 @@ class SqlOutbox:
                 entities.bind_thread(tx, conversation, address)
             _report(tx, delivery, event, now)
 
-        await self._db.write(work)
+        # If the power fails now, a post is looked for before it is made again, and an edit may be made twice.
+        await self._db.call(work, "jot" if isinstance(effect, Post | Edit) and not event else "write")
 
     async def park(self, delivery: Delivery, now: datetime, *, error: str, event: Event | None) -> None:
         effect = delivery.effect

@@ -66,6 +66,8 @@ class SqlStore:
         self.db = db
 
     async def begin(self, conversation: str, now: datetime, *, counts: bool) -> Snapshot | None:
+        if not await self.db.read(lambda tx: inbox.has_due(tx, conversation, now)):
+            return None
         return await self.db.call(lambda tx: _begin(tx, conversation, now, counts), "jot")
 
     async def commit(self, changes: Changes) -> None:
@@ -83,7 +85,7 @@ class SqlStore:
         return await self._all(kind, entities.every(kind))
 
     async def file(self, file_id: str) -> File | None:
-        rows = await self.db.read(lambda tx: tx.rows(_FILE, which=file_id))
+        rows = await self.db.call(lambda tx: tx.rows(_FILE, which=file_id), "read")
         return next((File(**json.loads(data), data=content) for data, content in rows), None)
 
     async def journal(self, conversation: str) -> Sequence[Entry]:
@@ -106,10 +108,11 @@ class SqlStore:
             return None
 
     async def settle(self, owner: str, amount: int) -> None:
-        await self.db.write(lambda tx: ledger.settle(tx, owner, amount))
+        """If this is lost, the larger amount that was reserved stands."""
+        await self.db.call(lambda tx: ledger.settle(tx, owner, amount), "jot")
 
     async def waiting_for_staff(self) -> tuple[Sequence[Matter], Sequence[Action]]:
-        escalated, waiting = await self.db.read(lambda tx: (tx.column(_ESCALATED), tx.column(_NEEDING_STAFF)))
+        escalated, waiting = await self.db.call(lambda tx: (tx.column(_ESCALATED), tx.column(_NEEDING_STAFF)), "read")
         return list(map(Matter.model_validate_json, escalated)), list(map(Action.model_validate_json, waiting))
 
     async def recent_waits(self) -> Sequence[tuple[datetime, datetime]]:

@@ -1,6 +1,6 @@
 """Readers for the core's unions, each built when it is first needed."""
 
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any, cast
 
 from pydantic import TypeAdapter
@@ -26,4 +26,13 @@ def effect_from(data: str) -> Effect:
 
 
 def entry_from(data: str) -> Entry:
+    return _remembered(data) if len(data) < _LONGEST_REMEMBERED else _entry(data)
+
+
+def _entry(data: str) -> Entry:
     return cast(Entry, _adapter("entry").validate_json(data))
+
+
+# Every step reads its conversation's journal again, and entries never change.
+_remembered = lru_cache(2048)(_entry)
+_LONGEST_REMEMBERED = 4000

@@ -113,9 +113,7 @@ def _records_in(seen: Seen) -> Iterator[Fields]:
                 json.loads(text, object_hook=found.append)
             except ValueError:
                 continue
-            yield from (
-                one for one in found if "customer_id" in one and ("plan" in one or one.get("type") in _PREFIXES)
-            )
+            yield from (one for one in found if "id" in one and ("plan" in one or one.get("type") in _PREFIXES))
 
 
 def _record(record: Fields, today: date, disguise: _Disguise) -> Fields:

@@ -14,18 +14,18 @@ from core.matters.matters import current_matter
 from core.ports.errors import UnavailableError
 from core.ports.knowledge import Article, Knowledge
 from core.staff.takeover import HANDED_BACK
-from core.state.journal import Briefed, Entry, Heard, Turned
+from core.state.journal import Answered, Briefed, Entry, Heard, Turned
 from core.state.money import Money
 from core.step.step import Step
 from core.step.views import clip, first_name
 
 log = structlog.get_logger()
-ARTICLES = "Help articles that may bear on this: "
+ARTICLES = "Help articles: "
 _RECORDS_LAST = timedelta(minutes=5)
 
 
 def as_json(result: object) -> str:
-    """Compact, with amounts as the model should write them and nothing that is empty."""
+    """Compact, with amounts as the model should write them and nothing that is empty or obvious."""
     return json.dumps(_plain(to_jsonable_python(result)), ensure_ascii=False, separators=(",", ":"))
 
 
@@ -33,12 +33,13 @@ def _plain(value: object) -> object:
     if isinstance(value, dict):
         if value.keys() == {"minor", "currency"}:
             return str(Money(**value))
-        return {key: _plain(part) for key, part in value.items() if part is not None and part not in ("", [])}
+        said = ((key, part) for key, part in value.items() if key != "customer_id" and part is not False)
+        return {key: _plain(part) for key, part in said if part not in (None, "", [])}
     return [_plain(part) for part in value] if isinstance(value, list) else value
 
 
-def latest(entries: Sequence[Entry], topic: str) -> Briefed | None:
-    return next((entry for entry in reversed(entries) if isinstance(entry, Briefed) and entry.topic == topic), None)
+def briefs(entries: Sequence[Entry], topic: str, agent: str) -> list[Briefed]:
+    return [entry for entry in entries if isinstance(entry, Briefed) and (entry.topic, entry.agent) == (topic, agent)]
 
 
 def unanswered(entries: Sequence[Entry]) -> Sequence[Entry]:
@@ -56,48 +57,60 @@ def question(entries: Sequence[Entry]) -> str:
     return "\n".join(entry.text for entry in unanswered(entries) if isinstance(entry, Heard) and not entry.choice)
 
 
-def introduce(step: Step) -> None:
-    conversation, matter = step.conversation, step.matter
-    verified = conversation.private and conversation.customer
+def introduce(step: Step, agent: str) -> None:
+    conversation = step.conversation
+    asked = "being asked for their email address and a code" if conversation.verification else "not verified"
+    standing = "verified" if conversation.customer else asked
     lines = [
-        f"Today is {step.now.astimezone(step.rules.desk.timezone):%A %Y-%m-%d}.",
-        f"The customer's first name is {json.dumps(clip(first_name(conversation), 40), ensure_ascii=False)}.",
-        "This place is private." if conversation.private else "This place is public: other people read it.",
-        "They are verified." if verified else "Account tools will verify them first, by themselves.",
+        f"Today is {step.now.astimezone(step.rules.desk.timezone):%a %Y-%m-%d}.",
+        f"First name: {json.dumps(clip(first_name(conversation), 40), ensure_ascii=False)}.",
+        f"They are {standing}." if conversation.private else "This place is public: other people read it.",
     ]
-    if conversation.previous and conversation.private and matter:
+    if conversation.previous and conversation.private:
         lines.append(f"Their previous matter here, which has ended: {conversation.previous}")
-    _brief_once(step, "situation", " ".join(lines))
+    _brief_once(step, "situation", " ".join(lines), agent)
 
 
 async def put_records(step: Step, member: Member, trade: Trade) -> None:
-    customer, before = step.conversation.customer, latest(step.window, "records")
+    customer, before = step.conversation.customer, briefs(step.window, "records", member.name)
     if not (trade.records and customer and step.conversation.private and member.sees_accounts):
         return
     moments = [moment for action in step.actions if (moment := action.ended_at)]
-    if before and step.now - before.at < _RECORDS_LAST and all(moment < before.at for moment in moments):
+    if before and step.now - before[-1].at < _RECORDS_LAST and all(moment < before[-1].at for moment in moments):
         return
     try:
-        records = await trade.records(customer)
+        records = await trade.records(customer, member.tools, question(step.window))
     except UnavailableError as error:
         log.warning("records.unavailable", error=str(error))
     else:
-        _brief_once(step, "records", f"This customer's recent records, as of now: {as_json(records)}")
+        _brief_once(step, "records", f"Their recent records: {as_json(records)}", member.name)
 
 
-async def put_articles(step: Step, knowledge: Knowledge) -> None:
-    if asked := question(step.window):
-        found = await find_articles(step, knowledge, asked)
-        earlier = "".join(entry.text for entry in step.window if isinstance(entry, Briefed))
-        if fresh := [article for article in found if as_json(shown(article)) not in earlier]:
-            step.brief("articles", ARTICLES + as_json([shown(article) for article in fresh]))
+def wants_articles(step: Step, member: Member) -> bool:
+    """A matter that has just turned out to be about the account is answered from the records."""
+    intent = step.setup.intents.get(current_matter(step).intent or "")
+    about_account = intent is not None and intent.account and member.sees_accounts
+    is_first_word = not any(isinstance(entry, Answered) and entry.agent == member.name for entry in step.window)
+    return "search_knowledge" in member.tools and not (about_account and is_first_word)
+
+
+def put_articles(step: Step, found: Sequence[Article], agent: str) -> None:
+    """Only paragraphs that are new to this agent. Once a subject is under way, only the best match adds to it."""
+    earlier = "".join(brief.text for brief in briefs(step.window, "articles", agent))
+    fresh = [
+        shown(article) | {"text": "\n\n".join(paragraphs)}
+        for article in (found[:1] if earlier else found)
+        if (paragraphs := [one for one in article.text.split("\n\n") if as_json(one)[1:-1] not in earlier])
+    ]
+    if fresh:
+        step.brief("articles", ARTICLES + as_json(fresh), agent)
 
 
 async def find_articles(step: Step, knowledge: Knowledge, asked: str) -> Sequence[Article]:
     """An internal article is quoted only in private, since a public channel may have guests."""
     person = step.conversation.person
     insider = step.rules.is_staff(person) or bool(step.setup.for_employees and person.email)
-    found = await knowledge.search(clip(asked, 2000), internal=insider)
+    found = await knowledge.search(clip(asked, 2000), internal=insider) if asked.strip() else ()
     if found and found[0].internal:
         move_to_private(step)
     found = [article for article in found if step.conversation.private or not article.internal]
@@ -110,7 +123,7 @@ def shown(article: Article) -> dict[str, str | None]:
     return {"title": article.title, "url": article.url, "text": article.text}
 
 
-def _brief_once(step: Step, topic: str, text: str) -> None:
-    before = latest(step.window, topic)
-    if before is None or before.text != text:
-        step.brief(topic, text)
+def _brief_once(step: Step, topic: str, text: str, agent: str) -> None:
+    before = briefs(step.window, topic, agent)
+    if not before or before[-1].text != text:
+        step.brief(topic, text, agent)

@@ -23,7 +23,7 @@ class Transfer:
     context: str
     intent: str
     mood: Mood
-    urgent: bool
+    urgent: bool = False
 
 
 @dataclass(frozen=True)
@@ -43,8 +43,8 @@ class NewMatter:
 @tool(acts=True)
 async def escalate_to_human(
     ctx: Context[None],
-    reason: Annotated[str, Field(description="Why a person is needed, in one line.")],
-    priority: Annotated[Priority, Field(description="urgent only for safety, security or an outage.")] = "medium",
+    reason: str,
+    priority: Priority = "medium",
     summary: Annotated[str, Field(description="What they want, what is known, and any steps to reproduce.")] = "",
 ) -> Escalate:
     """Give the conversation to the staff. The desk tells the customer what to expect, so write nothing yourself."""
@@ -60,28 +60,25 @@ async def _new_matter(ctx: Context[None], intent: str, subject: str) -> NewMatte
 
 
 def control_tools(name: str, targets: Mapping[str, Agent], intents: Sequence[Intent]) -> list[Tool]:
+    """Every word here is paid for on every call."""
     intent = Literal[tuple(intent.name for intent in intents)]  # type: ignore[valid-type]
+    fields: dict[str, Any] = {"reason": str, "context": str, "intent": intent, "mood": Mood}
+    if name == FIRST_AGENT:
+        fields["urgent"] = (bool, False)
     transfers = [
-        _made(
-            f"{TRANSFER}{target}",
-            f"Hand off to {target}, who answers in this same turn: {agent.description}",
-            _transfer,
-            reason=(str, Field(description="The matter, in one line. It becomes the ticket's subject.")),
-            context=(str, Field(description="What you have learnt, briefly. They see the conversation too.")),
-            intent=(intent, ...),
-            mood=(Mood, Field(description="Swearing alone is not anger.")),
-            urgent=(bool, Field(False, description="Safety, security or an outage.")),
-        ).using(target)
+        _made(TRANSFER + target, agent.description, _transfer, **fields).using(target)
         for target, agent in targets.items()
     ]
-    new_matter = _made(
-        "start_new_matter",
-        "Call this first when the customer turns to a problem unrelated to the last. Other calls may go with it.",
-        _new_matter,
-        intent=(intent, ...),
-        subject=(str, ...),
-    )
+    when = "Call first when the customer turns to an unrelated problem."
+    new_matter = _made("start_new_matter", when, _new_matter, intent=intent, subject=str)
     return [*transfers, escalate_to_human, *([] if name == FIRST_AGENT else [new_matter])]
+
+
+def guidance(name: str, intents: Sequence[Intent]) -> str:
+    """Triage classifies nearly every matter, so only it is told more than the arguments' names."""
+    transfer = "A transfer's reason is one line, the ticket's subject. Its context is what you have learnt."
+    meanings = (f"- {intent.name}: {intent.meaning}" for intent in intents)
+    return "\n".join([transfer, "Intents:", *meanings]) if name == FIRST_AGENT else ""
 
 
 def _made(name: str, description: str, function: Function, /, **fields: Any) -> Tool:

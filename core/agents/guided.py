@@ -5,11 +5,10 @@ from collections.abc import Sequence
 
 from pydantic import TypeAdapter
 
-from core.agents.briefing import ARTICLES, latest, question
+from core.agents.briefing import ARTICLES, briefs, question
 from core.agents.controls import TRANSFER
-from core.agents.menus import Move, Screen, Use, to_staff
+from core.agents.menus import Menu, Move, Screen, Use, to_staff
 from core.agents.team import Team
-from core.agents.trade import Trade
 from core.matters.matters import alarm_priority
 from core.ports.model import Answer, Choice, Request
 from core.state.base import mint
@@ -28,9 +27,8 @@ def is_choice(journal: Sequence[Entry]) -> bool:
 
 
 class Guided:
-    def __init__(self, team: Team, trade: Trade, words: Words) -> None:
-        self._team, self._menu, self._words = team, trade.menu, words
-        self._need_account = {intent.name for intent in trade.intents if intent.account}
+    def __init__(self, team: Team, menu: Menu, words: Words) -> None:
+        self._team, self._menu, self._words = team, menu, words
         self._moves = TypeAdapter[Move](Move)
 
     async def answer(self, request: Request) -> Answer:
@@ -57,14 +55,14 @@ class Guided:
             if isinstance(move, Use) and move.fills:
                 return Use(tool=move.tool, arguments=move.arguments | {move.fills: heard.text})
             return move
-        return self._first_move(request, say, arrived=used)
+        return self._first_move(request, say, arrived=used is not None)
 
-    def _first_move(self, request: Request, say: Voice, *, arrived: Used | None) -> Move:
+    def _first_move(self, request: Request, say: Voice, *, arrived: bool) -> Move:
         """On reaching an agent, or on a message in the customer's own words."""
         asked, agent = question(request.journal), request.role.agent
         if priority := alarm_priority(asked):
             return to_staff("", priority)
-        article = _quoted(request.journal, say)
+        article = _quoted(request.journal, agent, say)
         replies = [e for e in request.journal if isinstance(e, Answered) and e.by == "guided" and e.text]
         if not arrived and not article and any(reply.agent == agent for reply in replies):
             return to_staff(say("guided.no_answer"))
@@ -72,7 +70,7 @@ class Guided:
             text = f"{article}\n\n{say('guided.or_topic')}" if article else say("guided.topic")
             return self._topics(request, say, text, solves=bool(article))
         opening = self._menu.opening(agent, _tools(request), say) or Screen(text=say("guided.describe"))
-        if not article or (arrived and arrived.call.arguments.get("intent") in self._need_account):
+        if not article:
             return opening
         options = opening.options if isinstance(opening, Screen) else ((self._title(agent), opening),)
         return Screen(text=article, options=tuple(option for option in options if option[0]), solves=True)
@@ -110,12 +108,12 @@ def _last_used(journal: Sequence[Entry]) -> Used | None:
     return None
 
 
-def _quoted(journal: Sequence[Entry], say: Voice) -> str:
+def _quoted(journal: Sequence[Entry], agent: str, say: Voice) -> str:
     """The best article for the customer's latest words, unless it has been quoted already."""
     typed = max((n for n, entry in enumerate(journal) if isinstance(entry, Heard) and not entry.choice), default=0)
-    brief = latest(journal[typed:], "articles")
-    if brief is None:
+    given = briefs(journal[typed:], "articles", agent)
+    if not given:
         return ""
-    best = json.loads(brief.text.removeprefix(ARTICLES))[0]
+    best = json.loads(given[-1].text.removeprefix(ARTICLES))[0]
     text = say("guided.article", title=best["title"], url=best.get("url"), text=clip(best.get("text", ""), 900))
     return "" if any(isinstance(entry, Answered) and text in entry.text for entry in journal) else text

@@ -56,11 +56,11 @@ def _parts(entry: Entry, agent: str) -> Iterator[str | FileRef | Answered]:
             yield _note(entry.text)
         case Told(by="staff"):
             yield _note(f"A staff member wrote to the customer: {entry.text}")
-        case Told() if entry.by == "desk" or entry.name != agent:
+        case Told() if not entry.routine and (entry.by == "desk" or entry.name != agent):
             yield _note(f"The {entry.name or 'desk'} told the customer: {entry.text}")
         case HandedOff() if entry.target == agent:
-            said = f"{entry.reason} {entry.summary}".strip()
-            yield _note(f"{entry.source} handed off to you. In its words: {said}" if said else "This has come to you.")
+            if said := f"{entry.reason} {entry.summary}".strip():
+                yield _note(f"From {entry.source}: {said}")
         case Answered() if entry.agent == agent and entry.by == "model":
             yield _shortened(entry)
         case Answered():

@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 from core.agents.agent import Agent
-from core.agents.controls import control_tools
+from core.agents.controls import control_tools, guidance
 from core.agents.tools import Tool
 from core.agents.trade import Trade
 from core.ports.errors import SetupError
@@ -42,7 +42,6 @@ def assemble(
     if FIRST_AGENT not in working:
         raise SetupError(f"The agent `{FIRST_AGENT}` cannot be switched off, since every conversation begins with it.")
     team = {}
-    intents = "\n".join(["Intents:", *(f"- {intent.name}: {intent.meaning}" for intent in trade.intents)])
     for name, agent in working.items():
         available = {tool.name: tool for tool in (*trade.tools, *tools, *own_tools.get(name, ()))}
         targets = {other: working[other] for other in _handoffs(name, agent, agents) if other in working}
@@ -51,7 +50,9 @@ def assemble(
         _must_exist(f"Agent `{name}` has the tool", agent.tools, known)
         _must_exist(f"Agent `{name}` has the intent", [agent.intent, *agent.examples], [i.name for i in trade.intents])
         chosen = {tool.name: tool for tool in (*(available[t] for t in agent.tools if t in available), *controls)}
-        instructions = "\n\n".join(filter(None, [common, intents, trade.policy, agent.instructions]))
+        instructions = "\n\n".join(
+            filter(None, [common, guidance(name, trade.intents), trade.policy, agent.instructions])
+        )
         role = Role(name, agent.model, agent.effort, instructions, tuple(tool.spec for tool in chosen.values()))
         team[name] = Member(name, agent, role, chosen)
     return team

@@ -93,9 +93,11 @@ def tool(*, private: bool = False, acts: bool = False) -> Callable[[Function], T
 
 
 def schema_of(arguments: type[BaseModel]) -> dict[str, JsonValue]:
-    """Without titles, which cost tokens and only repeat the names."""
+    """Without titles and empty defaults, which cost tokens and say nothing."""
     schema = arguments.model_json_schema()
     for model in (schema, *schema.get("$defs", {}).values()):
         for part in (model, *model.get("properties", {}).values()):
             part.pop("title", None)
+            if not part.get("default"):
+                part.pop("default", None)
     return schema

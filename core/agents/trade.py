@@ -24,8 +24,8 @@ class Trade:
     """What agents are told of the operator's settings."""
     unserved: Collection[str] = ()
     """Tools that an agent file may name, and that this back end cannot serve."""
-    records: Callable[[Customer], Awaitable[object]] | None = None
-    """What is put before a specialist, so that it need not spend a call looking."""
+    records: Callable[[Customer, Collection[str], str], Awaitable[object]] | None = None
+    """What to put before a specialist with these tools, on this question, so that it need not spend a call looking."""
     shows: Callable[[Customer, str, Collection[str]], Awaitable[bool]] | None = None
     """Whether the records show a kind of action as having happened to all of these ids."""
     top_tiers: Collection[str] = ()

@@ -2,23 +2,25 @@
 
 import asyncio
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 import structlog
 from pydantic import ValidationError
 
-from core.agents.briefing import as_json, introduce, put_articles, put_records, question
+from core.agents.briefing import as_json, find_articles, introduce, put_articles, put_records, question, wants_articles
 from core.agents.checking import fault_in
 from core.agents.controls import Escalate, NewMatter, Transfer
 from core.agents.handoffs import hand_off, refusal_of, start_new_matter
 from core.agents.history import history
+from core.agents.routing import routed
 from core.agents.team import Member, Team
 from core.agents.tools import Offer, Problem
 from core.agents.trade import Trade
 from core.identity.verifying import is_ready
 from core.matters.matters import current_matter
 from core.ports.errors import UnavailableError
-from core.ports.knowledge import Knowledge
+from core.ports.knowledge import Article, Knowledge, Router
 from core.ports.model import Answer, Model, Request
 from core.state.action import Action
 from core.state.conversation import FIRST_AGENT
@@ -37,7 +39,8 @@ class Crew:
     team: Team
     trade: Trade
     model: Model
-    knowledge: Knowledge | None = None
+    knowledge: Knowledge
+    router: Router
 
 
 @dataclass(frozen=True)
@@ -69,7 +72,7 @@ class Turn:
     trace: list[Span] = field(default_factory=list)
     answers: list[Answer] = field(default_factory=list)
     warned: bool = False
-    searched: bool = False
+    articles: Sequence[Article] | None = None
 
     async def run(self) -> Outcome:
         for _ in range(self.step.rules.limits.model_calls):
@@ -90,29 +93,28 @@ class Turn:
         return self.step.rules.limits.turn_seconds - (time.monotonic() - self.began)
 
     async def _ask(self) -> Answer:
-        step, member = self.step, self.member
-        if self.crew.knowledge and "search_knowledge" in member.tools and not self.searched:
-            self.searched = True
-            await put_articles(step, self.crew.knowledge)
-        introduce(step)
-        await put_records(step, member, self.crew.trade)
+        member, started = self.member, time.monotonic()
+        answer = await routed(self.step, member, self.crew.router) or await self.crew.model.answer(
+            await self._request()
+        )
         self.ran.append(member.name)
-        conversation, started = step.conversation, time.monotonic()
+        self.answers.append(answer)
+        name = answer.usage.model if answer.usage else answer.by
+        self.trace.append(Span(type=answer.by, name=name, agent=member.name, milliseconds=_since(started)))
+        return answer
+
+    async def _request(self) -> Request:
+        step, member, conversation = self.step, self.member, self.step.conversation
+        if member.name not in self.ran and wants_articles(step, member):
+            if self.articles is None:
+                self.articles = await find_articles(step, self.crew.knowledge, question(step.window))
+            put_articles(step, self.articles, member.name)
+        introduce(step, member.name)
+        await put_records(step, member, self.crew.trade)
         seen = await history(step, member.name)
-        request = Request(
+        return Request(
             member.role, seen, self.seconds_left, step.window, conversation.language, conversation.person.key
         )
-        answer = await self.crew.model.answer(request)
-        self.answers.append(answer)
-        self.trace.append(
-            Span(
-                type=answer.by,
-                name=answer.usage.model if answer.usage else answer.by,
-                agent=member.name,
-                milliseconds=_since(started),
-            )
-        )
-        return answer
 
     def _record(self, answer: Answer, agent: str, used: tuple[Used, ...] = ()) -> Answered:
         said = {"text": answer.text, "usage": answer.usage, "native": answer.native, "by": answer.by}

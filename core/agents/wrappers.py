@@ -1,21 +1,16 @@
-"""Models that wrap a model: the local router, the spending cap and the fallback. The turn loop knows of none."""
+"""Models that wrap a model: the spending cap and the fallback. The turn loop knows of neither."""
 
 import asyncio
 from collections.abc import Awaitable, Callable
 from datetime import datetime, timedelta
 from decimal import Decimal
 
-from core.agents.briefing import question
-from core.agents.controls import TRANSFER
 from core.agents.guided import is_choice
 from core.matters.hours import start_of_day
 from core.ports.errors import UnavailableError
-from core.ports.knowledge import Router
 from core.ports.model import Answer, Model, Request
 from core.state.base import mint
 from core.state.changes import Claim
-from core.state.conversation import FIRST_AGENT
-from core.state.journal import Answered, Call, Heard
 from core.step.setup import Setup
 
 Notify = Callable[[str, bool, str], Awaitable[None]]
@@ -24,23 +19,6 @@ Notify = Callable[[str, bool, str], Awaitable[None]]
 _MILLIONTHS = 1_000_000
 _FAILURES_TO_REST = 3
 _REST = timedelta(seconds=30)
-
-
-class Routed:
-    """Skips triage when the router is sure. It never escalates or acts."""
-
-    def __init__(self, inner: Model, router: Router, setup: Setup) -> None:
-        self._inner, self._router, self._intents = inner, router, setup.intents
-
-    async def answer(self, request: Request) -> Answer:
-        begun = any(isinstance(e, Answered) or (isinstance(e, Heard) and e.files) for e in request.journal)
-        asked = question(request.journal) if request.role.agent == FIRST_AGENT and not begun else ""
-        route = await self._router.route(asked) if asked else None
-        tool = f"{TRANSFER}{route.agent}" if route else ""
-        if route is None or self._intents[route.intent].for_staff or all(t.name != tool for t in request.role.tools):
-            return await self._inner.answer(request)
-        arguments = {"reason": "", "context": "", "intent": route.intent, "mood": "calm"}
-        return Answer(calls=(Call(id=mint("router"), tool=tool, arguments={**arguments}),), by="router")
 
 
 class OverBudgetError(UnavailableError):

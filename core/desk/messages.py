@@ -20,7 +20,7 @@ from core.state.journal import Heard
 from core.step.step import Step
 from core.step.views import first_name
 from core.text.claims import ids_in
-from core.text.phrases import gist, language_of
+from core.text.phrases import Gist, gist, language_of
 
 _SCANNED_BYTES = 100_000
 
@@ -45,15 +45,16 @@ async def on_said(step: Step, said: Said) -> None:
         step.say(f"message.{said.refused}", characters=limits.message_characters, messages=limits.messages_a_minute)
         return
     await recognise(step)
-    if not said.attachments and gist(text) != "person" and await take_answer(step, said.text, said.at.message_key):
+    meaning = gist(text)
+    if not said.attachments and meaning != "person" and await take_answer(step, said.text, said.at.message_key):
         return
-    if said.attachments or not (await rate_by_typing(step, text) or await _small_talk(step, said, text)):
-        await _hear(step, said, text)
+    if said.attachments or not (await rate_by_typing(step, text) or await _small_talk(step, said, text, meaning)):
+        await _hear(step, said, text, _in_context(step, said, meaning))
 
 
-async def _small_talk(step: Step, said: Said, text: str) -> bool:
+async def _small_talk(step: Step, said: Said, text: str, meaning: Gist | None) -> bool:
     """What opens no matter, and reopens none."""
-    meaning = gist(text) if text.strip() else "greeting"
+    meaning = meaning if text.strip() else "greeting"
     if meaning == "unlink":
         step.say("link.removed" if await unlink(step, said.by.key) else "link.none")
     elif step.matter is None and not with_staff(step) and meaning in ("greeting", "thanks", "solved"):
@@ -64,11 +65,10 @@ async def _small_talk(step: Step, said: Said, text: str) -> bool:
     return True
 
 
-async def _hear(step: Step, said: Said, text: str) -> None:
+async def _hear(step: Step, said: Said, text: str, meaning: Gist | None) -> None:
     conversation = step.conversation
     matter = with_staff(step) or current_matter(step)
     card = answered_in_words(step, said.received or step.now)
-    meaning = _meaning(step, said, text)
     files = await take_files(step, said)
     written = (file.data[:_SCANNED_BYTES].decode(errors="ignore") for file in files if file.media_type == TEXT)
     heard = Heard(
@@ -102,9 +102,9 @@ async def _hear(step: Step, said: Said, text: str) -> None:
         conversation.turn_due = True
 
 
-def _meaning(step: Step, said: Said, text: str) -> str | None:
+def _in_context(step: Step, said: Said, meaning: Gist | None) -> Gist | None:
     """A short answer means what the last post makes of it. An answer to the agent's question is for the agent."""
-    meaning, last_asked = gist(text), step.conversation.last_asked
+    last_asked = step.conversation.last_asked
     if meaning != "person" and (said.attachments or last_asked == "question"):
         return None
     return "solved" if (meaning, last_asked) == ("no", "nudge") else meaning

@@ -9,6 +9,7 @@ from typing import TypeVar
 from core.ports.errors import RateLimitedError
 
 T = TypeVar("T")
+_LEAST_PAUSE = 0.01
 
 
 class Turnstile:
@@ -31,7 +32,8 @@ class Turnstile:
                 return await (send() if self.free and not tried else self._in_turn(rank, number, send))
             except RateLimitedError as limited:
                 tried = True
-                self._opens_at = max(self._opens_at, asyncio.get_running_loop().time() + limited.seconds)
+                pause = max(limited.seconds, _LEAST_PAUSE)
+                self._opens_at = max(self._opens_at, asyncio.get_running_loop().time() + pause)
 
     async def _in_turn(self, rank: int, number: int, send: Callable[[], Awaitable[T]]) -> T:
         place = (rank, number, asyncio.Event())

@@ -27,7 +27,6 @@ async def admit(step: Step, customer: Customer) -> None:
         step.tell_staff(Card(facts=(who(step),)), under=matter.escalation.card)
         redraw(step, matter)
     else:
-        step.brief("verified", "The customer has proved who they are. Go on with their request.")
         step.conversation.turn_due = True
 
 

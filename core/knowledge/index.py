@@ -2,6 +2,7 @@
 
 import copy
 import hashlib
+import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -118,9 +119,10 @@ class Index:
         scores = np.zeros(len(self.keys), np.float32)
         asked = 0.0
         for word in set(keywords(question)):
-            start, end = (np.searchsorted(self._terms, hash(word), side) for side in ("left", "right"))
+            start, end = self._terms.searchsorted(hash(word)), self._terms.searchsorted(hash(word), "right")
             holders = self._holders[start:end]
-            weight = self._rarity(np.count_nonzero(np.diff(self._article_of[holders], prepend=-1)))
+            articles = self._article_of[holders]
+            weight = self._rarity(np.count_nonzero(articles[1:] != articles[:-1]) + 1)
             # An error code that we know says more than the words around it. One that we do not may be an order's id.
             weight *= 2 if len(holders) and _CODE.match(word) else 1
             scores[holders] += weight * self._strengths[start:end]
@@ -129,7 +131,7 @@ class Index:
 
     def _rarity(self, holders: int | np.intp) -> float:
         # The ten unseen articles keep a word from looking common just because there are only three.
-        return float(np.log((len(self.articles) + 10) / (max(int(holders), 1) + 0.5)))
+        return math.log((len(self.articles) + 10) / (int(holders) + 0.5))
 
     def _best(self, rows: Rows, scores: Floats, limit: int) -> list[Article]:
         bar = max(1.0, NEAR_THE_BEST * scores.max(initial=0))

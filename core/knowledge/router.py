@@ -73,14 +73,15 @@ class ExampleRouter:
 
     def _read(self, text: str) -> _Reading:
         cosines: Floats = np.vecdot(self._vectors, self._embedder.embed([text])[0])
-        scores = {route: _score(cosines[rows]) for route, rows in self._routes.items()}
+        nearness: list[float] = cosines.tolist()
+        scores = {route: _score([nearness[row] for row in rows]) for route, rows in self._routes.items()}
         best = max(scores, key=scores.__getitem__)
         # Warnings touch every subject, so one is always fairly near. They count by winning, and by their heat.
         rivals = {route: score for route, score in scores.items() if not _is_warning(*route)}
         other_agents = (score for route, score in rivals.items() if route[0] != best[0])
         other_intents = (score for route, score in rivals.items() if route[1] != best[1])
         return _Reading(
-            example=self._examples[max(self._routes[best], key=lambda row: cosines[row])],
+            example=self._examples[max(self._routes[best], key=nearness.__getitem__)],
             score=scores[best],
             agent_lead=scores[best] - max(other_agents, default=0),
             intent_lead=scores[best] - max(other_intents, default=0),
@@ -101,10 +102,10 @@ def _heat_weights(vectors: Floats, warning: NDArray[np.bool_]) -> NDArray[np.flo
     return np.linalg.solve(vectors @ vectors.T + 1 + np.diag(slack), warning.astype(float)).astype(np.float64)
 
 
-def _score(cosines: Floats) -> float:
+def _score(cosines: list[float]) -> float:
     """Half the nearest example and half the mean of a few, so that one new example is enough to teach a route."""
-    nearest = np.sort(cosines)[-_NEIGHBOURS:]
-    return float(nearest[-1] + nearest.mean()) / 2
+    nearest = sorted(cosines)[-_NEIGHBOURS:]
+    return (nearest[-1] + sum(nearest) / len(nearest)) / 2
 
 
 def _objects(clause: _Reading, whole: _Reading) -> bool:

@@ -73,7 +73,7 @@ def _subscriptions(records: Sequence[Record], tools: frozenset[str], say: Voice)
     options: list[tuple[str, Use]] = []
     for record in records:
         lines.append(
-            say("menu.plan", plan=record["plan"], ends=_date(record.get("period_ends")), ending=record["ending"])
+            say("menu.plan", plan=record["plan"], ends=_date(record.get("period_ends")), ending="ending" in record)
         )
         which = {"subscription_id": record["id"]}
         options.append((say("menu.cancel", plan=record["plan"]), Use(tool="cancel_subscription", arguments=which)))

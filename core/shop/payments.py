@@ -18,6 +18,14 @@ async def own_payment(shop: Shop, customer: Customer, reference: str) -> Paid | 
     return payment if payment and customer.owns(payment.customer_id) else None
 
 
+async def own_invoices(shop: Shop, customer: Customer, limit: int) -> list[Invoice]:
+    return [invoice for invoice in await shop.invoices(customer.id, limit) if customer.owns(invoice.customer_id)]
+
+
+async def own_orders(shop: Shop, customer: Customer, limit: int) -> list[Order]:
+    return [order for order in await shop.orders(customer.id, limit) if customer.owns(order.customer_id)]
+
+
 def priority_of(payment: Paid, policy: Policy) -> Priority:
     total = payment.total
     large = isinstance(payment, Order) and total.currency == policy.currency and total.amount > policy.shop.large_order

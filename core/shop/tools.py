@@ -6,7 +6,7 @@ from pydantic import BeforeValidator, Field, JsonValue
 
 from core.agents.tools import Context, MoreToDo, Offer, Problem, tool
 from core.ports.actions import Refuse, Wish
-from core.shop.payments import own_payment
+from core.shop.payments import own_invoices, own_orders, own_payment
 from core.shop.records import Invoice, Order, Shop, Subscription
 from core.shop.rules import Reason
 from core.shop.subscriptions import own_subscriptions
@@ -21,15 +21,13 @@ _MOST = 50
 @tool(private=True)
 async def lookup_invoices(ctx: Context[Shop], limit: Limit = 10) -> list[Invoice]:
     """List this customer's invoices and charges, when the records that you were given do not reach far enough."""
-    invoices = await ctx.backend.invoices(ctx.customer.id, min(max(limit, 1), _MOST))
-    return [invoice for invoice in invoices if ctx.customer.owns(invoice.customer_id)]
+    return await own_invoices(ctx.backend, ctx.customer, min(max(limit, 1), _MOST))
 
 
 @tool(private=True)
 async def order_history(ctx: Context[Shop], limit: Limit = 10) -> list[Order]:
     """List this customer's orders, when the records that you were given do not reach far enough."""
-    orders = await ctx.backend.orders(ctx.customer.id, min(max(limit, 1), _MOST))
-    return [order for order in orders if ctx.customer.owns(order.customer_id)]
+    return await own_orders(ctx.backend, ctx.customer, min(max(limit, 1), _MOST))
 
 
 @tool(private=True)

@@ -1,20 +1,23 @@
 """The shop, put together."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Collection, Sequence
+import re
+from collections.abc import Collection, Sequence
 from functools import partial
+from typing import Any
 
 from core.agents.tools import Tool
 from core.agents.trade import Trade
 from core.shop import tools
 from core.shop.menu import ShopMenu
-from core.shop.payments import own_payment
-from core.shop.records import Invoice, Order, Shop, Subscription
+from core.shop.payments import own_invoices, own_orders, own_payment
+from core.shop.records import Order, Shop
 from core.shop.refunds import Refund
 from core.shop.returns import Discount, Exchange, Return
 from core.shop.rules import Policy
 from core.shop.staff import CARD_ROUTES
-from core.shop.subscriptions import Cancellation, PlanChange
+from core.shop.subscriptions import Cancellation, PlanChange, own_subscriptions
+from core.state.base import Value
 from core.state.matter import Intent
 from core.state.people import Customer
 
@@ -60,17 +63,25 @@ def shop_trade(shop: Shop, policy: Policy) -> Trade:
     )
 
 
-async def _recent(shop: Shop, customer: Customer) -> dict[str, Sequence[Invoice | Order | Subscription]]:
-    reads: dict[str, Callable[[str], Awaitable[Sequence[Invoice | Order | Subscription]]]] = {
-        "invoices": partial(shop.invoices, limit=_RECENT),
-        "orders": partial(shop.orders, limit=_RECENT),
-        "subscription": shop.subscriptions,
-    }
-    names = [name for name in reads if name in shop.serves]
-    found = await asyncio.gather(*(reads[name](customer.id) for name in names))
-    return {
-        name: [r for r in records if customer.owns(r.customer_id)] for name, records in zip(names, found, strict=True)
-    }
+async def _recent(shop: Shop, customer: Customer, tools: Collection[str], asked: str) -> dict[str, Sequence[Value]]:
+    """Every record costs tokens, so an agent that has invoices gets only those orders that the question names."""
+    invoices, orders, plans = await asyncio.gather(
+        own_invoices(shop, customer, _RECENT) if "lookup_invoices" in tools else _none(),
+        own_orders(shop, customer, _RECENT) if "order_history" in tools else _none(),
+        own_subscriptions(shop, customer) if "get_subscription" in tools else _none(),
+    )
+    words = set(re.findall(r"[\w-]{3,}", asked.casefold()))
+    if invoices and "order" not in words:
+        orders = [order for order in orders if words & _names(order)]
+    return {"invoices": invoices, "orders": orders, "subscriptions": plans}
+
+
+async def _none() -> list[Any]:
+    return []
+
+
+def _names(order: Order) -> set[str]:
+    return {order.id.casefold(), *(word for item in order.items for word in item.name.casefold().split())}
 
 
 async def _shows(shop: Shop, customer: Customer, kind: str, ids: Collection[str]) -> bool:

@@ -6,6 +6,7 @@ from pydantic import BaseModel, ConfigDict
 
 # No 0, 1, I, L, O or U: people read these ids aloud and type them.
 _ALPHABET = "23456789ABCDEFGHJKMNPQRSTVWXYZ"
+_LETTER_OF_BYTE = (_ALPHABET * 9)[:256].encode()
 
 
 class Value(BaseModel):
@@ -29,6 +30,4 @@ class Entity(Mutable):
 
 def mint(prefix: str, length: int = 12) -> str:
     """A random id, so that a restored backup reuses none."""
-    number = secrets.randbelow(len(_ALPHABET) ** length)
-    letters = (_ALPHABET[number // len(_ALPHABET) ** place % len(_ALPHABET)] for place in range(length))
-    return f"{prefix}-{''.join(letters)}"
+    return f"{prefix}-{secrets.token_bytes(length).translate(_LETTER_OF_BYTE).decode()}"

@@ -75,6 +75,8 @@ class Told(_Entry):
     by: Speaker
     name: str = ""
     text: str
+    routine: bool = False
+    """Part of verification, which agents need not read."""
     message: str | None = None
 
 

@@ -113,9 +113,9 @@ class Step:
     def tell(
         self, card: Card, *, by: Speaker = "desk", name: str = "", recorded: str | None = None, rank: int | None = None
     ) -> Posted:
-        """Post to the customer. `recorded` is what the journal keeps, when that is not the card's own text."""
+        """Post to the customer. Of a routine card, which may show a code, the journal keeps only `recorded`."""
         conversation = self.conversation
-        self.journal.append(Told(at=self.now, by=by, name=name, text=card.plain if recorded is None else recorded))
+        self.journal.append(Told(at=self.now, by=by, name=name, text=recorded or card.plain, routine=bool(recorded)))
         conversation.just_offered, conversation.last_asked, conversation.greeted = None, None, True
         by_agent = by == "agent"
         post = Post(to=conversation.home or "", card=card, by_agent=by_agent, rank=rank or int(by_agent))

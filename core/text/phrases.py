@@ -13,6 +13,7 @@ Gist = Literal["greeting", "thanks", "yes", "no", "solved", "not_yet", "unlink",
 _PARTS = ("unlink", "solved", "yes", "no", "thanks", "okay", "greeting", "filler")
 _LONGEST_WHOLE = 120
 _OPENING = 300
+_ENDS = 600
 _LEAST_LETTERS = 14
 _SHOUTED_WORDS = 5
 # CLD2 still uses some withdrawn codes.
@@ -21,7 +22,9 @@ _RENAMED = {"iw": "he", "jw": "jv", "zh-Hant": "zh"}
 
 def gist(text: str) -> Gist | None:
     """What the message amounts to, when that is one of a few things that code can act on."""
-    words = plain(_without_markup(text))
+    prose = _without_markup(text)
+    # What people ask for stands at the start or the end of a long paste, and the model reads the rest.
+    words = plain(prose if len(prose) <= 2 * _ENDS else f"{prose[:_ENDS]}\n{prose[-_ENDS:]}")
     if _asks_for_a_person(words):
         return "person"
     if len(words) <= _LONGEST_WHOLE and (whole := _whole(words)):

@@ -9,24 +9,24 @@ def article(source: str, text: str = "Text") -> Article:
     return Article(title=source, source=source, text=text)
 
 
-def test_replacing_touches_only_its_origin_and_only_a_change_moves_the_revision(db: Database) -> None:
+async def test_replacing_touches_only_its_origin_and_only_a_change_moves_the_revision(db: Database) -> None:
     stored = StoredArticles(db)
     stored.put("chat", article("a"))
     assert stored.replace("files", map(article, "abc")) == (3, 0, 0)
-    revision = stored.revision()
+    revision = await stored.revision()
     assert stored.replace("files", map(article, "abc")) == (0, 0, 0)
-    assert stored.revision() == revision
+    assert await stored.revision() == revision
 
     assert stored.replace("files", [article("b", "New"), article("c"), article("d")]) == (1, 1, 1)
-    assert stored.revision() != revision
+    assert await stored.revision() != revision
     assert stored.all() == [article("a"), article("b", "New"), article("c"), article("d")]
 
 
-def test_threads_lose_no_write(db: Database) -> None:
+async def test_threads_lose_no_write(db: Database) -> None:
     stored = StoredArticles(db)
     with ThreadPoolExecutor(3) as threads:
         list(threads.map(lambda number: stored.put("chat", article(str(number))), range(12)))
-    assert len(stored.all()) == stored.revision() == 12
+    assert len(stored.all()) == await stored.revision() == 12
 
 
 def test_vectors_are_kept_until_nothing_needs_them(db: Database) -> None:

@@ -70,14 +70,14 @@ async def test_later_effects_go_on_past_a_parked_one_and_a_parked_mail_keeps_no_
     assert "code-123456" not in str(everything(bench.db))
 
 
-async def test_only_the_first_post_of_a_lane_is_doubted_and_the_first_start_stays(bench: Bench) -> None:
+async def test_posts_are_doubted_and_actions_are_not_and_the_first_start_stays(bench: Bench) -> None:
     perform = Perform(action="A-1")
     await bench.step(effects=[post(), post(), Edit(post="P-1", card=Card(), side="staff"), perform])
     await bench.outbox.doubt_posts(NOW)
     head, *others = [await bench.outbox.next(lane, NOW) for lane in await bench.outbox.due(NOW)]
     await bench.outbox.finish(head, NOW)
 
-    assert [one.started_at for one in (head, *others, await bench.outbox.next(CUSTOMER, NOW))] == [NOW, *[None] * 3]
+    assert [one.started_at for one in (head, *others, await bench.outbox.next(CUSTOMER, NOW))] == [NOW, None, None, NOW]
     await bench.outbox.start(perform.id, NOW)
     await bench.outbox.start(perform.id, NOW + HOUR)
     assert (await bench.outbox.next(f"C-1/{perform.id}", NOW)).started_at == NOW

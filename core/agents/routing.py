@@ -1,0 +1,23 @@
+"""Skipping triage when the local router is sure. It never escalates or acts."""
+
+from core.agents.briefing import question
+from core.agents.controls import TRANSFER
+from core.agents.team import Member
+from core.ports.knowledge import Router
+from core.ports.model import Answer
+from core.state.base import mint
+from core.state.conversation import FIRST_AGENT
+from core.state.journal import Answered, Call, Heard
+from core.step.step import Step
+
+
+async def routed(step: Step, member: Member, router: Router) -> Answer | None:
+    """The transfer that triage would have made. Only a matter's first words are routed, and none with a file."""
+    if member.name != FIRST_AGENT:
+        return None
+    begun = any(isinstance(entry, Answered) or (isinstance(entry, Heard) and entry.files) for entry in step.window)
+    route = None if begun else await router.route(question(step.window))
+    if route is None or step.setup.intents[route.intent].for_staff or TRANSFER + route.agent not in member.tools:
+        return None
+    arguments = {"reason": "", "context": "", "intent": route.intent, "mood": "calm"}
+    return Answer(calls=(Call(id=mint("router"), tool=TRANSFER + route.agent, arguments={**arguments}),), by="router")
