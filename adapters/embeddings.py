@@ -36,10 +36,12 @@ class OnnxEmbedder:
         options.log_severity_level = 3
         self._session = onnxruntime.InferenceSession(weights, options, providers=["CPUExecutionProvider"])
         self._inputs = [given.name for given in self._session.get_inputs()]
+        # The router and then search ask for the same message.
+        self._vector = lru_cache(8)(self._embed)
 
     def embed(self, texts: Sequence[str]) -> Floats:
         # One at a time: int8 scales are chosen per batch, so a text's vector would depend on its neighbours.
-        return np.array([self._embed(text) for text in texts], np.float32)
+        return np.array([self._vector(text) for text in texts], np.float32)
 
     def _embed(self, text: str) -> Floats:
         whole = text.encode(errors="replace").decode()

@@ -37,7 +37,7 @@ class _Prepared:
 
     def arguments(self, values: Values) -> list[Any]:
         given = {**self._constants, **values} if self._constants else values
-        return [write(given[name]) if write else given[name] for name, write in self._writers]
+        return [value if (value := given[name]) is None or not write else write(value) for name, write in self._writers]
 
     def row(self, raw: Sequence[Any]) -> Any:
         return self._row(*[read(one) if read else one for read, one in zip(self._readers, raw, strict=True)])
@@ -55,7 +55,7 @@ class PreparedTx(Tx):
 
     def rows(self, statement: Executable, **values: Any) -> Sequence[Any]:
         prepared = _prepared(statement, tuple(values))
-        return [prepared.row(raw) for raw in self.driver.execute(prepared.sql, prepared.arguments(values))]
+        return list(map(prepared.row, self.driver.execute(prepared.sql, prepared.arguments(values)).fetchall()))
 
     def run(self, statement: Executable, **values: Any) -> int:
         prepared = _prepared(statement, tuple(values))

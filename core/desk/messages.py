@@ -46,7 +46,7 @@ async def on_said(step: Step, said: Said) -> None:
         return
     await recognise(step)
     meaning = gist(text)
-    if not said.attachments and meaning != "person" and await take_answer(step, said.text, said.at.message_key):
+    if not said.attachments and meaning != "person" and await take_answer(step, said):
         return
     if said.attachments or not (await rate_by_typing(step, text) or await _small_talk(step, said, text, meaning)):
         await _hear(step, said, text, _in_context(step, said, meaning))

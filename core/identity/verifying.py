@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from datetime import datetime
 
 from core.identity.codes import digests_in, hide_codes, is_locked, prompt, send_code, wrong_try
 from core.identity.picking import admit, ask_approver
@@ -9,7 +10,7 @@ from core.identity.places import move_to_private
 from core.matters.escalation import escalate, relay_to_all
 from core.ports.errors import UnavailableError
 from core.state.conversation import Verification
-from core.state.events import Clicked
+from core.state.events import Clicked, Said
 from core.state.journal import Heard
 from core.state.people import Customer
 from core.step.step import Step
@@ -49,9 +50,9 @@ async def begin(step: Step, badge: str = "") -> None:
         prompt(step, "verify.ask", "person", badge=badge)
 
 
-async def take_answer(step: Step, text: str, message: str | None) -> bool:
+async def take_answer(step: Step, said: Said) -> bool:
     """Whether this message was an address or a code. Anything else is for the agent."""
-    verification = step.conversation.verification
+    verification, text, message = step.conversation.verification, said.text, said.at.message_key
     if verification is None or verification.stage == "picking":
         return False
     digests = digests_in(step.conversation, text) if verification.stage == "code" else []
@@ -64,7 +65,7 @@ async def take_answer(step: Step, text: str, message: str | None) -> bool:
         relay_to_all(step, heard.text)
     try:
         if is_try:
-            await _try_code(step, verification, digests[-1])
+            await _try_code(step, verification, digests[-1], min(said.sent, step.now))
         elif email:
             await send_code(step, verification, email[0].casefold())
     except UnavailableError as error:
@@ -72,11 +73,12 @@ async def take_answer(step: Step, text: str, message: str | None) -> bool:
     return True
 
 
-async def _try_code(step: Step, verification: Verification, digest: str) -> None:
+async def _try_code(step: Step, verification: Verification, digest: str, typed_at: datetime) -> None:
+    """A code that was typed in time still works when it is read after downtime."""
     tries = step.rules.identity.code_tries
     if await is_locked(step, verification.email):
         prompt(step, "verify.too_many", "person")
-    elif verification.tries >= tries or not verification.expires or step.now > verification.expires:
+    elif verification.tries >= tries or not verification.expires or typed_at > verification.expires:
         prompt(step, "verify.expired", "send_again", "different_email", "person")
     elif digest == verification.digest and (accounts := await step.setup.customers.with_email(verification.email)):
         verification.digest = ""

@@ -80,6 +80,20 @@ async def test_a_code_lasts_ten_minutes_and_five_tries(world, spoil):
     assert chat.last == "Which invoice?"
 
 
+async def test_a_code_typed_in_time_works_after_downtime(world):
+    chat = await at_the_gate(world)
+    await chat.says("jane@example.com")
+    world.chat.connect(None)
+    await chat.says(world.code)
+    await world.wait(hours=1)
+
+    world.model.will("Which invoice?")
+    await world.desk.receive(world.chat.messages[-1].said)
+    await world.desk.idle()
+
+    assert chat.last == "Which invoice?"
+
+
 async def test_ten_wrong_tries_close_the_address_for_a_day_whoever_asks(world):
     for person in (OMAR, SAM):
         chat = await at_the_gate(world, person)
