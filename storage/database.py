@@ -40,6 +40,8 @@ class Database:
         self.engine = engines.sqlite_engine(self.path) if self.path else engines.postgres_engine(parsed)
         self.closing.callback(self.engine.dispose)
         self._threads = ThreadPoolExecutor(1 if self.path else engines.POOL, "database")
+        self._in_threads = 0
+        self._last_write: Mode | None = None
 
     @classmethod
     def open(cls, url: str) -> Self:
@@ -92,7 +94,18 @@ class Database:
 
     async def read(self, work: Callable[[Tx], T]) -> T:
         """For small reads by index. On SQLite they wait for no writer, and cost less than the hop to a thread."""
-        return work(self._loops_own) if self.path else await self.call(work, "read")
+        if self.path:
+            with _unless_busy():
+                return work(self._loops_own)
+        return await self.call(work, "read")
+
+    async def jot(self, work: Callable[[Tx], T]) -> T:
+        """For small writes. On SQLite they wait for no disk, so they too need no hop while nobody else writes."""
+        if self.path and not self._in_threads:
+            with _unless_busy(), self._loops_own.driver as driver:
+                driver.execute("BEGIN IMMEDIATE")
+                return work(self._loops_own)
+        return await self.call(work, "jot")
 
     async def write(self, work: Callable[[Tx], T]) -> T:
         return await self.call(work, "write")
@@ -100,7 +113,11 @@ class Database:
     async def call(self, work: Callable[[Tx], T], mode: Mode) -> T:
         """One transaction of prebuilt statements, in one hop to a worker thread."""
         call = self._call_sqlite if self.path else self._call_postgres
-        return await asyncio.get_running_loop().run_in_executor(self._threads, call, work, mode)
+        self._in_threads += 1
+        try:
+            return await asyncio.get_running_loop().run_in_executor(self._threads, call, work, mode)
+        finally:
+            self._in_threads -= 1
 
     @cached_property
     def _workers_own(self) -> PreparedTx:
@@ -108,11 +125,16 @@ class Database:
 
     @cached_property
     def _loops_own(self) -> PreparedTx:
-        return PreparedTx(self.closing.enter_context(self.engine.connect()), self.shared)
+        """It must never block the event loop: it waits for no lock, and leaves checkpoints to the worker."""
+        tx = PreparedTx(self.closing.enter_context(self.engine.connect()), self.shared)
+        for pragma in ("busy_timeout=0", "synchronous=NORMAL", "wal_autocheckpoint=0"):
+            tx.driver.execute(f"PRAGMA {pragma}")
+        return tx
 
     def _call_sqlite(self, work: Callable[[Tx], T], mode: Mode) -> T:
         tx = self._workers_own
-        _begin_sqlite(tx.driver, mode)
+        _begin_sqlite(tx.driver, mode, after=self._last_write)
+        self._last_write = mode if mode in ("write", "jot") else self._last_write
         with tx.driver:
             return work(tx)
 
@@ -130,11 +152,21 @@ class Database:
         return result
 
 
-def _begin_sqlite(driver: sqlite3.Connection, mode: Mode) -> None:
+@contextmanager
+def _unless_busy() -> Iterator[None]:
+    try:
+        yield
+    except sqlite3.OperationalError as error:
+        if not error.sqlite_errorname.startswith("SQLITE_BUSY"):
+            raise
+
+
+def _begin_sqlite(driver: sqlite3.Connection, mode: Mode, *, after: Mode | None = None) -> None:
     if mode in ("read", "snapshot"):
         driver.execute("BEGIN")
         return
-    driver.execute("PRAGMA synchronous=NORMAL" if mode == "jot" else "PRAGMA synchronous=FULL")
+    if mode != after:
+        driver.execute("PRAGMA synchronous=NORMAL" if mode == "jot" else "PRAGMA synchronous=FULL")
     driver.execute("BEGIN IMMEDIATE")
 
 

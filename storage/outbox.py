@@ -106,7 +106,7 @@ class SqlOutbox:
             _report(tx, delivery, event, now)
 
         # If the power fails now, a post is looked for before it is made again, and an edit may be made twice.
-        await self._db.call(work, "jot" if isinstance(effect, Post | Edit) and not event else "write")
+        await (self._db.jot if isinstance(effect, Post | Edit) and not event else self._db.write)(work)
 
     async def park(self, delivery: Delivery, now: datetime, *, error: str, event: Event | None) -> None:
         effect = delivery.effect

@@ -68,7 +68,7 @@ class SqlStore:
     async def begin(self, conversation: str, now: datetime, *, counts: bool) -> Snapshot | None:
         if not await self.db.read(lambda tx: inbox.has_due(tx, conversation, now)):
             return None
-        return await self.db.call(lambda tx: _begin(tx, conversation, now, counts), "jot")
+        return await self.db.jot(lambda tx: _begin(tx, conversation, now, counts))
 
     async def commit(self, changes: Changes) -> None:
         try:
@@ -109,7 +109,7 @@ class SqlStore:
 
     async def settle(self, owner: str, amount: int) -> None:
         """If this is lost, the larger amount that was reserved stands."""
-        await self.db.call(lambda tx: ledger.settle(tx, owner, amount), "jot")
+        await self.db.jot(lambda tx: ledger.settle(tx, owner, amount))
 
     async def waiting_for_staff(self) -> tuple[Sequence[Matter], Sequence[Action]]:
         escalated, waiting = await self.db.call(lambda tx: (tx.column(_ESCALATED), tx.column(_NEEDING_STAFF)), "read")

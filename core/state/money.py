@@ -2,6 +2,7 @@
 
 import re
 from decimal import Decimal
+from functools import lru_cache
 
 from babel.numbers import format_currency, get_currency_precision
 
@@ -9,6 +10,7 @@ from core.state.base import Value
 
 # After a comma, three digits could be thousands.
 _PLAIN_NUMBER = re.compile(r"-?\d{1,12}(\.\d{1,12}|,\d{1,2})?", re.ASCII)
+_formatted = lru_cache(256)(format_currency)
 
 
 class BadAmountError(ValueError):
@@ -39,7 +41,7 @@ class Money(Value):
         return Decimal(self.minor).scaleb(-get_currency_precision(self.currency))
 
     def shown(self, locale: str = "en") -> str:
-        return format_currency(self.amount, self.currency, locale=locale)
+        return _formatted(self.amount, self.currency, locale=locale)
 
     def of(self, minor: int) -> "Money":
         """Another amount in the same currency."""

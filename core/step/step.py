@@ -44,7 +44,9 @@ class Step:
         """From now on, changes to it are saved. Returns the step's own copy if it has one."""
         key = type(entity), entity.id
         if key not in self._entities:
-            self._entities[key] = entity, entity.model_dump_json() if entity.version else ""
+            # The conversation is always written, since its version is what keeps two steps from overlapping.
+            unchanged = entity.version and entity is not self.conversation
+            self._entities[key] = entity, entity.model_dump_json() if unchanged else ""
         tracked = self._entities[key][0]
         assert isinstance(tracked, type(entity))
         return tracked
@@ -64,7 +66,11 @@ class Step:
 
     def changed(self, kind: type[E]) -> list[E]:
         held = self._entities.values()
-        return [entity for entity, before in held if isinstance(entity, kind) and entity.model_dump_json() != before]
+        return [
+            entity
+            for entity, before in held
+            if isinstance(entity, kind) and (not before or entity.model_dump_json() != before)
+        ]
 
     @property
     def matter(self) -> Matter | None:
@@ -193,10 +199,4 @@ class Step:
         stored = self.conversation.length
         entries = dict(enumerate(self.journal[stored - self._journal_start :], stored))
         self.conversation.length += len(entries)
-        # The conversation is always written, since its version is what keeps two steps from overlapping.
-        changed = [
-            entity
-            for entity, before in self._entities.values()
-            if entity is self.conversation or entity.model_dump_json() != before
-        ]
-        return replace(self.changes, entities=changed, entries=self.changes.entries | entries)
+        return replace(self.changes, entities=self.changed(Entity), entries=self.changes.entries | entries)
