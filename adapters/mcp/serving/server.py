@@ -33,8 +33,8 @@ def server_of(name: str, tools: Sequence[Served]) -> Server[object]:
 async def serve(server: Server[object]) -> None:
     """Until the client closes standard input."""
     lines = anyio.wrap_file(_Lines(sys.stdin.buffer, encoding="utf-8", errors="replace"))
-    async with stdio_server(lines) as streams:
-        await server.run(*streams, server.create_initialization_options())
+    async with stdio_server(lines) as (reading, writing):
+        await server.run(reading, writing, server.create_initialization_options())
 
 
 class _Lines(TextIOWrapper):
