@@ -74,7 +74,8 @@ class Health:
 
     async def _vitals(self) -> _Vitals:
         try:
-            figures = await asyncio.wait_for(self._figures(), _READ_SECONDS)
+            async with asyncio.timeout(_READ_SECONDS):
+                figures = await self._figures()
         except Exception:
             log.exception("health.unreadable")
             figures = None

@@ -47,6 +47,7 @@ async def end(session: Session) -> None:
     """Its locks are free when this returns. After a plain close, the server frees them a little later."""
     try:
         with suppress(psycopg.Error, TimeoutError):
-            await asyncio.wait_for(session.execute("SELECT pg_advisory_unlock_all()"), _LONGEST_PAUSE)
+            async with asyncio.timeout(_LONGEST_PAUSE):
+                await session.execute("SELECT pg_advisory_unlock_all()")
     finally:
         await session.close()

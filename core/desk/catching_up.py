@@ -54,7 +54,9 @@ class CatchUp:
 
     async def _round(self) -> None:
         try:
-            await asyncio.wait_for(self._wanted.wait(), _ADVANCE_SECONDS)
+            # Not `wait_for`, which in Python 3.11 can swallow the cancellation that stops the desk.
+            async with asyncio.timeout(_ADVANCE_SECONDS):
+                await self._wanted.wait()
         except TimeoutError:
             if self._caught_up and self._platform.healthy:
                 await self._events.advance(self._platform.name, self._clock.now() - _OVERLAP)

@@ -37,6 +37,8 @@ class Lanes:
             for task in tasks:
                 task.cancel()
             await asyncio.wait(tasks)
+            # One that was cancelled before it began has not removed itself.
+            self._tasks.clear()
 
     async def _run(self, key: str) -> None:
         try:

@@ -97,8 +97,11 @@ async def test_no_refund_is_unconfirmed_too_large_or_doubled_and_no_data_strays(
     shop = await ShakyShop.of(world)
     hostile = Hostile(world, shop, seed)
 
-    for _ in range(120):
+    for moves in range(1000):
         await hostile.move()
+        # The order of concurrent steps varies, so go on until money has moved.
+        if moves >= 120 and world.refunds():
+            break
     for _ in range(6):
         await world.wait(minutes=1)
 
