@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import partial
 
 from core.agents.team import Member
 from core.agents.trade import Trade
@@ -25,19 +26,27 @@ async def fault_in(reply: str, step: Step, member: Member, trade: Trade) -> str 
     """What the agent is told. It never repeats the id or link, which would then pass for known."""
     if not reply.strip():
         return "It was empty."
-    ids, links = {*ids_in(reply), *re.findall(EMAIL, reply)}, links_in(reply)
-    if ids or links:
-        vouched = "\n".join([member.role.instructions, *_vouched(step)])
-        typed = "\n".join(_typed(step))
-        # A card may repeat what a model or a customer wrote, so it vouches for no link.
-        shown = "\n".join(entry.text for entry in step.window if isinstance(entry, Told) and entry.by == "desk")
-        if not all(_has(f"{vouched}\n{typed}\n{shown}", one) for one in ids):
-            return "It named an id or an address that neither the records, your tools nor the customer gave."
-        if not all(_link_is_known(link.url, vouched, typed if link.in_code else None) for link in links):
-            return "It held a link that is in none of the articles or records. Leave it out."
+    if fault := _unknown_name_in(reply, step, member):
+        return fault
     for claim in claims_in(reply):
         if not await _is_true(claim, step, trade):
             return f"It spoke of a {claim.kind} that has not been recorded. Call the tool, or do not say so."
+    return None
+
+
+def _unknown_name_in(reply: str, step: Step, member: Member) -> str | None:
+    ids, links = {*ids_in(reply), *re.findall(EMAIL, reply)}, links_in(reply)
+    if not (ids or links):
+        return None
+    vouched, typed = "\n".join([member.role.instructions, *_vouched(step)]), "\n".join(_typed(step))
+    posts = [entry for entry in step.window if isinstance(entry, Told)]
+    if ids and not all(map(partial(_has, "\n".join([vouched, typed, *(post.text for post in posts)])), ids)):
+        return "It named an id or an address that neither the records, your tools nor the customer gave."
+    unknown = {link.url for link in links if not _link_is_known(link.url, vouched, typed if link.in_code else None)}
+    # A reply that was sent has passed this check, though its source may since have left the window. A card has not.
+    sent = (post.text for post in posts if post.by == "agent" and any(url in post.text for url in unknown))
+    if unknown and unknown - {link.url for text in sent for link in links_in(text) if not link.in_code}:
+        return "It held a link that is in none of the articles or records. Leave it out."
     return None
 
 

@@ -1,11 +1,11 @@
 """Before and after a turn: whether the agents speak at all, and what becomes of their outcome."""
 
-import time
 from decimal import Decimal
 from typing import assert_never
 
 from core.actions.lifecycle import show
 from core.agents.briefing import question
+from core.agents.calling import milliseconds_since
 from core.agents.controls import Escalate
 from core.agents.history import trim
 from core.agents.turn import Crew, Outcome, Reply, Turn, Verify
@@ -105,7 +105,7 @@ def _record(turn: Turn, outcome: Outcome) -> None:
             agent=turn.member.name,
             handoffs=tuple(turn.handoffs),
             trace=tuple(turn.trace),
-            milliseconds=round((time.monotonic() - turn.began) * 1000),
+            milliseconds=milliseconds_since(turn.began),
             cost=cost,
         )
     )

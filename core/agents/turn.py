@@ -1,35 +1,31 @@
 """The turn loop. There is one of it."""
 
-import asyncio
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 import structlog
-from pydantic import ValidationError
 
-from core.agents.briefing import as_json, find_articles, introduce, put_articles, put_records, question, wants_articles
+from core.agents.briefing import find_articles, introduce, put_articles, put_records, question, wants_articles
+from core.agents.calling import Calls, Held, as_used, milliseconds_since
 from core.agents.checking import fault_in
 from core.agents.controls import Escalate, NewMatter, Transfer
-from core.agents.handoffs import hand_off, refusal_of, start_new_matter
+from core.agents.handoffs import hand_off, refusal_of
 from core.agents.history import history
 from core.agents.routing import routed
 from core.agents.team import Member, Team
 from core.agents.tools import Offer, Problem
 from core.agents.trade import Trade
 from core.identity.verifying import is_ready
-from core.matters.matters import current_matter
-from core.ports.errors import UnavailableError
 from core.ports.knowledge import Article, Knowledge, Router
 from core.ports.model import Answer, Model, Request
 from core.state.action import Action
 from core.state.conversation import FIRST_AGENT
-from core.state.journal import Answered, Call, Span, Used
+from core.state.journal import Answered, Span, Used
 from core.step.step import Step
 from core.text.phrases import alarming
 
 log = structlog.get_logger()
-_MOST_CALLS = 12
 
 
 @dataclass(frozen=True)
@@ -53,11 +49,6 @@ class Verify:
     pass
 
 
-@dataclass(frozen=True)
-class Held:
-    pass
-
-
 Outcome = Reply | Verify | Escalate
 
 
@@ -72,6 +63,8 @@ class Turn:
     trace: list[Span] = field(default_factory=list)
     answers: list[Answer] = field(default_factory=list)
     warned: bool = False
+    second_request: bool = False
+    """Two transfers were tried at once, so the first agent's card does not end the turn."""
     articles: Sequence[Article] | None = None
 
     async def run(self) -> Outcome:
@@ -94,13 +87,12 @@ class Turn:
 
     async def _ask(self) -> Answer:
         member, started = self.member, time.monotonic()
-        answer = await routed(self.step, member, self.crew.router) or await self.crew.model.answer(
-            await self._request()
-        )
+        answer = await routed(self.step, member, self.crew.router)
+        answer = answer or await self.crew.model.answer(await self._request())
         self.ran.append(member.name)
         self.answers.append(answer)
         name = answer.usage.model if answer.usage else answer.by
-        self.trace.append(Span(type=answer.by, name=name, agent=member.name, milliseconds=_since(started)))
+        self.trace.append(Span(type=answer.by, name=name, agent=member.name, milliseconds=milliseconds_since(started)))
         return answer
 
     async def _request(self) -> Request:
@@ -140,9 +132,9 @@ class Turn:
 
     async def _use(self, answer: Answer) -> Outcome | None:
         step, member = self.step, self.member
-        results = await self._run_all(answer.calls)
+        results = await Calls(step, member, self.trace, self.seconds_left).run(answer.calls)
         transfer = self._one_transfer(results)
-        used = tuple(_used(call, result) for call, result in zip(answer.calls, results, strict=True))
+        used = tuple(as_used(call, result) for call, result in zip(answer.calls, results, strict=True))
         step.journal.append(self._record(answer, member.name, used))
         offers = [result for result in results if isinstance(result, Offer)]
         self.offers |= {offer.action.id: offer.action for offer in offers}
@@ -154,44 +146,11 @@ class Turn:
         if any(isinstance(result, Held) for result in results):
             return Verify()
         finished = all(isinstance(r, NewMatter) or (isinstance(r, Offer) and not r.more_to_do) for r in results)
-        if offers and finished:
+        more, self.second_request = self.second_request, False
+        if offers and finished and not more:
             # The card says it all, so words that fail the check are simply left out.
             return Reply(Answer() if not answer.text or await self._fault(answer) else answer)
         return None
-
-    async def _run_all(self, calls: tuple[Call, ...]) -> list[object]:
-        """Tools that only read run side by side. Those that act run in turn, a new matter first."""
-        tools, results = self.member.tools, dict[int, object]()
-        allowed = dict(enumerate(calls[:_MOST_CALLS]))
-        acting = [number for number, call in allowed.items() if call.tool in tools and tools[call.tool].acts]
-        for number in sorted(acting, key=lambda number: calls[number].tool != "start_new_matter"):
-            results[number] = await self._run(calls[number])
-        reading = [number for number in allowed if number not in results]
-        results.update(zip(reading, await asyncio.gather(*(self._run(calls[n]) for n in reading)), strict=True))
-        return [results.get(number, Problem("Too many calls at once.")) for number in range(len(calls))]
-
-    async def _run(self, call: Call) -> object:
-        member, started = self.member, time.monotonic()
-        tool = member.tools.get(call.tool)
-        if tool is None:
-            self.trace.append(Span(type="check", name=call.tool, agent=member.name, detail="Not this agent's tool."))
-            return Problem("You do not have that tool. Use your own, or hand off.")
-        if tool.private and not is_ready(self.step):
-            self.trace.append(Span(type="gate", name=call.tool, agent=member.name))
-            return Held()
-        try:
-            async with asyncio.timeout(max(self.seconds_left, 5)):
-                result = await tool.run(self.step, call.arguments)
-        except ValidationError as error:
-            return Problem("; ".join(f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors()))
-        except (UnavailableError, TimeoutError) as error:
-            return Escalate("records_down", reason=str(error))
-        if isinstance(result, NewMatter):
-            start_new_matter(self.step, result)
-        elif not isinstance(result, Transfer | Escalate):
-            self.trace.append(Span(type="tool", name=call.tool, agent=member.name, milliseconds=_since(started)))
-            current_matter(self.step).sourced |= not isinstance(result, Problem)
-        return result
 
     def _one_transfer(self, results: list[object]) -> Transfer | None:
         """Each transfer that may not happen becomes a problem that says why."""
@@ -201,12 +160,17 @@ class Turn:
                 refusal = refusal_of(self.step, result, self.ran, len(self.handoffs), chosen is not None)
                 if refusal:
                     results[number] = Problem(refusal)
-                else:
+                if chosen:
+                    self.second_request = True
+                    chosen = replace(chosen, context=f"{chosen.context} Also for {result.target}: {result.reason}")
+                elif not refusal:
                     chosen = result
         return chosen
 
     def _follow(self, transfer: Transfer, answer: Answer) -> Outcome | None:
         source = self.member.name
+        if answer.text and source != FIRST_AGENT:
+            transfer = replace(transfer, context=f"{transfer.context} My answer so far, not sent: {answer.text}")
         self.handoffs.append(f"{source}->{transfer.target}")
         self.trace.append(Span(type="handoff", name=self.handoffs[-1], agent=source, detail=transfer.reason))
         log.info("handoff.started", **{"from": source, "to": transfer.target, "reason": transfer.intent})
@@ -218,26 +182,3 @@ class Turn:
             self.trace.append(Span(type="gate", name="verification", agent=transfer.target))
             return Verify()
         return None
-
-
-def _used(call: Call, result: object) -> Used:
-    match result:
-        case Problem(text=text):
-            return Used(call=call, result=text, failed=True)
-        case Held():
-            text = "Not run yet: the desk is verifying the customer. Call it again when you are told that they are."
-            return Used(call=call, result=text, failed=True, held=True)
-        case Offer(action=action):
-            text = f"{action.id} is {action.status}, for: {action.waits_for or 'the back end'}. It is not done yet."
-            return Used(
-                call=call,
-                result=f"{text} The desk shows the customer its card and announces the outcome.",
-                proposed=True,
-            )
-        case Transfer() | Escalate() | NewMatter():
-            return Used(call=call, result="Done.")
-    return Used(call=call, result=result if isinstance(result, str) else as_json(result))
-
-
-def _since(started: float) -> int:
-    return round((time.monotonic() - started) * 1000)

@@ -15,6 +15,7 @@ from core.state.conversation import DESK, Conversation
 from core.state.events import Amended, Clicked, Commanded, Incoming, Said
 from core.state.people import Address, Person
 from core.step.setup import Setup
+from core.step.words import SOURCE_LANGUAGE
 from core.text.masking import mask
 from core.text.phrases import gist
 
@@ -107,7 +108,7 @@ class Intake:
         return Conversation(
             id=mint("C"),
             person=person,
-            language=self._rules.desk.language,
+            language=self._language_of(person),
             opened_at=now,
             active_at=now,
             origin=at.place,
@@ -115,6 +116,11 @@ class Intake:
             unopened=needs_thread,
             private=needs_thread or self._rules.is_private(at),
         )
+
+    def _language_of(self, person: Person) -> str:
+        """Until they have written enough to tell. English says little, since it is every app's default."""
+        own = (person.locale or "")[:2].lower()
+        return own if own != SOURCE_LANGUAGE and self._setup.words.speaks(own) else self._rules.desk.language
 
     async def _clicked(self, click: Clicked, now: datetime) -> Arrival | None:
         press = Press.parse(click.button)

@@ -2,11 +2,12 @@
 
 from datetime import timedelta
 
+from core.matters.tickets import add_note
 from core.state.cards import Card
 from core.state.changes import Claim
 from core.state.effects import Mail
 from core.state.events import Clicked
-from core.state.matter import Matter
+from core.state.matter import Matter, Ticket
 from core.step.routes import answer
 from core.step.step import Step
 
@@ -58,5 +59,6 @@ async def click_rate(step: Step, click: Clicked, ref: str) -> None:
 
 async def click_comment(step: Step, click: Clicked, ref: str) -> None:
     if matter := await step.get(Matter, ref):
-        matter.comment = answer(click, "comment")
+        await step.get(Ticket, matter.ticket or "")
+        add_note(step, matter, answer(click, "comment"), by=click.by.name)
         step.edit(matter.survey or "", Card(text=step.voice("survey.commented")))

@@ -92,7 +92,6 @@ class Matter(Entity):
     """What most recently happened to it, for whoever presses a stale button."""
     survey: str | None = None
     rating: int | None = None
-    comment: str = ""
 
 
 class Note(Value):

@@ -43,7 +43,7 @@ async def talk(bench: Bench, name: str, person: Person, account: Customer | None
     acts = {"status": "done", "decided_by": SAM, "reason": words, "remark": words} | acts
     await bench.commit(
         await bench.begin(name),
-        matter(f"M{name}", **of, person=person, subject=words, comment=words, ending="solved", rating=4),
+        matter(f"M{name}", **of, person=person, subject=words, question=words, ending="solved", rating=4),
         ticket(
             f"T{name}",
             **of | {"person": person.key, "customer_id": owner, "subject": words, "resolution": words},

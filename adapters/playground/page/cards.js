@@ -64,7 +64,7 @@ export function messageCard(message, by, names) {
       quotes.map(([label, words]) => el("figure", {}, el("figcaption", {}, label), el("blockquote", AUTO, words))),
       links.map(({ label, url }) => el("p", {}, el("a", { href: url, ...OUTSIDE }, label))),
       files.map(file),
-      footer && el("footer", AUTO, footer),
+      footer && footer !== `→ ${message.pressed}` && el("footer", AUTO, footer),
       message.buttons.length && buttons(message, by, names)),
     message.pressed && el("p.pressed", {}, el("span", {}, "Pressed "), message.pressed));
 }

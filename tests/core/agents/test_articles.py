@@ -41,6 +41,17 @@ async def test_the_article_comes_with_the_question_and_may_be_linked(world):
     assert gaps(world) == []
 
 
+async def test_a_link_that_was_sent_stays_known_after_its_article_leaves_the_window(world):
+    world.model.otherwise = lambda _: "See [Exports](https://help.acme.test/exports). Does that help?"
+    thread = await world.asks(JANE, "How long are exports kept?")
+
+    for _ in range(8):
+        await thread.says("zzz " * 4000)
+
+    assert "nine days" not in world.model.last_seen
+    assert thread.text.count("help.acme.test") == 9
+
+
 async def test_a_question_with_no_article_is_recorded_as_a_gap(world):
     world.model.will("I don't know. Shall I get a person?")
 

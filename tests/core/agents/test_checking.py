@@ -70,6 +70,18 @@ async def test_a_sound_reply_passes(world, reply):
     assert chat.text == reply
 
 
+async def test_a_customers_link_that_was_quoted_as_code_does_not_become_clickable(world):
+    world.model.will(
+        hand_off("technical"), "Is it `https://hooks.mine.test/in`?", "Open https://hooks.mine.test/in", "Why?"
+    )
+    chat = world.dm(JANE)
+
+    await chat.says("Nothing arrives at https://hooks.mine.test/in")
+    await chat.says("That's the one")
+
+    assert chat.last == "Why?"
+
+
 async def test_a_recorded_refund_may_be_spoken_of_and_vouches_for_no_other(world):
     chat = await world.refund_asked()
     await chat.clicks("Confirm")

@@ -125,6 +125,26 @@ async def test_a_message_with_two_requests_gets_both_handled(world):
     assert chat.buttons == ["Confirm", "Cancel"]
 
 
+async def test_after_two_transfers_at_once_a_card_does_not_end_the_turn(world):
+    both = [hand_off("billing"), hand_off("technical", reason="Blank dashboard")]
+    world.model.will(both, refund("INV-1002", "49.99"), hand_off("technical"), "Clear the cache.")
+    chat = world.dm(MEMBER)
+
+    await chat.says("I was charged twice, and the dashboard is blank")
+
+    assert world.model.saw("Also for technical: Blank dashboard")
+    assert "Clear the cache." in chat.text
+    assert "Confirm" in chat.buttons
+
+
+async def test_what_a_specialist_says_as_it_hands_off_reaches_the_next(world):
+    world.model.will(hand_off("billing"), ["Pro renews monthly.", hand_off("technical")], "Monthly. Clear the cache.")
+
+    await world.dm(MEMBER).says("When does Pro renew, and why is the dashboard blank?")
+
+    assert "Pro renews monthly." in world.model.last_seen
+
+
 async def test_an_agent_sees_anothers_calls_only_as_notes(world):
     world.model.will(hand_off("billing"), call("lookup_invoices"), hand_off("technical"), "Which browser?")
 

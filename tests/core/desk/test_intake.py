@@ -52,6 +52,14 @@ async def test_a_greeting_in_a_dm_needs_no_model(world):
     assert chat.text == "Hi Jane! What can I help you with?"
 
 
+async def test_until_their_words_tell_the_language_their_app_does(world):
+    chat = world.dm(JANE.model_copy(update={"locale": "pt-BR"}))
+
+    await chat.says("hi")
+
+    assert chat.text == world.desk.setup.words.say("message.greeting", "pt", {"name": "Jane"})
+
+
 async def test_a_repeated_event_gets_one_answer_and_is_acknowledged(world):
     thread = await world.answered()
     asked = next(message for message in world.chat.messages if message.said)

@@ -17,7 +17,9 @@ async def test_solved_resolves_the_ticket_and_asks_for_a_rating(world, typed):
     await thread.clicks("Add a comment", comment="Quick")
     await thread.says("thanks")
 
-    assert world.tickets == [ticket]
+    assert [(one.status, one.notes[-1].by, one.notes[-1].text) for one in world.tickets] == [
+        ("resolved", "Jane", "Quick")
+    ]
     assert thread.buttons == []
 
 

@@ -1,0 +1,90 @@
+"""Running the tool calls of one model reply."""
+
+import asyncio
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from pydantic import ValidationError
+
+from core.agents.briefing import as_json
+from core.agents.controls import Escalate, NewMatter, Transfer
+from core.agents.handoffs import start_new_matter
+from core.agents.team import Member
+from core.agents.tools import Offer, Problem
+from core.identity.verifying import is_ready
+from core.matters.matters import current_matter
+from core.ports.errors import UnavailableError
+from core.state.journal import Call, Span, Used
+from core.step.step import Step
+
+_MOST_CALLS = 12
+_LEAST_SECONDS = 5
+
+
+@dataclass(frozen=True)
+class Held:
+    """A private tool was not run, since the customer is not verified."""
+
+
+@dataclass(frozen=True)
+class Calls:
+    step: Step
+    member: Member
+    trace: list[Span]
+    seconds: float
+
+    async def run(self, calls: Sequence[Call]) -> list[object]:
+        """Tools that only read run side by side. Those that act run in turn, a new matter first."""
+        tools, results = self.member.tools, dict[int, object]()
+        allowed = dict(enumerate(calls[:_MOST_CALLS]))
+        acting = [number for number, call in allowed.items() if call.tool in tools and tools[call.tool].acts]
+        for number in sorted(acting, key=lambda number: calls[number].tool != "start_new_matter"):
+            results[number] = await self._run(calls[number])
+        reading = [number for number in allowed if number not in results]
+        results.update(zip(reading, await asyncio.gather(*(self._run(calls[n]) for n in reading)), strict=True))
+        return [results.get(number, Problem("Too many calls at once.")) for number in range(len(calls))]
+
+    async def _run(self, call: Call) -> object:
+        agent, started = self.member.name, time.monotonic()
+        tool = self.member.tools.get(call.tool)
+        if tool is None:
+            self.trace.append(Span(type="check", name=call.tool, agent=agent, detail="Not this agent's tool."))
+            return Problem("You do not have that tool. Use your own, or hand off.")
+        if tool.private and not is_ready(self.step):
+            self.trace.append(Span(type="gate", name=call.tool, agent=agent))
+            return Held()
+        try:
+            async with asyncio.timeout(max(self.seconds, _LEAST_SECONDS)):
+                result = await tool.run(self.step, call.arguments)
+        except ValidationError as error:
+            return Problem("; ".join(f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors()))
+        except (UnavailableError, TimeoutError) as error:
+            return Escalate("records_down", reason=str(error))
+        if isinstance(result, NewMatter):
+            start_new_matter(self.step, result)
+        elif not isinstance(result, Transfer | Escalate):
+            self.trace.append(Span(type="tool", name=call.tool, agent=agent, milliseconds=milliseconds_since(started)))
+            current_matter(self.step).sourced |= not isinstance(result, Problem)
+        return result
+
+
+def as_used(call: Call, result: object) -> Used:
+    """With its result as the model reads it."""
+    match result:
+        case Problem(text=text):
+            return Used(call=call, result=text, failed=True)
+        case Held():
+            text = "Not run yet: the desk is verifying the customer. Call it again when you are told that they are."
+            return Used(call=call, result=text, failed=True, held=True)
+        case Offer(action=action):
+            text = f"{action.id} is {action.status}, for: {action.waits_for or 'the back end'}. It is not done yet."
+            told = "The desk shows the customer its card and announces the outcome."
+            return Used(call=call, result=f"{text} {told}", proposed=True)
+        case Transfer() | Escalate() | NewMatter():
+            return Used(call=call, result="Done.")
+    return Used(call=call, result=result if isinstance(result, str) else as_json(result))
+
+
+def milliseconds_since(started: float) -> int:
+    return round((time.monotonic() - started) * 1000)
