@@ -17,10 +17,12 @@ from rich.text import Text
 from adapters.local import STAFF, LocalChat, Message, RefusedError, command_in
 from core.state.cards import Button, Card, Form
 from core.state.people import Person
+from core.step.views import clip
 
 ReadLine = Callable[[], Awaitable[str | None]]
 """Returns None at the end of the input."""
 
+_LONGEST_ECHO = 2000
 _HINTS = (
     "Press a button by typing its number or its label. Begin a line with a backslash to send it as words.\n"
     "/staff queue runs a command as staff. /quit ends."
@@ -31,7 +33,7 @@ _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u206
 
 
 def lines_of(stream: BinaryIO, encoding: str) -> ReadLine:
-    """The stream must be unbuffered: Python cannot end while a thread waits inside a buffer."""
+    """The stream must not be `sys.stdin`, which Python cannot close at exit while a thread waits inside it."""
 
     def read(result: Future[bytes]) -> None:
         result.set_running_or_notify_cancel()
@@ -114,7 +116,7 @@ class Terminal:
         self._console.print(_literal(f"\n{prompt}> ", "bold"), end="", soft_wrap=True)
         line = await self._read()
         if self._echo or line is None:
-            self._print(_literal(line or ""))
+            self._print(_literal(clip(line or "", _LONGEST_ECHO)))
         return line and line.strip()
 
     async def _obey(self, line: str) -> None:

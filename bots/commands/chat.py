@@ -26,7 +26,7 @@ def chat(desk: Path) -> None:
 
 async def _talk(folder: Folder) -> None:
     local, role = LocalChat(), ROLES[folder.kind][0]
-    read = lines_of(io.FileIO(sys.stdin.fileno(), closefd=False), sys.stdin.encoding)
+    read = lines_of(io.BufferedReader(io.FileIO(sys.stdin.fileno(), closefd=False)), sys.stdin.encoding)
     terminal = Terminal(local, role.person, STAFF_MEMBER, Console(), read, echo=not sys.stdin.isatty())
     mode = "Claude is answering." if folder.secret("ANTHROPIC_API_KEY") else _GUIDED
     async with rehearsal(folder, local) as desk, asyncio.TaskGroup() as tasks:

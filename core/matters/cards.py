@@ -1,16 +1,18 @@
 """What staff are shown of a conversation."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 
 from core.state.cards import Button, Card, Hyperlink, Mention
 from core.state.conversation import Conversation
-from core.state.journal import Entry
+from core.state.journal import Entry, Told
 from core.state.matter import Escalation, Matter
 from core.state.people import Address, Customer, Person
 from core.step.step import Step
 from core.step.views import clip, transcript
+from core.text.markup import unmarked
 
 _LONGEST_TRANSCRIPT = 10_000
+_MOST_ENTRIES = 400
 
 
 def mention(person: Person) -> Mention:
@@ -37,9 +39,12 @@ def thread_link(conversation: Conversation, label: str) -> tuple[Hyperlink, ...]
     return ()
 
 
-def transcript_card(step: Step, journal: Iterable[Entry]) -> Card:
+def transcript_card(step: Step, journal: Sequence[Entry]) -> Card:
     """The newest part that fits. The rest is one command away."""
-    say, lines = step.staff_voice, list(transcript(journal, step.conversation.person.name))
+    say, lines = (
+        step.staff_voice,
+        list(transcript(map(_readable, journal[-_MOST_ENTRIES:]), step.conversation.person.name)),
+    )
     shown: list[tuple[str, str]] = []
     room = _LONGEST_TRANSCRIPT
     for name, text in reversed(lines):
@@ -47,8 +52,16 @@ def transcript_card(step: Step, journal: Iterable[Entry]) -> Card:
             break
         shown.insert(0, (name, clip(text, _LONGEST_TRANSCRIPT // 4)))
         room -= len(shown[0][1]) + 100
-    footer = say("staff.transcript_cut", id=step.conversation.id) if shown != lines else ""
+    footer = (
+        say("staff.transcript_cut", id=step.conversation.id) if shown != lines or len(journal) > _MOST_ENTRIES else ""
+    )
     return Card(title=say("label.transcript"), quotes=tuple(shown), footer=footer)
+
+
+def _readable(entry: Entry) -> Entry:
+    if isinstance(entry, Told) and entry.by == "agent":
+        return entry.model_copy(update={"text": unmarked(entry.text)})
+    return entry
 
 
 def escalation_card(step: Step, matter: Matter, escalation: Escalation) -> Card:

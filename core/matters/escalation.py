@@ -19,6 +19,7 @@ from core.state.journal import Answered, Heard, Told
 from core.state.matter import Escalation, Matter, Priority, higher
 from core.step.step import Step
 from core.step.views import first_line
+from core.text.markup import unmarked
 
 log = structlog.get_logger()
 _ENOUGH_WAITS = 3
@@ -179,5 +180,5 @@ def _tried(step: Step) -> str:
         for used in entry.used
         if not used.call.tool.startswith(("transfer_to_", "escalate_"))
     }
-    replies = [first_line(entry.text) for entry in step.window if isinstance(entry, Told) and entry.by == "agent"]
-    return "\n".join(filter(None, [*replies[-3:], ", ".join(tools)]))
+    replies = [entry.text for entry in step.window if isinstance(entry, Told) and entry.by == "agent"]
+    return "\n".join(filter(None, [*(first_line(unmarked(reply)) for reply in replies[-3:]), ", ".join(tools)]))

@@ -22,6 +22,16 @@ async def test_a_plain_request_needs_no_model_and_both_sides_are_told(world):
     assert transcript.at.thread == card.at.message
 
 
+async def test_staff_read_an_agents_reply_without_its_markup(world):
+    thread = await world.answered("**First**:\n\n1. Read _this_\n2. Run `a_b *c*`\n\n```\n**x**\n```")
+
+    await thread.clicks("Talk to a person")
+
+    assert ("Technical", "First:\n\n1. Read this\n2. Run a_b *c*\n\n```\n**x**\n```") in world.staff().posts[
+        -1
+    ].card.quotes
+
+
 async def test_the_agents_summary_is_shown_as_quoted(world):
     world.model.will(call("escalate_to_human", reason="A bug", priority="high", summary="Steps: open it"))
 
