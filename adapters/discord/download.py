@@ -3,6 +3,7 @@
 import aiohttp
 from yarl import URL
 
+from adapters.downloads import read_at_most
 from core.ports.errors import UndeliverableError
 from core.state.events import Attachment
 
@@ -25,9 +26,4 @@ async def download(session: aiohttp.ClientSession, attachment: Attachment, most:
             raise ConnectionError(f"Discord's file server answered {response.status}.")
         if response.status != 200:
             raise UndeliverableError(f"Discord no longer has the file (status {response.status}).", gone=True)
-        data = bytearray()
-        async for chunk in response.content.iter_any():
-            data += chunk
-            if len(data) > most:
-                raise UndeliverableError(f"The file is larger than {most:,} bytes.")
-        return bytes(data)
+        return await read_at_most(response, most)

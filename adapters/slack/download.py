@@ -3,6 +3,7 @@
 import aiohttp
 from yarl import URL
 
+from adapters.downloads import read_at_most
 from adapters.slack.api import SCOPE_FIX, Api, raise_for_status
 from core.ports.errors import UndeliverableError
 from core.state.events import Attachment
@@ -38,9 +39,4 @@ async def _body(response: aiohttp.ClientResponse, attachment: Attachment, most: 
     # To a token that may not read the file, Slack answers 200 with its sign-in page.
     if response.content_type == "text/html" and attachment.media_type != "text/html":
         raise UndeliverableError(f"Slack did not hand over the file. {SCOPE_FIX}")
-    data = bytearray()
-    async for chunk in response.content.iter_any():
-        data += chunk
-        if len(data) > most:
-            raise UndeliverableError(f"The file is larger than {most:,} bytes.")
-    return bytes(data)
+    return await read_at_most(response, most)
