@@ -13,9 +13,9 @@ from urllib.parse import urljoin
 import structlog
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from core.knowledge.imports import Harvest
-from core.ports.knowledge import Article
-from core.text.decoding import decode
+from helpkin.core.knowledge.imports import Harvest
+from helpkin.core.ports.knowledge import Article
+from helpkin.core.text.decoding import decode
 
 MOST_BYTES = 25 * 2**20
 _MOST_CHARACTERS = 1_000_000

@@ -2,7 +2,7 @@
 
 import aiohttp
 
-from core.ports.errors import UndeliverableError
+from helpkin.core.ports.errors import UndeliverableError
 
 
 async def read_at_most(response: aiohttp.ClientResponse, most: int) -> bytes:

@@ -11,8 +11,8 @@ from pathlib import Path
 
 import numpy as np
 
-from core.knowledge.vectors import Floats
-from core.ports.errors import UnavailableError
+from helpkin.core.knowledge.vectors import Floats
+from helpkin.core.ports.errors import UnavailableError
 
 _FILES = ("tokenizer.json", "onnx/model_quantized.onnx")
 _MOST_TOKENS = 256

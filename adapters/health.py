@@ -9,7 +9,7 @@ from aiohttp import web
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 from prometheus_client.core import GaugeMetricFamily
 
-from core.ports.platform import Platform
+from helpkin.core.ports.platform import Platform
 
 log = structlog.get_logger()
 Figures = Mapping[str, float]

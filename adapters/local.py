@@ -5,14 +5,14 @@ from collections.abc import AsyncIterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
-from core.ports.errors import UndeliverableError
-from core.ports.platform import Inbox
-from core.ports.services import Clock
-from core.state.base import mint
-from core.state.cards import Button, Card, Form
-from core.state.events import Amended, Attachment, Clicked, Commanded, Incoming, Said
-from core.state.files import File
-from core.state.people import Address, Person
+from helpkin.core.ports.errors import UndeliverableError
+from helpkin.core.ports.platform import Inbox
+from helpkin.core.ports.services import Clock
+from helpkin.core.state.base import mint
+from helpkin.core.state.cards import Button, Card, Form
+from helpkin.core.state.events import Amended, Attachment, Clicked, Commanded, Incoming, Said
+from helpkin.core.state.files import File
+from helpkin.core.state.people import Address, Person
 
 LOCAL = "local"
 HELP = Address(platform=LOCAL, channel="help")

@@ -10,8 +10,8 @@ from urllib.parse import unquote, urlsplit
 
 import aiosmtplib
 
-from core.ports.checks import Finding
-from core.ports.errors import SetupError, UnavailableError, UndeliverableError
+from helpkin.core.ports.checks import Finding
+from helpkin.core.ports.errors import SetupError, UnavailableError, UndeliverableError
 
 _PORTS = {"smtp": 587, "smtps": 465}
 _SECONDS = 20

@@ -8,7 +8,7 @@ from functools import cache
 from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode
 
-from core.text.markup import Parser, backticks_around
+from helpkin.core.text.markup import Parser, backticks_around
 
 Escape = Callable[[str], str]
 

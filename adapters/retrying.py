@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from typing import TypeVar
 
-from core.ports.errors import RateLimitedError, SetupError, UndeliverableError
+from helpkin.core.ports.errors import RateLimitedError, SetupError, UndeliverableError
 
 T = TypeVar("T")
 _PAUSES = (0.1, 1)

@@ -11,10 +11,10 @@ import aiohttp
 from defusedxml import ElementTree
 from yarl import URL
 
-from adapters.documents import MOST_BYTES, UnreadableError, read_document
-from adapters.proxy import client_session
-from core.knowledge.imports import Harvest
-from core.ports.errors import UnavailableError
+from helpkin.adapters.documents import MOST_BYTES, UnreadableError, read_document
+from helpkin.adapters.proxy import client_session
+from helpkin.core.knowledge.imports import Harvest
+from helpkin.core.ports.errors import UnavailableError
 
 _SUFFIXES = {
     "text/html": ".html",

@@ -8,9 +8,9 @@ import aiohttp
 from pydantic import BaseModel, ValidationError
 from yarl import URL
 
-from adapters.proxy import client_session
-from core.ports.checks import Finding
-from core.ports.errors import SetupError, UnavailableError
+from helpkin.adapters.proxy import client_session
+from helpkin.core.ports.checks import Finding
+from helpkin.core.ports.errors import SetupError, UnavailableError
 
 _MOST_BYTES = 4 * 1024 * 1024
 

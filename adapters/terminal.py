@@ -14,11 +14,11 @@ from rich.markdown import Markdown
 from rich.style import StyleType
 from rich.text import Text
 
-from adapters.local import STAFF, LocalChat, Message, RefusedError, command_in
-from core.state.cards import Button, Card, Form
-from core.state.people import Person
-from core.step.views import clip
-from core.text.markup import Parser, unmarked
+from helpkin.adapters.local import STAFF, LocalChat, Message, RefusedError, command_in
+from helpkin.core.state.cards import Button, Card, Form
+from helpkin.core.state.people import Person
+from helpkin.core.step.views import clip
+from helpkin.core.text.markup import Parser, unmarked
 
 ReadLine = Callable[[], Awaitable[str | None]]
 """Returns None at the end of the input."""

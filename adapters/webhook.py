@@ -14,10 +14,10 @@ import aiohttp
 from pydantic import JsonValue
 from yarl import URL
 
-from adapters.proxy import ProxyConnector, client_session, proxy_for
-from core.ports.checks import Finding
-from core.ports.errors import NotSentError, RateLimitedError, SetupError, UnavailableError, UndeliverableError
-from core.state.action import Action, Done, Rejected
+from helpkin.adapters.proxy import ProxyConnector, client_session, proxy_for
+from helpkin.core.ports.checks import Finding
+from helpkin.core.ports.errors import NotSentError, RateLimitedError, SetupError, UnavailableError, UndeliverableError
+from helpkin.core.state.action import Action, Done, Rejected
 
 _REPLY_BYTES = 64 * 1024
 _TICKET_ID = re.compile(r"[A-Za-z0-9#][\w#-]{0,63}", re.ASCII)

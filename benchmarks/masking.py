@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from core.text.masking import SECRET, mask
+from helpkin.core.text.masking import SECRET, mask
 from tests.core.text.samples import HARMLESS, SECRETS
 
 LONGEST_MESSAGE = 40_000

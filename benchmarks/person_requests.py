@@ -13,7 +13,7 @@ import time
 import zlib
 from pathlib import Path
 
-from core.text.phrases import gist
+from helpkin.core.text.phrases import gist
 
 MESSAGES = Path(__file__).parents[2] / "shared" / "data" / "messages" / "tune.csv"
 # The label also covers complaints and questions about opening hours or addresses, which are for an agent to answer.

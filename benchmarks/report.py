@@ -15,13 +15,13 @@ from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 from pathlib import Path
 
-from core.state.action import Action
-from core.state.base import Entity, mint
-from core.state.matter import Escalation, Matter
-from core.state.money import Money
-from core.state.people import Customer, Person
-from storage import entities
-from storage.database import Database
+from helpkin.core.state.action import Action
+from helpkin.core.state.base import Entity, mint
+from helpkin.core.state.matter import Escalation, Matter
+from helpkin.core.state.money import Money
+from helpkin.core.state.people import Customer, Person
+from helpkin.storage import entities
+from helpkin.storage.database import Database
 
 HELPKIN = Path(sys.executable).with_name("helpkin")
 DAYS = 90

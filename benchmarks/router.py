@@ -16,10 +16,10 @@ from pathlib import Path
 
 import yaml
 
-from adapters.embeddings import load_embedder
-from core.knowledge.router import ExampleRouter
-from core.knowledge.rules import KnowledgeRules
-from core.ports.knowledge import Example
+from helpkin.adapters.embeddings import load_embedder
+from helpkin.core.knowledge.router import ExampleRouter
+from helpkin.core.knowledge.rules import KnowledgeRules
+from helpkin.core.ports.knowledge import Example
 
 ROOT = Path(__file__).parents[1]
 Row = dict[str, str]

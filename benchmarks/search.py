@@ -18,14 +18,14 @@ from pathlib import Path
 
 from defusedxml import ElementTree
 
-from adapters.documents import WatchedFolder
-from adapters.embeddings import load_embedder
-from core.knowledge.library import Library
-from core.knowledge.rules import KnowledgeRules
-from core.knowledge.vectors import Embedder
-from core.ports.knowledge import Article
-from storage.articles import StoredArticles
-from storage.database import Database
+from helpkin.adapters.documents import WatchedFolder
+from helpkin.adapters.embeddings import load_embedder
+from helpkin.core.knowledge.library import Library
+from helpkin.core.knowledge.rules import KnowledgeRules
+from helpkin.core.knowledge.vectors import Embedder
+from helpkin.core.ports.knowledge import Article
+from helpkin.storage.articles import StoredArticles
+from helpkin.storage.database import Database
 
 ROOT = Path(__file__).parents[1]
 Questions = Sequence[tuple[str, str]]

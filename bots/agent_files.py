@@ -8,10 +8,10 @@ from typing import Any
 import frontmatter
 import yaml
 
-from bots.reading import files_in, read_text, validated
-from core.agents.agent import Agent
-from core.ports.errors import SetupError
-from core.text.spelling import suggest
+from helpkin.bots.reading import files_in, read_text, validated
+from helpkin.core.agents.agent import Agent
+from helpkin.core.ports.errors import SetupError
+from helpkin.core.text.spelling import suggest
 
 BUILT_IN = Path(__file__).parent / "desks"
 EVERYONE = "_all"

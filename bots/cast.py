@@ -1,9 +1,9 @@
 """The people whom one plays in `helpkin demo` and `helpkin chat`."""
 
-from adapters.local import LOCAL
-from adapters.playground.scene import Role
-from core.state.people import Customer, Person
-from storage import sample
+from helpkin.adapters.local import LOCAL
+from helpkin.adapters.playground.scene import Role
+from helpkin.core.state.people import Customer, Person
+from helpkin.storage import sample
 
 STAFF_MEMBER = Person(platform=LOCAL, id="staff", name="Sam Rivera")
 

@@ -8,7 +8,7 @@ from typing import Annotated, Literal
 import typer
 from typer import Argument, Context, Option
 
-from core.ports.errors import SetupError
+from helpkin.core.ports.errors import SetupError
 
 app = typer.Typer(
     help="A support desk for Slack and Discord, where Claude agents propose and people approve.",
@@ -34,11 +34,11 @@ def main() -> None:
 
 def _call(command: str, *arguments: object) -> None:
     """`module.function`, or the function that has its module's name."""
-    from bots.logs import set_up_logs
+    from helpkin.bots.logs import set_up_logs
 
     set_up_logs()
     module, _, function = command.partition(".")
-    getattr(import_module(f"bots.commands.{module}"), function or module)(*arguments)
+    getattr(import_module(f"helpkin.bots.commands.{module}"), function or module)(*arguments)
 
 
 @app.callback()

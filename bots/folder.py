@@ -10,19 +10,19 @@ from typing import Any
 
 from dotenv import dotenv_values
 
-from bots.agent_files import BUILT_IN, read_agents
-from bots.reading import read_text, read_toml, validated
-from bots.settings import Settings
-from bots.template_files import built_in, read_templates
-from core.agents.agent import Agent
-from core.it.rules import Resource
-from core.ports.errors import SetupError
-from core.ports.knowledge import Example
-from core.state.cards import Mention
-from core.state.conversation import FIRST_AGENT
-from core.state.rules import Rules, StaffRules
-from core.step.words import Words
-from storage.database import Database
+from helpkin.bots.agent_files import BUILT_IN, read_agents
+from helpkin.bots.reading import read_text, read_toml, validated
+from helpkin.bots.settings import Settings
+from helpkin.bots.template_files import built_in, read_templates
+from helpkin.core.agents.agent import Agent
+from helpkin.core.it.rules import Resource
+from helpkin.core.ports.errors import SetupError
+from helpkin.core.ports.knowledge import Example
+from helpkin.core.state.cards import Mention
+from helpkin.core.state.conversation import FIRST_AGENT
+from helpkin.core.state.rules import Rules, StaffRules
+from helpkin.core.step.words import Words
+from helpkin.storage.database import Database
 
 SETTINGS = "helpkin.toml"
 _LOCAL_STAFF = Mention(platform="local", id="staff")

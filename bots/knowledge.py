@@ -9,16 +9,16 @@ from typing import Any, cast
 
 import structlog
 
-from adapters.documents import WatchedFolder
-from adapters.embeddings import load_embedder
-from core.knowledge.library import Library
-from core.knowledge.router import ExampleRouter
-from core.knowledge.rules import KnowledgeRules
-from core.knowledge.vectors import Embedder
-from core.ports.errors import UnavailableError
-from core.ports.knowledge import Example, Knowledge, Router
-from storage.articles import StoredArticles
-from storage.database import Database
+from helpkin.adapters.documents import WatchedFolder
+from helpkin.adapters.embeddings import load_embedder
+from helpkin.core.knowledge.library import Library
+from helpkin.core.knowledge.router import ExampleRouter
+from helpkin.core.knowledge.rules import KnowledgeRules
+from helpkin.core.knowledge.vectors import Embedder
+from helpkin.core.ports.errors import UnavailableError
+from helpkin.core.ports.knowledge import Example, Knowledge, Router
+from helpkin.storage.articles import StoredArticles
+from helpkin.storage.database import Database
 
 REFRESH_SECONDS = 5.0
 

@@ -8,21 +8,21 @@ from typing import TYPE_CHECKING, Protocol, TypeVar
 
 import structlog
 
-from bots.folder import Folder
-from core.agents.remote import server_of
-from core.it.kinds import resource_name
-from core.matters.outside import MIRROR, WEBHOOK
-from core.ports.actions import Performer
-from core.ports.checks import Checked, Finding
-from core.ports.errors import SetupError
-from core.ports.model import Model
-from core.ports.platform import Platform
-from core.ports.services import Mailer, Receiver, StatusPage, ToolServers
-from core.shop.records import Shop
+from helpkin.bots.folder import Folder
+from helpkin.core.agents.remote import server_of
+from helpkin.core.it.kinds import resource_name
+from helpkin.core.matters.outside import MIRROR, WEBHOOK
+from helpkin.core.ports.actions import Performer
+from helpkin.core.ports.checks import Checked, Finding
+from helpkin.core.ports.errors import SetupError
+from helpkin.core.ports.model import Model
+from helpkin.core.ports.platform import Platform
+from helpkin.core.ports.services import Mailer, Receiver, StatusPage, ToolServers
+from helpkin.core.shop.records import Shop
 
 if TYPE_CHECKING:
-    from adapters.mcp.config import ServerConfig
-    from adapters.mcp.servers import Servers
+    from helpkin.adapters.mcp.config import ServerConfig
+    from helpkin.adapters.mcp.servers import Servers
 
 log = structlog.get_logger()
 MCP_SERVERS = ".mcp.json"
@@ -60,7 +60,7 @@ class Outside:
 
 def add_claude(outside: Outside, folder: Folder) -> None:
     if key := folder.secret("ANTHROPIC_API_KEY"):
-        from adapters.claude.model import Claude
+        from helpkin.adapters.claude.model import Claude
 
         claude = outside.model = Claude(key, folder.secret("ANTHROPIC_BASE_URL"))
         models = sorted({agent.model for agent in folder.agents.values() if agent.enabled})
@@ -74,13 +74,13 @@ async def add_back_ends(outside: Outside, folder: Folder) -> None:
     servers = await _add_servers(outside, folder)
     desk = folder.settings.desk
     if folder.records == "stripe":
-        from adapters.stripe.shop import StripeShop
+        from helpkin.adapters.stripe.shop import StripeShop
 
         key = folder.required("STRIPE_API_KEY", "a restricted key from Stripe's dashboard")
         stripe = outside.keep(StripeShop(key, zone=desk.timezone, api_url=folder.secret("STRIPE_API_URL")))
         outside.shop, outside.play_money = stripe, stripe.test_mode
     elif folder.records == "mcp" and servers:
-        from adapters.mcp.shop import McpShop
+        from helpkin.adapters.mcp.shop import McpShop
 
         shop = outside.shop = McpShop(servers, desk.currency, desk.timezone)
         outside.checks.append(shop.check)
@@ -88,7 +88,7 @@ async def add_back_ends(outside: Outside, folder: Folder) -> None:
 
 def _add_mail(outside: Outside, folder: Folder) -> None:
     if url := folder.secret("SMTP_URL"):
-        from adapters.mail import Smtp
+        from helpkin.adapters.mail import Smtp
 
         if not folder.settings.mail.sender:
             raise SetupError(
@@ -99,8 +99,8 @@ def _add_mail(outside: Outside, folder: Folder) -> None:
 
 
 def _add_hooks(outside: Outside, folder: Folder) -> None:
-    from adapters.statuspage import Statuspage
-    from adapters.webhook import AccessHooks, Webhook
+    from helpkin.adapters.statuspage import Statuspage
+    from helpkin.adapters.webhook import AccessHooks, Webhook
 
     settings = folder.settings
     if url := folder.secret("ESCALATION_WEBHOOK_URL"):
@@ -112,7 +112,7 @@ def _add_hooks(outside: Outside, folder: Folder) -> None:
 
 
 async def _add_servers(outside: Outside, folder: Folder) -> "Servers | None":
-    from adapters.mcp.config import read_servers
+    from helpkin.adapters.mcp.config import read_servers
 
     if folder.path is None:
         return None
@@ -123,8 +123,8 @@ async def _add_servers(outside: Outside, folder: Folder) -> "Servers | None":
     copies = MIRROR in configs and not _is_this_desk(configs[MIRROR], folder.path)
     if not (needed or copies):
         return None
-    from adapters.mcp.mirror import TicketMirror
-    from adapters.mcp.servers import Servers
+    from helpkin.adapters.mcp.mirror import TicketMirror
+    from helpkin.adapters.mcp.servers import Servers
 
     servers = outside.servers = outside.keep(Servers(configs))
     await servers.start(sorted(named))
@@ -136,7 +136,7 @@ async def _add_servers(outside: Outside, folder: Folder) -> "Servers | None":
 
 def _tickets_alone(outside: Outside, file: Path, environ: Mapping[str, str]) -> "dict[str, ServerConfig]":
     """The file may be there for another MCP client, and the desk works without a copy, so no fault stops the start."""
-    from adapters.mcp.config import read_servers
+    from helpkin.adapters.mcp.config import read_servers
 
     try:
         return read_servers(file, environ, only=MIRROR)
@@ -153,7 +153,7 @@ def _tickets_alone(outside: Outside, file: Path, environ: Mapping[str, str]) -> 
 
 def _is_this_desk(server: "ServerConfig", desk: Path) -> bool:
     """Whether it is `helpkin mcp tickets` on this very folder, which is there for clients such as Claude Code."""
-    from adapters.mcp.config import StdioServer
+    from helpkin.adapters.mcp.config import StdioServer
 
     if not isinstance(server, StdioServer) or server.args[-2:] != ("mcp", "tickets"):
         return False

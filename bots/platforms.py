@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from typing import Protocol
 
-from bots.folder import Folder
-from bots.variables import VARIABLES
-from core.ports.checks import Checked
-from core.ports.errors import SetupError
-from core.ports.platform import Platform
+from helpkin.bots.folder import Folder
+from helpkin.bots.variables import VARIABLES
+from helpkin.core.ports.checks import Checked
+from helpkin.core.ports.errors import SetupError
+from helpkin.core.ports.platform import Platform
 
 
 class Chat(Platform, Checked, Protocol):
@@ -27,7 +27,7 @@ def chat_platform(folder: Folder, name: str) -> Chat:
     settings, staff_channels = folder.settings, _on(name, folder.rules.staff_channels)
     if name == "slack" and settings.slack:
         bot_token, app_token = _tokens(folder, "SLACK_BOT_TOKEN", "SLACK_APP_TOKEN")
-        from adapters.slack.platform import Slack
+        from helpkin.adapters.slack.platform import Slack
 
         approvers = _on(name, {approver.who for approver in settings.staff.approvers})
         return Slack(
@@ -35,7 +35,7 @@ def chat_platform(folder: Folder, name: str) -> Chat:
         )
     assert name == "discord" and settings.discord
     (token,) = _tokens(folder, "DISCORD_BOT_TOKEN")
-    from adapters.discord.platform import Discord
+    from helpkin.adapters.discord.platform import Discord
 
     return Discord(settings.discord, token=token, staff_channels=staff_channels)
 

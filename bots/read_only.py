@@ -6,11 +6,11 @@ from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from bots.agent_files import read_only_tools
-from core.agents.declared import FIELD_TYPES, RESERVED_FIELDS
-from core.ports.errors import SetupError
-from core.ports.model import ToolSpec
-from core.step.views import first_line
+from helpkin.bots.agent_files import read_only_tools
+from helpkin.core.agents.declared import FIELD_TYPES, RESERVED_FIELDS
+from helpkin.core.ports.errors import SetupError
+from helpkin.core.ports.model import ToolSpec
+from helpkin.core.step.views import first_line
 
 _CHOOSE = """\
 # Choose one. If the answers are one customer's, set the argument that says whose to "{{ person.email }}" or

@@ -10,9 +10,9 @@ from typing import Any, TypeVar, get_args, get_origin
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
-from core.ports.errors import SetupError
-from core.text.decoding import decode
-from core.text.spelling import suggest
+from helpkin.core.ports.errors import SetupError
+from helpkin.core.text.decoding import decode
+from helpkin.core.text.spelling import suggest
 
 M = TypeVar("M", bound=BaseModel)
 _LARGEST = 1_000_000

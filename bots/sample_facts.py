@@ -5,10 +5,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 from itertools import product
 
-from core.ports.actions import NoRecord
-from core.shop.records import Invoice, Item, Order, Subscription
-from core.state.money import Money
-from core.step.words import Words
+from helpkin.core.ports.actions import NoRecord
+from helpkin.core.shop.records import Invoice, Item, Order, Subscription
+from helpkin.core.state.money import Money
+from helpkin.core.step.words import Words
 
 ACTION_FACTS = ("reference", "amount", "details", "record", "receipt", "today")
 

@@ -4,13 +4,13 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from adapters.discord.settings import DiscordSettings
-from adapters.slack.settings import SlackSettings
-from core.agents.declared import Declaration, Lookup, ToolName
-from core.it.rules import ItRules, Resource
-from core.knowledge.rules import KnowledgeRules
-from core.shop.rules import RefundRules, ReturnRules, ShopRules
-from core.state.rules import DeskRules, Hours, IdentityRules, Limits, Section, StaffRules, Survey, Timers
+from helpkin.adapters.discord.settings import DiscordSettings
+from helpkin.adapters.slack.settings import SlackSettings
+from helpkin.core.agents.declared import Declaration, Lookup, ToolName
+from helpkin.core.it.rules import ItRules, Resource
+from helpkin.core.knowledge.rules import KnowledgeRules
+from helpkin.core.shop.rules import RefundRules, ReturnRules, ShopRules
+from helpkin.core.state.rules import DeskRules, Hours, IdentityRules, Limits, Section, StaffRules, Survey, Timers
 
 _LOWER = BeforeValidator(lambda word: str(word).strip().lower())
 Kind = Annotated[Literal["shop", "it"], _LOWER]

@@ -9,11 +9,11 @@ from typing import Any
 
 from babel import Locale, UnknownLocaleError
 
-from bots.reading import files_in, read_toml
-from bots.sample_facts import ACTION_FACTS, trials
-from core.ports.errors import SetupError
-from core.step.words import SOURCE_LANGUAGE, Words
-from core.text.spelling import suggest
+from helpkin.bots.reading import files_in, read_toml
+from helpkin.bots.sample_facts import ACTION_FACTS, trials
+from helpkin.core.ports.errors import SetupError
+from helpkin.core.step.words import SOURCE_LANGUAGE, Words
+from helpkin.core.text.spelling import suggest
 
 BUILT_IN = Path(__file__).parent / "templates"
 _ESSENTIAL = {

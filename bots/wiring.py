@@ -4,38 +4,38 @@ from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
 from datetime import UTC, datetime, timedelta
 
-from adapters.claude.prices import ceiling
-from bots.agent_files import common_instructions
-from bots.folder import Folder
-from bots.knowledge import open_knowledge
-from bots.outside import Outside, add_back_ends, add_claude
-from bots.platforms import chat_platforms
-from bots.read_only import refuse_read_only
-from core.agents import lookups
-from core.agents.guided import Guided
-from core.agents.remote import OutsideTools, RemoteCall
-from core.agents.team import LiveTeam, Team, assemble
-from core.agents.trade import Trade
-from core.agents.turn import Crew
-from core.agents.wrappers import Fallback, Metered, Notify
-from core.desk.desk import Desk, Plumbing
-from core.it.trade import it_trade
-from core.ports.knowledge import Knowledge, Router
-from core.ports.model import Model
-from core.ports.platform import Platform
-from core.ports.services import Clock, Mailer
-from core.shop.rules import Policy
-from core.shop.trade import shop_trade
-from core.staff.articles import Shelver
-from core.staff.takeover import ARTICLES
-from core.step.setup import DOUBLE_CLICK, Setup
-from storage.database import Database
-from storage.events import SqlEvents
-from storage.outbox import SqlOutbox
-from storage.peers import peers
-from storage.records import StoredShop
-from storage.sample import load_sample
-from storage.store import SqlStore
+from helpkin.adapters.claude.prices import ceiling
+from helpkin.bots.agent_files import common_instructions
+from helpkin.bots.folder import Folder
+from helpkin.bots.knowledge import open_knowledge
+from helpkin.bots.outside import Outside, add_back_ends, add_claude
+from helpkin.bots.platforms import chat_platforms
+from helpkin.bots.read_only import refuse_read_only
+from helpkin.core.agents import lookups
+from helpkin.core.agents.guided import Guided
+from helpkin.core.agents.remote import OutsideTools, RemoteCall
+from helpkin.core.agents.team import LiveTeam, Team, assemble
+from helpkin.core.agents.trade import Trade
+from helpkin.core.agents.turn import Crew
+from helpkin.core.agents.wrappers import Fallback, Metered, Notify
+from helpkin.core.desk.desk import Desk, Plumbing
+from helpkin.core.it.trade import it_trade
+from helpkin.core.ports.knowledge import Knowledge, Router
+from helpkin.core.ports.model import Model
+from helpkin.core.ports.platform import Platform
+from helpkin.core.ports.services import Clock, Mailer
+from helpkin.core.shop.rules import Policy
+from helpkin.core.shop.trade import shop_trade
+from helpkin.core.staff.articles import Shelver
+from helpkin.core.staff.takeover import ARTICLES
+from helpkin.core.step.setup import DOUBLE_CLICK, Setup
+from helpkin.storage.database import Database
+from helpkin.storage.events import SqlEvents
+from helpkin.storage.outbox import SqlOutbox
+from helpkin.storage.peers import peers
+from helpkin.storage.records import StoredShop
+from helpkin.storage.sample import load_sample
+from helpkin.storage.store import SqlStore
 
 _SAMPLE_CODES = {"ERR_4012": "The API token has expired. Make a new one under Settings, then API tokens."}
 

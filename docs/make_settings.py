@@ -8,9 +8,9 @@ from typing import get_origin
 from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 
-from bots.reading import models_in
-from bots.settings import Settings
-from bots.variables import VARIABLES
+from helpkin.bots.reading import models_in
+from helpkin.bots.settings import Settings
+from helpkin.bots.variables import VARIABLES
 
 PAGE = Path(__file__).with_name("settings.md")
 _INTRODUCTION = """\

@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 from sqlalchemy import bindparam, delete, select
 
-from core.knowledge.passages import search_texts, vector_key
-from core.ports.knowledge import Article
-from storage.database import Database
-from storage.tables import articles, vectors
-from storage.transaction import Tx
+from helpkin.core.knowledge.passages import search_texts, vector_key
+from helpkin.core.ports.knowledge import Article
+from helpkin.storage.database import Database
+from helpkin.storage.tables import articles, vectors
+from helpkin.storage.transaction import Tx
 
 _REVISION = "articles_revision"
 _BATCH = 500

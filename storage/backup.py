@@ -5,12 +5,12 @@ from contextlib import closing
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from core.ports.errors import SetupError
-from storage.database import Database
-from storage.leader import stopped
-from storage.moving import copy_rows
-from storage.output_files import cannot_write, writing
-from storage.schema import copy_file
+from helpkin.core.ports.errors import SetupError
+from helpkin.storage.database import Database
+from helpkin.storage.leader import stopped
+from helpkin.storage.moving import copy_rows
+from helpkin.storage.output_files import cannot_write, writing
+from helpkin.storage.schema import copy_file
 
 
 def backup(db: Database, path: Path) -> None:

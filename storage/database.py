@@ -14,10 +14,10 @@ from typing import Any, Literal, Self, TypeVar
 from sqlalchemy import URL, Connection, Executable
 from sqlalchemy.exc import DBAPIError
 
-from core.ports.errors import SetupError
-from storage import engines, schema
-from storage.prepared import PreparedTx
-from storage.transaction import Shared, Tx
+from helpkin.core.ports.errors import SetupError
+from helpkin.storage import engines, schema
+from helpkin.storage.prepared import PreparedTx
+from helpkin.storage.transaction import Shared, Tx
 
 T = TypeVar("T")
 Mode = Literal["read", "snapshot", "write", "jot"]

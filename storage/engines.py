@@ -8,7 +8,7 @@ from pathlib import Path
 from sqlalchemy import URL, Connection, Engine, create_engine, event, make_url
 from sqlalchemy.exc import ArgumentError, DBAPIError, OperationalError
 
-from core.ports.errors import SetupError
+from helpkin.core.ports.errors import SetupError
 
 BUSY_SECONDS = 60
 POOL = 4

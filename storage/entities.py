@@ -6,15 +6,15 @@ from typing import Any, TypeVar
 
 from sqlalchemy import Executable, Table, bindparam, select, update
 
-from core.ports.store import ConflictError
-from core.state.action import Action
-from core.state.base import Entity
-from core.state.conversation import Conversation
-from core.state.matter import Matter, Ticket
-from core.state.people import Address
-from storage import tables
-from storage.columns import folded
-from storage.transaction import Tx, Values
+from helpkin.core.ports.store import ConflictError
+from helpkin.core.state.action import Action
+from helpkin.core.state.base import Entity
+from helpkin.core.state.conversation import Conversation
+from helpkin.core.state.matter import Matter, Ticket
+from helpkin.core.state.people import Address
+from helpkin.storage import tables
+from helpkin.storage.columns import folded
+from helpkin.storage.transaction import Tx, Values
 
 E = TypeVar("E", bound=Entity)
 FORGOTTEN = "forgotten:"

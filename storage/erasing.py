@@ -7,11 +7,11 @@ from datetime import datetime
 from decimal import Decimal
 from typing import Literal, TypeVar, get_origin
 
-from core.state.action import Action
-from core.state.base import Entity
-from core.state.people import Customer, Person
-from storage.database import Database
-from storage.entities import FORGOTTEN
+from helpkin.core.state.action import Action
+from helpkin.core.state.base import Entity
+from helpkin.core.state.people import Customer, Person
+from helpkin.storage.database import Database
+from helpkin.storage.entities import FORGOTTEN
 
 E = TypeVar("E", bound=Entity)
 NOBODY = Person(platform="", id="", name="")

@@ -6,13 +6,13 @@ from datetime import datetime, timedelta
 
 from sqlalchemy import bindparam, desc, exists, func, or_, select, union_all
 
-from core.ports.store import ConflictError
-from core.state.changes import Arrival
-from core.state.conversation import Conversation
-from core.state.people import Address
-from storage import entities, inbox, tables
-from storage.database import Database
-from storage.transaction import Tx
+from helpkin.core.ports.store import ConflictError
+from helpkin.core.state.changes import Arrival
+from helpkin.core.state.conversation import Conversation
+from helpkin.core.state.people import Address
+from helpkin.storage import entities, inbox, tables
+from helpkin.storage.database import Database
+from helpkin.storage.transaction import Tx
 
 c, t = tables.conversations.c, tables.threads.c
 _CHANNEL, _PLATFORM = bindparam("channel", type_=t.channel.type), bindparam("platform", type_=t.platform.type)

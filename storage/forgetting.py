@@ -7,17 +7,17 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Table, delete, null, select, update
 
-from core.state.action import Action
-from core.state.conversation import DESK
-from core.state.journal import Noted
-from core.state.people import Link, Person
-from storage import entities, ledger, tables
-from storage.columns import folded
-from storage.erasing import anonymous
-from storage.identities import Identity, identify
-from storage.saved_articles import erase_saved_from
-from storage.transaction import Tx
-from storage.unions import event_from
+from helpkin.core.state.action import Action
+from helpkin.core.state.conversation import DESK
+from helpkin.core.state.journal import Noted
+from helpkin.core.state.people import Link, Person
+from helpkin.storage import entities, ledger, tables
+from helpkin.storage.columns import folded
+from helpkin.storage.erasing import anonymous
+from helpkin.storage.identities import Identity, identify
+from helpkin.storage.saved_articles import erase_saved_from
+from helpkin.storage.transaction import Tx
+from helpkin.storage.unions import event_from
 
 _BATCH = 500
 _BY_CONVERSATION = (

@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 from sqlalchemy import select
 
-from core.state.conversation import DESK
-from core.state.people import Link
-from storage import entities, tables
-from storage.columns import folded
-from storage.transaction import Tx
+from helpkin.core.state.conversation import DESK
+from helpkin.core.state.people import Link
+from helpkin.storage import entities, tables
+from helpkin.storage.columns import folded
+from helpkin.storage.transaction import Tx
 
 
 @dataclass(frozen=True)

@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 from sqlalchemy import bindparam, null, select, update
 
-from core.ports.store import ConflictError
-from core.state.changes import Changes, Urgency
-from core.state.events import Due, Event
-from storage.tables import inbox
-from storage.transaction import Tx, Values
+from helpkin.core.ports.store import ConflictError
+from helpkin.core.state.changes import Changes, Urgency
+from helpkin.core.state.events import Due, Event
+from helpkin.storage.tables import inbox
+from helpkin.storage.transaction import Tx, Values
 
 AT_ONCE = datetime(1970, 1, 1, tzinfo=UTC)
 """When anything but a timer is due, so that clocks that differ or step back delay nothing."""

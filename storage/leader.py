@@ -8,9 +8,9 @@ import structlog
 from filelock import FileLock, Timeout
 from sqlalchemy import text
 
-from core.ports.errors import SetupError
-from storage.database import Database
-from storage.transaction import lock_number
+from helpkin.core.ports.errors import SetupError
+from helpkin.storage.database import Database
+from helpkin.storage.transaction import lock_number
 
 log = structlog.get_logger()
 _LEADER = lock_number("leader")
@@ -56,7 +56,7 @@ def stopped(db: Database, advice: str = "Stop it first.") -> Iterator[None]:
 async def _leading(db: Database) -> AsyncIterator[Callable[[], bool]]:
     import psycopg
 
-    from storage import sessions
+    from helpkin.storage import sessions
 
     async def take(session: sessions.Session) -> None:
         if await (await session.execute("SELECT pg_try_advisory_lock(%s)", [_LEADER])).fetchone() != (True,):

@@ -5,11 +5,11 @@ from datetime import datetime
 
 from sqlalchemy import BigInteger, bindparam, delete, func, select, text, update
 
-from core.ports.store import ConflictError
-from core.state.changes import Claim
-from storage.inbox import AT_ONCE
-from storage.tables import ledger, totals
-from storage.transaction import Tx
+from helpkin.core.ports.store import ConflictError
+from helpkin.core.state.changes import Claim
+from helpkin.storage.inbox import AT_ONCE
+from helpkin.storage.tables import ledger, totals
+from helpkin.storage.transaction import Tx
 
 c, t = ledger.c, totals.c
 _OWNED = c.owner == bindparam("of")

@@ -2,9 +2,9 @@
 
 from sqlalchemy import bindparam, select
 
-from storage.columns import folded
-from storage.database import Database
-from storage.tables import matters, records
+from helpkin.storage.columns import folded
+from helpkin.storage.database import Database
+from helpkin.storage.tables import matters, records
 
 m, r = matters.c, records.c
 _OWNER = (

@@ -4,12 +4,12 @@ from itertools import islice
 
 from sqlalchemy import Table, delete, func, insert, select
 
-from core.ports.errors import SetupError
-from core.state.conversation import DESK
-from storage import tables
-from storage.database import Database
-from storage.leader import stopped
-from storage.transaction import Tx
+from helpkin.core.ports.errors import SetupError
+from helpkin.core.state.conversation import DESK
+from helpkin.storage import tables
+from helpkin.storage.database import Database
+from helpkin.storage.leader import stopped
+from helpkin.storage.transaction import Tx
 
 _BATCH = 500
 

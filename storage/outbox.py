@@ -5,16 +5,16 @@ from datetime import datetime
 
 from sqlalchemy import bindparam, case, delete, func, insert, null, or_, select, union_all, update
 
-from core.ports.store import Delivery
-from core.state.changes import Changes, lane_of
-from core.state.effects import Edit, Mail, Open, Post
-from core.state.events import Event
-from core.state.people import Address
-from storage import entities, inbox
-from storage.database import Database
-from storage.tables import bindings, conversations, outbox
-from storage.transaction import Tx
-from storage.unions import effect_from
+from helpkin.core.ports.store import Delivery
+from helpkin.core.state.changes import Changes, lane_of
+from helpkin.core.state.effects import Edit, Mail, Open, Post
+from helpkin.core.state.events import Event
+from helpkin.core.state.people import Address
+from helpkin.storage import entities, inbox
+from helpkin.storage.database import Database
+from helpkin.storage.tables import bindings, conversations, outbox
+from helpkin.storage.transaction import Tx
+from helpkin.storage.unions import effect_from
 
 c = outbox.c
 _THIS = c.id == bindparam("which")

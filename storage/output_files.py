@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from core.ports.errors import SetupError
+from helpkin.core.ports.errors import SetupError
 
 _OPENING_BYTES = 4096
 

@@ -4,8 +4,8 @@ import asyncio
 from collections.abc import Callable
 from contextlib import AbstractAsyncContextManager, nullcontext
 
-from core.ports.store import Peers
-from storage.database import Database
+from helpkin.core.ports.store import Peers
+from helpkin.storage.database import Database
 
 
 class Alone:
@@ -21,6 +21,6 @@ class Alone:
 def peers(db: Database) -> Peers:
     if db.path:
         return Alone()
-    from storage.postgres_peers import PostgresPeers
+    from helpkin.storage.postgres_peers import PostgresPeers
 
     return PostgresPeers(db)

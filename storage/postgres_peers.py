@@ -10,9 +10,9 @@ from typing import Any
 
 import psycopg
 
-from storage import inbox, outbox, sessions
-from storage.database import Database
-from storage.transaction import CHANNEL, lock_number
+from helpkin.storage import inbox, outbox, sessions
+from helpkin.storage.database import Database
+from helpkin.storage.transaction import CHANNEL, lock_number
 
 Session = psycopg.Connection[Any]
 

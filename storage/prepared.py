@@ -12,8 +12,8 @@ from typing import Any
 from sqlalchemy import Executable
 from sqlalchemy.dialects import sqlite
 
-from storage.engines import driver_of
-from storage.transaction import Tx, Values
+from helpkin.storage.engines import driver_of
+from helpkin.storage.transaction import Tx, Values
 
 _DIALECT = sqlite.dialect()
 

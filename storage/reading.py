@@ -7,15 +7,15 @@ from typing import Literal, TypeVar
 
 from sqlalchemy import func, select
 
-from core.state.action import Action
-from core.state.base import Entity
-from core.state.conversation import DESK, Conversation
-from core.state.journal import Entry
-from core.state.matter import Matter, Ticket
-from storage import entities, tables
-from storage.database import Database
-from storage.store import journal_of
-from storage.unions import event_from
+from helpkin.core.state.action import Action
+from helpkin.core.state.base import Entity
+from helpkin.core.state.conversation import DESK, Conversation
+from helpkin.core.state.journal import Entry
+from helpkin.core.state.matter import Matter, Ticket
+from helpkin.storage import entities, tables
+from helpkin.storage.database import Database
+from helpkin.storage.store import journal_of
+from helpkin.storage.unions import event_from
 
 E = TypeVar("E", bound=Entity)
 

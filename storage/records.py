@@ -7,14 +7,14 @@ from typing import Self, TypeVar
 from pydantic import TypeAdapter
 from sqlalchemy import bindparam, select
 
-from core.shop.records import Invoice, Order, Service, Subscription
-from core.state.action import Action, Done, Rejected
-from core.state.base import mint
-from core.state.people import Customer
-from storage.columns import folded as folded
-from storage.database import Database
-from storage.tables import performed, records
-from storage.transaction import Tx, Values
+from helpkin.core.shop.records import Invoice, Order, Service, Subscription
+from helpkin.core.state.action import Action, Done, Rejected
+from helpkin.core.state.base import mint
+from helpkin.core.state.people import Customer
+from helpkin.storage.columns import folded as folded
+from helpkin.storage.database import Database
+from helpkin.storage.tables import performed, records
+from helpkin.storage.transaction import Tx, Values
 
 Record = Customer | Invoice | Order | Subscription
 R = TypeVar("R", Customer, Invoice, Order, Subscription)

@@ -13,11 +13,11 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Float, bindparam, case, cast, extract, func, select
 
-from core.state.money import Money
-from storage import tables
-from storage.columns import Moment
-from storage.database import Database
-from storage.transaction import Tx
+from helpkin.core.state.money import Money
+from helpkin.storage import tables
+from helpkin.storage.columns import Moment
+from helpkin.storage.database import Database
+from helpkin.storage.transaction import Tx
 
 MOST_QUESTIONS = 1000
 """Grouping more would take seconds, so only the latest are read."""

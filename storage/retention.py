@@ -8,15 +8,15 @@ from typing import Any
 
 from sqlalchemy import Select, Table, delete, exists, null, or_, select, update
 
-from core.ports.store import ConflictError
-from core.state.action import OPEN, Action
-from core.state.conversation import DESK, Conversation
-from core.state.matter import Matter, Ticket
-from storage import entities, ledger, tables
-from storage.database import Database
-from storage.erasing import StillReadingError, scrub_file, wordless
-from storage.forgetting import UnsettledError, erase_person
-from storage.transaction import Tx
+from helpkin.core.ports.store import ConflictError
+from helpkin.core.state.action import OPEN, Action
+from helpkin.core.state.conversation import DESK, Conversation
+from helpkin.core.state.matter import Matter, Ticket
+from helpkin.storage import entities, ledger, tables
+from helpkin.storage.database import Database
+from helpkin.storage.erasing import StillReadingError, scrub_file, wordless
+from helpkin.storage.forgetting import UnsettledError, erase_person
+from helpkin.storage.transaction import Tx
 
 __all__ = ["StillReadingError", "UnsettledError", "expire", "forget"]
 

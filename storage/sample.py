@@ -2,12 +2,12 @@
 
 from datetime import date, timedelta
 
-from core.shop.records import Invoice, Item, Order, Subscription
-from core.state.money import Money
-from core.state.people import Customer
-from storage.database import Database
-from storage.records import Record, save_samples
-from storage.tables import facts
+from helpkin.core.shop.records import Invoice, Item, Order, Subscription
+from helpkin.core.state.money import Money
+from helpkin.core.state.people import Customer
+from helpkin.storage.database import Database
+from helpkin.storage.records import Record, save_samples
+from helpkin.storage.tables import facts
 
 JANE = Customer(id="CUS-1001", name="Jane Doe", email="jane@example.com")
 OMAR = Customer(id="CUS-1002", name="Omar Haddad", email="omar@example.com")

@@ -7,12 +7,12 @@ from typing import NamedTuple
 from pydantic import JsonValue
 from sqlalchemy import bindparam, func, or_, select, update
 
-from core.knowledge.passages import passages
-from core.ports.knowledge import CHAT, SAVED_PREFIX, Article
-from storage import articles, tables
-from storage.database import Database
-from storage.erasing import scrub_file
-from storage.transaction import Tx
+from helpkin.core.knowledge.passages import passages
+from helpkin.core.ports.knowledge import CHAT, SAVED_PREFIX, Article
+from helpkin.storage import articles, tables
+from helpkin.storage.database import Database
+from helpkin.storage.erasing import scrub_file
+from helpkin.storage.transaction import Tx
 
 _REMOVED = "[removed]"
 _QUOTING = (tables.journal, tables.conversations, tables.matters, tables.tickets, tables.entities, tables.outbox)

@@ -10,16 +10,16 @@ from typing import TYPE_CHECKING
 
 from sqlalchemy import inspect, text
 
-from core.ports.errors import SetupError
-from core.state.conversation import DESK, Conversation
-from core.state.people import Person
-from storage import engines, entities, tables
-from storage.transaction import Tx
+from helpkin.core.ports.errors import SetupError
+from helpkin.core.state.conversation import DESK, Conversation
+from helpkin.core.state.people import Person
+from helpkin.storage import engines, entities, tables
+from helpkin.storage.transaction import Tx
 
 if TYPE_CHECKING:
     from alembic.config import Config
 
-    from storage.database import Database
+    from helpkin.storage.database import Database
 
 MIGRATIONS = Path(__file__).with_name("migrations")
 # Alembic keeps its connection in a global.
@@ -69,7 +69,7 @@ def _upgrade(db: "Database", tx: Tx, found: str | None) -> None:
     from alembic import command
     from alembic.script import ScriptDirectory
 
-    from storage.leader import stopped
+    from helpkin.storage.leader import stopped
 
     config = alembic_config(tx)
     if found and found not in {script.revision for script in ScriptDirectory.from_config(config).walk_revisions()}:

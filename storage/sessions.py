@@ -9,7 +9,7 @@ import psycopg
 import structlog
 from sqlalchemy.exc import OperationalError
 
-from storage.database import Database
+from helpkin.storage.database import Database
 
 Session = psycopg.AsyncConnection[Any]
 log = structlog.get_logger()

@@ -8,22 +8,22 @@ from typing import Any, TypeVar
 from sqlalchemy import Table, bindparam, delete, literal_column, or_, select, union_all
 from sqlalchemy.exc import DBAPIError
 
-from core.ports.knowledge import Article
-from core.ports.store import ConflictError
-from core.state.action import Action
-from core.state.base import Entity
-from core.state.changes import Changes, Claim, Snapshot
-from core.state.conversation import Conversation
-from core.state.files import File
-from core.state.journal import Entry
-from core.state.matter import Matter, Ticket
-from storage import entities, inbox, ledger, outbox
-from storage.columns import folded
-from storage.database import Database
-from storage.saved_articles import saved_article
-from storage.tables import actions, bindings, files, journal, matters, tickets
-from storage.transaction import Tx
-from storage.unions import entry_from, event_from
+from helpkin.core.ports.knowledge import Article
+from helpkin.core.ports.store import ConflictError
+from helpkin.core.state.action import Action
+from helpkin.core.state.base import Entity
+from helpkin.core.state.changes import Changes, Claim, Snapshot
+from helpkin.core.state.conversation import Conversation
+from helpkin.core.state.files import File
+from helpkin.core.state.journal import Entry
+from helpkin.core.state.matter import Matter, Ticket
+from helpkin.storage import entities, inbox, ledger, outbox
+from helpkin.storage.columns import folded
+from helpkin.storage.database import Database
+from helpkin.storage.saved_articles import saved_article
+from helpkin.storage.tables import actions, bindings, files, journal, matters, tickets
+from helpkin.storage.transaction import Tx
+from helpkin.storage.unions import entry_from, event_from
 
 E = TypeVar("E", bound=Entity)
 RECENT_WAITS = 20

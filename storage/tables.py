@@ -7,7 +7,7 @@ from typing import Any
 from sqlalchemy import BigInteger, Index, LargeBinary, Text, text
 from sqlmodel import Field, SQLModel
 
-from storage.columns import Dollars, Moment, Name, Serial
+from helpkin.storage.columns import Dollars, Moment, Name, Serial
 
 REVISION = "0002"
 """The migration that these tables match."""

@@ -12,7 +12,7 @@ from typing import Any, Literal
 from sqlalchemy import Connection, Executable, Table, bindparam, func, select
 from sqlalchemy.dialects import postgresql, sqlite
 
-from storage.tables import facts
+from helpkin.storage.tables import facts
 
 Values = Mapping[str, Any]
 CHANNEL = "helpkin"

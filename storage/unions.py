@@ -5,9 +5,9 @@ from typing import Any, cast
 
 from pydantic import TypeAdapter
 
-from core.state.effects import Effect
-from core.state.events import Event
-from core.state.journal import Entry
+from helpkin.core.state.effects import Effect
+from helpkin.core.state.events import Event
+from helpkin.core.state.journal import Entry
 
 
 @cache

@@ -6,8 +6,8 @@ from datetime import UTC, datetime
 
 from sqlalchemy import text
 
-from storage import engines, tables
-from storage.database import Database
+from helpkin.storage import engines, tables
+from helpkin.storage.database import Database
 
 LOCK_MILLISECONDS = 4000
 REMEMBERED_SECONDS = 60

@@ -6,10 +6,10 @@ from collections import deque
 from collections.abc import Callable
 from decimal import Decimal
 
-from core.ports.errors import UnavailableError
-from core.ports.model import Answer, Request
-from core.state.base import mint
-from core.state.journal import Answered, Call, Usage
+from helpkin.core.ports.errors import UnavailableError
+from helpkin.core.ports.model import Answer, Request
+from helpkin.core.state.base import mint
+from helpkin.core.state.journal import Answered, Call, Usage
 
 Line = str | Call | list[Call | str] | Answer | Exception
 INTENTS = {"billing": "refund", "returns": "order-status", "technical": "technical", "access": "access-request"}

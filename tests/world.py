@@ -11,20 +11,20 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, Self
 
-from adapters.local import HELP, LOCAL, STAFF, LocalChat, Mailbox, Message
-from bots.folder import Folder
-from bots.outside import Outside
-from bots.settings import Settings
-from bots.wiring import wired
-from core.desk.desk import Desk
-from core.state.action import Action
-from core.state.cards import Button, Mention
-from core.state.files import File
-from core.state.matter import Ticket
-from core.state.people import Address, Person
-from core.step.setup import DOUBLE_CLICK
-from storage import reading
-from storage.database import Database
+from helpkin.adapters.local import HELP, LOCAL, STAFF, LocalChat, Mailbox, Message
+from helpkin.bots.folder import Folder
+from helpkin.bots.outside import Outside
+from helpkin.bots.settings import Settings
+from helpkin.bots.wiring import wired
+from helpkin.core.desk.desk import Desk
+from helpkin.core.state.action import Action
+from helpkin.core.state.cards import Button, Mention
+from helpkin.core.state.files import File
+from helpkin.core.state.matter import Ticket
+from helpkin.core.state.people import Address, Person
+from helpkin.core.step.setup import DOUBLE_CLICK
+from helpkin.storage import reading
+from helpkin.storage.database import Database
 from tests.script import Script, hand_off, refund
 
 JANE = Person(platform=LOCAL, id="jane", name="Jane")

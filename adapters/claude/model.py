@@ -8,12 +8,12 @@ from collections.abc import Iterable
 import anthropic
 import structlog
 
-from adapters.claude.prompt import Prompt, native_of, prompt_for
-from adapters.claude.reply import answer_from
-from core.ports.checks import Finding
-from core.ports.errors import SetupError, UnavailableError
-from core.ports.model import Answer, Request
-from core.state.files import File
+from helpkin.adapters.claude.prompt import Prompt, native_of, prompt_for
+from helpkin.adapters.claude.reply import answer_from
+from helpkin.core.ports.checks import Finding
+from helpkin.core.ports.errors import SetupError, UnavailableError
+from helpkin.core.ports.model import Answer, Request
+from helpkin.core.state.files import File
 
 log = structlog.get_logger()
 

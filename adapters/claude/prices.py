@@ -6,9 +6,9 @@ from decimal import Decimal
 from functools import lru_cache
 from typing import NamedTuple
 
-from core.ports.model import Request, Role
-from core.state.files import IMAGES, PDF, File
-from core.state.journal import Answered, Usage
+from helpkin.core.ports.model import Request, Role
+from helpkin.core.state.files import IMAGES, PDF, File
+from helpkin.core.state.journal import Answered, Usage
 
 MAX_TOKENS = 6_000
 """For one reply, its thinking included. A model writes little more than this in the time that a turn has."""

@@ -15,11 +15,11 @@ from typing import Any, TypedDict, cast
 
 from pydantic import JsonValue
 
-from adapters.claude.prices import MAX_TOKENS
-from adapters.claude.tools import definition, own_parameters, parameter_name, short_hash, tool_name
-from core.ports.model import Request, Role
-from core.state.files import IMAGES, PDF, TEXT, File
-from core.state.journal import Answered, Used
+from helpkin.adapters.claude.prices import MAX_TOKENS
+from helpkin.adapters.claude.tools import definition, own_parameters, parameter_name, short_hash, tool_name
+from helpkin.core.ports.model import Request, Role
+from helpkin.core.state.files import IMAGES, PDF, TEXT, File
+from helpkin.core.state.journal import Answered, Used
 
 Block = dict[str, Any]
 

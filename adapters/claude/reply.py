@@ -2,11 +2,11 @@
 
 from typing import Literal
 
-from adapters.claude.prices import cost
-from adapters.claude.prompt import Block, Head, Prompt, head_of, text_of
-from core.ports.model import Answer
-from core.state.base import Value
-from core.state.journal import Call, Usage
+from helpkin.adapters.claude.prices import cost
+from helpkin.adapters.claude.prompt import Block, Head, Prompt, head_of, text_of
+from helpkin.core.ports.model import Answer
+from helpkin.core.state.base import Value
+from helpkin.core.state.journal import Call, Usage
 
 # Any other reason, or none, means that the reply is not whole.
 _STOPS: dict[str | None, Literal["complete", "refused"]] = {

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
-from core.ports.model import ToolSpec
+from helpkin.core.ports.model import ToolSpec
 
 _COMBINERS = ("allOf", "anyOf", "oneOf")
 

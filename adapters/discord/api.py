@@ -17,9 +17,9 @@ from discord.http import Route
 from discord.webhook.async_ import async_context
 from yarl import URL
 
-from adapters.discord.settings import DiscordSettings
-from adapters.proxy import ProxyConnector, client_session
-from core.ports.errors import RateLimitedError, SetupError, UndeliverableError
+from helpkin.adapters.discord.settings import DiscordSettings
+from helpkin.adapters.proxy import ProxyConnector, client_session
+from helpkin.core.ports.errors import RateLimitedError, SetupError, UndeliverableError
 
 Json = dict[str, Any]
 NAME = "discord"

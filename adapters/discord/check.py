@@ -6,11 +6,11 @@ import aiohttp
 import discord
 from discord.abc import GuildChannel
 
-from adapters.discord.api import NO_INTENT, Api, RefusedError, refusals
-from adapters.discord.invite import IN_CHANNEL, IN_FORUM, IN_HELP_CHANNEL, Permission, invite_url
-from adapters.discord.settings import COPY_ID, DiscordSettings
-from core.ports.checks import Finding
-from core.ports.errors import RateLimitedError, SetupError
+from helpkin.adapters.discord.api import NO_INTENT, Api, RefusedError, refusals
+from helpkin.adapters.discord.invite import IN_CHANNEL, IN_FORUM, IN_HELP_CHANNEL, Permission, invite_url
+from helpkin.adapters.discord.settings import COPY_ID, DiscordSettings
+from helpkin.core.ports.checks import Finding
+from helpkin.core.ports.errors import RateLimitedError, SetupError
 
 
 class Inspection:

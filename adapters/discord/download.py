@@ -3,9 +3,9 @@
 import aiohttp
 from yarl import URL
 
-from adapters.downloads import read_at_most
-from core.ports.errors import UndeliverableError
-from core.state.events import Attachment
+from helpkin.adapters.downloads import read_at_most
+from helpkin.core.ports.errors import UndeliverableError
+from helpkin.core.state.events import Attachment
 
 _CDN = ("https://cdn.discordapp.com", "https://media.discordapp.net")
 

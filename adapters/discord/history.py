@@ -6,12 +6,12 @@ from functools import partial
 
 from discord.utils import time_snowflake
 
-from adapters.discord import translate
-from adapters.discord.api import Api, Json, RefusedError
-from adapters.discord.places import Place, Places
-from adapters.retrying import retried
-from core.state.events import Said
-from core.state.people import Address
+from helpkin.adapters.discord import translate
+from helpkin.adapters.discord.api import Api, Json, RefusedError
+from helpkin.adapters.discord.places import Place, Places
+from helpkin.adapters.retrying import retried
+from helpkin.core.state.events import Said
+from helpkin.core.state.people import Address
 
 PAGE = 100
 

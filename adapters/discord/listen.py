@@ -11,14 +11,14 @@ import structlog
 from discord import InteractionResponseType, InteractionType
 from discord.backoff import ExponentialBackoff
 
-from adapters.discord import render, translate
-from adapters.discord.api import BAD_TOKEN, NAME, NO_INTENT, Api, Json, RefusedError
-from adapters.discord.places import Places
-from adapters.discord.send import Sender
-from adapters.discord.settings import DiscordSettings
-from core.ports.errors import SetupError
-from core.ports.platform import Inbox
-from core.state.people import Person
+from helpkin.adapters.discord import render, translate
+from helpkin.adapters.discord.api import BAD_TOKEN, NAME, NO_INTENT, Api, Json, RefusedError
+from helpkin.adapters.discord.places import Places
+from helpkin.adapters.discord.send import Sender
+from helpkin.adapters.discord.settings import DiscordSettings
+from helpkin.core.ports.errors import SetupError
+from helpkin.core.ports.platform import Inbox
+from helpkin.core.state.people import Person
 
 log = structlog.get_logger()
 

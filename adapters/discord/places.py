@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import discord
 from discord import ChannelType
 
-from adapters.discord.api import NAME, Api, Json, RefusedError, refusals
-from core.state.people import Address
+from helpkin.adapters.discord.api import NAME, Api, Json, RefusedError, refusals
+from helpkin.core.state.people import Address
 
 _REMEMBERED = 10_000
 _THREADS = (ChannelType.public_thread, ChannelType.private_thread, ChannelType.news_thread)

@@ -3,21 +3,21 @@
 from collections.abc import AsyncIterator, Sequence
 from datetime import datetime
 
-from adapters.discord.api import NAME, Api
-from adapters.discord.check import Inspection
-from adapters.discord.download import download
-from adapters.discord.history import CatchUp
-from adapters.discord.listen import Listener
-from adapters.discord.places import Places
-from adapters.discord.send import Sender
-from adapters.discord.settings import DiscordSettings
-from adapters.discord.threads import Opener
-from core.ports.checks import Finding
-from core.ports.platform import Inbox
-from core.state.cards import Card
-from core.state.events import Attachment, Said
-from core.state.files import File
-from core.state.people import Address, Person
+from helpkin.adapters.discord.api import NAME, Api
+from helpkin.adapters.discord.check import Inspection
+from helpkin.adapters.discord.download import download
+from helpkin.adapters.discord.history import CatchUp
+from helpkin.adapters.discord.listen import Listener
+from helpkin.adapters.discord.places import Places
+from helpkin.adapters.discord.send import Sender
+from helpkin.adapters.discord.settings import DiscordSettings
+from helpkin.adapters.discord.threads import Opener
+from helpkin.core.ports.checks import Finding
+from helpkin.core.ports.platform import Inbox
+from helpkin.core.state.cards import Card
+from helpkin.core.state.events import Attachment, Said
+from helpkin.core.state.files import File
+from helpkin.core.state.people import Address, Person
 
 
 class Discord:

@@ -10,9 +10,9 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from adapters.markdown import is_safe_link, shorten, split, tidy
-from core.state.cards import Button, Card, Field, Form, Hyperlink, Mention
-from core.state.files import File
+from helpkin.adapters.markdown import is_safe_link, shorten, split, tidy
+from helpkin.core.state.cards import Button, Card, Field, Form, Hyperlink, Mention
+from helpkin.core.state.files import File
 
 Json = dict[str, Any]
 

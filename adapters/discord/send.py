@@ -9,13 +9,13 @@ from typing import Any
 import discord
 from discord import ChannelType
 
-from adapters.discord import render
-from adapters.discord.api import THREAD_ARCHIVED, THREAD_EXISTS, UNKNOWN_WEBHOOK, Api, Json, RefusedError
-from adapters.discord.history import PAGE
-from adapters.discord.places import Place, Places
-from core.state.cards import Card
-from core.state.files import File
-from core.state.people import Address
+from helpkin.adapters.discord import render
+from helpkin.adapters.discord.api import THREAD_ARCHIVED, THREAD_EXISTS, UNKNOWN_WEBHOOK, Api, Json, RefusedError
+from helpkin.adapters.discord.history import PAGE
+from helpkin.adapters.discord.places import Place, Places
+from helpkin.core.state.cards import Card
+from helpkin.core.state.files import File
+from helpkin.core.state.people import Address
 
 WEEK_IN_MINUTES = 10080
 _PAGES_TO_LOOK_BACK = 10

@@ -4,7 +4,7 @@ from typing import Annotated, Self
 
 from pydantic import AfterValidator, BeforeValidator, HttpUrl, WebsocketUrl, model_validator
 
-from core.state.rules import Section
+from helpkin.core.state.rules import Section
 
 COPY_ID = "turn on Developer Mode in Discord's advanced settings, then right-click it and choose Copy ID"
 

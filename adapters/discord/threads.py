@@ -5,14 +5,14 @@ from contextlib import suppress
 import structlog
 from discord import ChannelType
 
-from adapters.discord import render
-from adapters.discord.api import NAME_BLOCKED, Api, Json, RefusedError
-from adapters.discord.history import PAGE, active_threads
-from adapters.discord.places import Place, Places
-from adapters.discord.send import WEEK_IN_MINUTES, Sender
-from core.ports.errors import RateLimitedError
-from core.state.cards import Card
-from core.state.people import Address, Person
+from helpkin.adapters.discord import render
+from helpkin.adapters.discord.api import NAME_BLOCKED, Api, Json, RefusedError
+from helpkin.adapters.discord.history import PAGE, active_threads
+from helpkin.adapters.discord.places import Place, Places
+from helpkin.adapters.discord.send import WEEK_IN_MINUTES, Sender
+from helpkin.core.ports.errors import RateLimitedError
+from helpkin.core.state.cards import Card
+from helpkin.core.state.people import Address, Person
 
 log = structlog.get_logger()
 

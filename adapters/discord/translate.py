@@ -8,10 +8,10 @@ from datetime import datetime
 import discord
 from discord import MessageType
 
-from adapters.discord.api import NAME, Json
-from adapters.discord.places import Place
-from core.state.events import Amended, Attachment, Clicked, Commanded, Said
-from core.state.people import Address, Person
+from helpkin.adapters.discord.api import NAME, Json
+from helpkin.adapters.discord.places import Place
+from helpkin.core.state.events import Amended, Attachment, Clicked, Commanded, Said
+from helpkin.core.state.people import Address, Person
 
 _MARKUP = re.compile(
     r"<(?P<sign>@[!&]?|#)(?P<id>\d{1,20})>|<a?(?P<emoji>:\w+:)\d+>|<(?P<command>/[\w -]+):\d+>|<(?P<url>https?://[^\s<>]+)>"

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from core.ports.errors import SetupError
+from helpkin.core.ports.errors import SetupError
 
 _VARIABLE = re.compile(r"\$\{([A-Za-z_]\w*)(?::-([^}]*))?\}")
 _EXAMPLE = '{"mcpServers": {"orders": {"command": "python", "args": ["orders.py"]}}}'

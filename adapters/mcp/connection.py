@@ -12,8 +12,8 @@ from mcp.shared.exceptions import ConnectionClosedError, SessionNotFoundError
 from mcp.types import CallToolResult, Tool
 from pydantic import JsonValue
 
-from adapters.mcp.config import ServerConfig, StdioServer
-from core.ports.errors import NotSentError, UnavailableError
+from helpkin.adapters.mcp.config import ServerConfig, StdioServer
+from helpkin.core.ports.errors import NotSentError, UnavailableError
 
 log = structlog.get_logger()
 _TURNED_AWAY = (401, 403, 407, 429)

@@ -4,12 +4,12 @@ from collections.abc import Mapping
 
 from pydantic import JsonValue
 
-from adapters.mcp.results import RefusedError, Result, read, write
-from adapters.mcp.servers import Servers, check_server
-from core.ports.checks import Finding
-from core.ports.errors import UndeliverableError
-from core.state.base import Value
-from core.state.matter import Ticket
+from helpkin.adapters.mcp.results import RefusedError, Result, read, write
+from helpkin.adapters.mcp.servers import Servers, check_server
+from helpkin.core.ports.checks import Finding
+from helpkin.core.ports.errors import UndeliverableError
+from helpkin.core.state.base import Value
+from helpkin.core.state.matter import Ticket
 
 _TOOLS = ("create_ticket", "get_ticket", "list_tickets", "update_ticket", "escalate_ticket", "resolve_ticket")
 _GENERAL = "general-inquiry"

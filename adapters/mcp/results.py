@@ -7,11 +7,11 @@ from typing import Any, TypeVar
 from mcp.types import CallToolResult, TextContent
 from pydantic import BaseModel, ConfigDict, JsonValue, ValidationError
 
-from adapters.mcp.connection import Connection
-from core.ports.errors import UnavailableError
-from core.ports.services import ToolReply
-from core.step.views import clip
-from core.text.masking import mask
+from helpkin.adapters.mcp.connection import Connection
+from helpkin.core.ports.errors import UnavailableError
+from helpkin.core.ports.services import ToolReply
+from helpkin.core.step.views import clip
+from helpkin.core.text.masking import mask
 
 
 class Result(BaseModel):

@@ -11,13 +11,13 @@ from contextlib import suppress
 import structlog
 from pydantic import JsonValue
 
-from adapters.mcp.config import ServerConfig
-from adapters.mcp.connection import Connection
-from adapters.mcp.results import reply_of
-from core.ports.checks import Finding
-from core.ports.errors import NotSentError, SetupError
-from core.ports.model import ToolSpec
-from core.ports.services import ToolReply
+from helpkin.adapters.mcp.config import ServerConfig
+from helpkin.adapters.mcp.connection import Connection
+from helpkin.adapters.mcp.results import reply_of
+from helpkin.core.ports.checks import Finding
+from helpkin.core.ports.errors import NotSentError, SetupError
+from helpkin.core.ports.model import ToolSpec
+from helpkin.core.ports.services import ToolReply
 
 log = structlog.get_logger()
 _LONGEST_NAME = 64

@@ -7,14 +7,14 @@ from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field, StrictBool
 
-from adapters.mcp.results import RefusedError, Result, read, write
-from adapters.mcp.servers import Servers, check_server
-from core.ports.checks import Finding
-from core.ports.errors import NotSentError, UnavailableError
-from core.shop.records import Invoice, Item, Order, Service, Subscription
-from core.state.action import Action, Done, Rejected
-from core.state.money import BadAmountError, Money
-from core.state.people import Customer
+from helpkin.adapters.mcp.results import RefusedError, Result, read, write
+from helpkin.adapters.mcp.servers import Servers, check_server
+from helpkin.core.ports.checks import Finding
+from helpkin.core.ports.errors import NotSentError, UnavailableError
+from helpkin.core.shop.records import Invoice, Item, Order, Service, Subscription
+from helpkin.core.state.action import Action, Done, Rejected
+from helpkin.core.state.money import BadAmountError, Money
+from helpkin.core.state.people import Customer
 
 _TOOLS = ("lookup_customer", "get_order", "order_history", "refund")
 _PENDING = ("waiting", "pending", "processing", "running", "submitted")

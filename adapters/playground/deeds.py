@@ -4,13 +4,13 @@ from typing import Annotated, Literal
 
 from pydantic import Base64Bytes, Field
 
-from adapters.local import LOCAL, LocalChat, Message, RefusedError, command_in
-from adapters.playground.scene import Scene
-from adapters.playground.view import Json
-from core.state.base import Value, mint
-from core.state.cards import Button
-from core.state.files import File
-from core.state.people import Address, Person
+from helpkin.adapters.local import LOCAL, LocalChat, Message, RefusedError, command_in
+from helpkin.adapters.playground.scene import Scene
+from helpkin.adapters.playground.view import Json
+from helpkin.core.state.base import Value, mint
+from helpkin.core.state.cards import Button
+from helpkin.core.state.files import File
+from helpkin.core.state.people import Address, Person
 
 
 def _message(chat: LocalChat, message_id: str) -> Message:

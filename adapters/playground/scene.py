@@ -4,9 +4,9 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from adapters.local import RefusedError
-from core.state.journal import Turned
-from core.state.people import Person
+from helpkin.adapters.local import RefusedError
+from helpkin.core.state.journal import Turned
+from helpkin.core.state.people import Person
 
 Mode = Literal["claude", "guided", "fallback"]
 """`fallback` is guided mode although a key is set."""

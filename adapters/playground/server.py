@@ -9,13 +9,13 @@ from pathlib import Path
 from aiohttp import WSCloseCode, web
 from pydantic import TypeAdapter, ValidationError
 
-from adapters.local import LocalChat, Mailbox, RefusedError
-from adapters.playground.deeds import Deed
-from adapters.playground.guard import add_headers, only_own_page
-from adapters.playground.scene import Scene
-from adapters.playground.view import page_view
-from core.ports.errors import SetupError
-from core.state.files import IMAGES
+from helpkin.adapters.local import LocalChat, Mailbox, RefusedError
+from helpkin.adapters.playground.deeds import Deed
+from helpkin.adapters.playground.guard import add_headers, only_own_page
+from helpkin.adapters.playground.scene import Scene
+from helpkin.adapters.playground.view import page_view
+from helpkin.core.ports.errors import SetupError
+from helpkin.core.state.files import IMAGES
 
 _PAGE = Path(__file__).with_name("page")
 # Spelled out, since some systems' tables call a script plain text, and the browser would then refuse it.

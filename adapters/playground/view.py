@@ -6,11 +6,11 @@ from typing import Any
 
 from markdown_it import MarkdownIt
 
-from adapters.local import LOCAL, LocalChat, Mailbox, Message
-from adapters.playground.scene import Scene
-from core.state.files import IMAGES
-from core.state.journal import Turned
-from core.text.markup import Parser
+from helpkin.adapters.local import LOCAL, LocalChat, Mailbox, Message
+from helpkin.adapters.playground.scene import Scene
+from helpkin.core.state.files import IMAGES
+from helpkin.core.state.journal import Turned
+from helpkin.core.text.markup import Parser
 
 Json = dict[str, Any]
 

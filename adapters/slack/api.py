@@ -12,10 +12,10 @@ from slack_sdk.errors import SlackApiError
 from slack_sdk.web.async_client import AsyncWebClient
 from slack_sdk.web.async_slack_response import AsyncSlackResponse
 
-from adapters.proxy import client_session
-from adapters.retrying import retried
-from core.ports.errors import RateLimitedError, SetupError, UndeliverableError
-from core.state.people import Address
+from helpkin.adapters.proxy import client_session
+from helpkin.adapters.retrying import retried
+from helpkin.core.ports.errors import RateLimitedError, SetupError, UndeliverableError
+from helpkin.core.state.people import Address
 
 Json = dict[str, Any]
 T = TypeVar("T")

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import aiohttp
 
-from adapters.slack.api import SCOPE_FIX, Api, Json, RefusedError, patiently
-from adapters.slack.settings import SlackSettings
-from core.ports.checks import Finding
-from core.ports.errors import SetupError
+from helpkin.adapters.slack.api import SCOPE_FIX, Api, Json, RefusedError, patiently
+from helpkin.adapters.slack.settings import SlackSettings
+from helpkin.core.ports.checks import Finding
+from helpkin.core.ports.errors import SetupError
 
 SCOPES = {
     "channels:history": "read public channels",

@@ -11,9 +11,9 @@ from typing import Generic, Literal, TypeVar
 import aiohttp
 import structlog
 
-from adapters.slack.api import PLATFORM, Api, Json, RefusedError
-from core.ports.errors import SetupError
-from core.state.people import Person
+from helpkin.adapters.slack.api import PLATFORM, Api, Json, RefusedError
+from helpkin.core.ports.errors import SetupError
+from helpkin.core.state.people import Person
 
 T = TypeVar("T")
 log = structlog.get_logger()

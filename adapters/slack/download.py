@@ -3,10 +3,10 @@
 import aiohttp
 from yarl import URL
 
-from adapters.downloads import read_at_most
-from adapters.slack.api import SCOPE_FIX, Api, raise_for_status
-from core.ports.errors import UndeliverableError
-from core.state.events import Attachment
+from helpkin.adapters.downloads import read_at_most
+from helpkin.adapters.slack.api import SCOPE_FIX, Api, raise_for_status
+from helpkin.core.ports.errors import UndeliverableError
+from helpkin.core.state.events import Attachment
 
 _FILE_HOSTS = ("files.slack.com", "files-origin.slack.com", "files.slack-gov.com")
 _MOST_REDIRECTS = 3

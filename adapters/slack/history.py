@@ -6,12 +6,12 @@ from functools import partial
 
 import structlog
 
-from adapters.retrying import retried
-from adapters.slack.api import OUT_OF_CHANNEL, Api, Json, RefusedError
-from adapters.slack.strays import Strays
-from adapters.slack.translate import Translator
-from core.state.events import Said
-from core.state.people import Address
+from helpkin.adapters.retrying import retried
+from helpkin.adapters.slack.api import OUT_OF_CHANNEL, Api, Json, RefusedError
+from helpkin.adapters.slack.strays import Strays
+from helpkin.adapters.slack.translate import Translator
+from helpkin.core.state.events import Said
+from helpkin.core.state.people import Address
 
 log = structlog.get_logger()
 

@@ -13,15 +13,15 @@ from slack_bolt.request.async_request import AsyncBoltRequest
 from slack_sdk.socket_mode.aiohttp import SocketModeClient
 from slack_sdk.socket_mode.request import SocketModeRequest
 
-from adapters.proxy import client_session
-from adapters.slack import render
-from adapters.slack.api import LIBRARY_LOG, PLATFORM, Api, Json
-from adapters.slack.replies import Origin
-from adapters.slack.strays import Strays
-from adapters.slack.translate import Translator
-from core.ports.errors import RateLimitedError, SetupError, UndeliverableError
-from core.ports.platform import Inbox
-from core.state.events import Incoming, Said
+from helpkin.adapters.proxy import client_session
+from helpkin.adapters.slack import render
+from helpkin.adapters.slack.api import LIBRARY_LOG, PLATFORM, Api, Json
+from helpkin.adapters.slack.replies import Origin
+from helpkin.adapters.slack.strays import Strays
+from helpkin.adapters.slack.translate import Translator
+from helpkin.core.ports.errors import RateLimitedError, SetupError, UndeliverableError
+from helpkin.core.ports.platform import Inbox
+from helpkin.core.state.events import Incoming, Said
 
 log = structlog.get_logger()
 

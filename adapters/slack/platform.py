@@ -4,23 +4,23 @@ import asyncio
 from collections.abc import AsyncIterator, Iterable, Sequence
 from datetime import datetime
 
-from adapters.slack.api import PLATFORM, Api
-from adapters.slack.check import Checker
-from adapters.slack.directory import Directory
-from adapters.slack.download import download
-from adapters.slack.history import History
-from adapters.slack.listen import Listener
-from adapters.slack.replies import Reply
-from adapters.slack.send import Sender
-from adapters.slack.settings import SlackSettings
-from adapters.slack.strays import Strays
-from adapters.slack.translate import Translator
-from core.ports.checks import Finding
-from core.ports.platform import Inbox
-from core.state.cards import Card
-from core.state.events import Attachment, Said
-from core.state.files import File
-from core.state.people import Address, Person
+from helpkin.adapters.slack.api import PLATFORM, Api
+from helpkin.adapters.slack.check import Checker
+from helpkin.adapters.slack.directory import Directory
+from helpkin.adapters.slack.download import download
+from helpkin.adapters.slack.history import History
+from helpkin.adapters.slack.listen import Listener
+from helpkin.adapters.slack.replies import Reply
+from helpkin.adapters.slack.send import Sender
+from helpkin.adapters.slack.settings import SlackSettings
+from helpkin.adapters.slack.strays import Strays
+from helpkin.adapters.slack.translate import Translator
+from helpkin.core.ports.checks import Finding
+from helpkin.core.ports.platform import Inbox
+from helpkin.core.state.cards import Card
+from helpkin.core.state.events import Attachment, Said
+from helpkin.core.state.files import File
+from helpkin.core.state.people import Address, Person
 
 
 class Slack:

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from typing import Any
 from urllib.parse import quote
 
-from adapters.markdown import is_safe_link, shorten, split, tidy
-from core.state.cards import Button, Card, Field, Form, Hyperlink
-from core.text.markup import unmarked
+from helpkin.adapters.markdown import is_safe_link, shorten, split, tidy
+from helpkin.core.state.cards import Button, Card, Field, Form, Hyperlink
+from helpkin.core.text.markup import unmarked
 
 Json = dict[str, Any]
 

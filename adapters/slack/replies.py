@@ -1,7 +1,7 @@
 """What is kept of a click or a command, so that it can be answered later."""
 
-from core.state.base import Value
-from core.state.people import Address
+from helpkin.core.state.base import Value
+from helpkin.core.state.people import Address
 
 
 class Reply(Value):

@@ -4,14 +4,14 @@ import time
 from collections.abc import AsyncIterator
 from functools import partial
 
-from adapters.slack import render
-from adapters.slack.api import Api, Json, RefusedError, answer, patiently, raise_for_status
-from adapters.slack.directory import Directory
-from adapters.slack.replies import Reply
-from core.ports.errors import UndeliverableError
-from core.state.cards import Card
-from core.state.files import File
-from core.state.people import Address
+from helpkin.adapters.slack import render
+from helpkin.adapters.slack.api import Api, Json, RefusedError, answer, patiently, raise_for_status
+from helpkin.adapters.slack.directory import Directory
+from helpkin.adapters.slack.replies import Reply
+from helpkin.core.ports.errors import UndeliverableError
+from helpkin.core.state.cards import Card
+from helpkin.core.state.files import File
+from helpkin.core.state.people import Address
 
 _POST = "helpkin_post"
 _NO_PREVIEWS = {"unfurl_links": False, "unfurl_media": False}

@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from core.state.rules import Section
+from helpkin.core.state.rules import Section
 
 
 class SlackSettings(Section):

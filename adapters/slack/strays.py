@@ -2,7 +2,7 @@
 
 from collections import deque
 
-from core.state.events import Said
+from helpkin.core.state.events import Said
 
 _REMEMBERED = 1000
 

@@ -3,12 +3,12 @@
 import asyncio
 from datetime import UTC, datetime
 
-from adapters.slack.api import Api, Json, RefusedError, patiently
-from adapters.slack.directory import Directory, IfLate
-from adapters.slack.markup import mentioned, readable
-from adapters.slack.render import ANSWER
-from adapters.slack.replies import Origin, Reply
-from core.state.events import Amended, Attachment, Clicked, Commanded, Incoming, Said
+from helpkin.adapters.slack.api import Api, Json, RefusedError, patiently
+from helpkin.adapters.slack.directory import Directory, IfLate
+from helpkin.adapters.slack.markup import mentioned, readable
+from helpkin.adapters.slack.render import ANSWER
+from helpkin.adapters.slack.replies import Origin, Reply
+from helpkin.core.state.events import Amended, Attachment, Clicked, Commanded, Incoming, Said
 
 _WRITTEN_BY_PEOPLE = (None, "file_share", "thread_broadcast", "me_message")
 _MOST_NAMES = 20

@@ -8,9 +8,9 @@ from functools import cache, lru_cache
 
 from babel.numbers import get_currency_precision, list_currencies
 
-from adapters.spreadsheets.problems import BadCellError
-from adapters.spreadsheets.text import Cell, text_of
-from core.state.money import BadAmountError, Money
+from helpkin.adapters.spreadsheets.problems import BadCellError
+from helpkin.adapters.spreadsheets.text import Cell, text_of
+from helpkin.core.state.money import BadAmountError, Money
 
 _SIGNS = {
     "$": "USD CAD AUD NZD SGD HKD MXN ARS CLP COP TWD",

@@ -6,14 +6,14 @@ from datetime import date
 from functools import cache
 from typing import TypeVar
 
-from adapters.spreadsheets.amounts import Amount, currencies_meant, point_shown
-from adapters.spreadsheets.columns import AMOUNT_FIELDS, DATE_FIELDS, split_title
-from adapters.spreadsheets.dates import DateOrder, order_shown, read_date
-from adapters.spreadsheets.problems import BadCellError
-from adapters.spreadsheets.table import Row, Table
-from adapters.spreadsheets.text import Cell, text_of, word
-from core.state.money import Money
-from core.step.views import clip
+from helpkin.adapters.spreadsheets.amounts import Amount, currencies_meant, point_shown
+from helpkin.adapters.spreadsheets.columns import AMOUNT_FIELDS, DATE_FIELDS, split_title
+from helpkin.adapters.spreadsheets.dates import DateOrder, order_shown, read_date
+from helpkin.adapters.spreadsheets.problems import BadCellError
+from helpkin.adapters.spreadsheets.table import Row, Table
+from helpkin.adapters.spreadsheets.text import Cell, text_of, word
+from helpkin.core.state.money import Money
+from helpkin.core.step.views import clip
 
 T = TypeVar("T")
 

@@ -4,8 +4,8 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from adapters.spreadsheets.amounts import currencies_meant
-from adapters.spreadsheets.text import Cell, word
+from helpkin.adapters.spreadsheets.amounts import currencies_meant
+from helpkin.adapters.spreadsheets.text import Cell, word
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from datetime import UTC, date, datetime, timedelta
 from typing import Literal
 
-from adapters.spreadsheets.problems import BadCellError
-from adapters.spreadsheets.text import Cell, text_of
+from helpkin.adapters.spreadsheets.problems import BadCellError
+from helpkin.adapters.spreadsheets.text import Cell, text_of
 
 DateOrder = Literal["dmy", "mdy"]
 

@@ -5,16 +5,16 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from adapters.spreadsheets import records
-from adapters.spreadsheets.cells import BadRowError, Cells
-from adapters.spreadsheets.columns import CUSTOMERS, DATE_FIELDS, INVOICES, ORDERS
-from adapters.spreadsheets.dates import DateOrder
-from adapters.spreadsheets.problems import MOST_PROBLEMS, BadFileError, refuse
-from adapters.spreadsheets.records import ITEM_FIELDS, Owners
-from adapters.spreadsheets.table import Row, Table, read_table
-from adapters.spreadsheets.text import text_of
-from core.shop.records import Invoice, Order
-from core.state.people import Customer
+from helpkin.adapters.spreadsheets import records
+from helpkin.adapters.spreadsheets.cells import BadRowError, Cells
+from helpkin.adapters.spreadsheets.columns import CUSTOMERS, DATE_FIELDS, INVOICES, ORDERS
+from helpkin.adapters.spreadsheets.dates import DateOrder
+from helpkin.adapters.spreadsheets.problems import MOST_PROBLEMS, BadFileError, refuse
+from helpkin.adapters.spreadsheets.records import ITEM_FIELDS, Owners
+from helpkin.adapters.spreadsheets.table import Row, Table, read_table
+from helpkin.adapters.spreadsheets.text import text_of
+from helpkin.core.shop.records import Invoice, Order
+from helpkin.core.state.people import Customer
 
 Kind = Literal["customers", "orders", "invoices"]
 Record = Customer | Order | Invoice

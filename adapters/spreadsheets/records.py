@@ -5,13 +5,13 @@ import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 
-from adapters.spreadsheets import statuses
-from adapters.spreadsheets.cells import Cells
-from adapters.spreadsheets.table import Row
-from adapters.spreadsheets.text import UNKNOWN, word
-from core.shop.records import Invoice, Item, Order
-from core.state.money import Money
-from core.state.people import Customer
+from helpkin.adapters.spreadsheets import statuses
+from helpkin.adapters.spreadsheets.cells import Cells
+from helpkin.adapters.spreadsheets.table import Row
+from helpkin.adapters.spreadsheets.text import UNKNOWN, word
+from helpkin.core.shop.records import Invoice, Item, Order
+from helpkin.core.state.money import Money
+from helpkin.core.state.people import Customer
 
 ITEM_FIELDS = ("sku", "item", "name", "quantity", "price", "carrier", "tracking")
 """These may differ between the rows of one order."""

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
-from adapters.spreadsheets.columns import AMOUNT_FIELDS, Layout
-from adapters.spreadsheets.files import HEADER_WITHIN, Grid, grids
-from adapters.spreadsheets.problems import BadFileError
-from adapters.spreadsheets.text import Cell, text_of, word
+from helpkin.adapters.spreadsheets.columns import AMOUNT_FIELDS, Layout
+from helpkin.adapters.spreadsheets.files import HEADER_WITHIN, Grid, grids
+from helpkin.adapters.spreadsheets.problems import BadFileError
+from helpkin.adapters.spreadsheets.text import Cell, text_of, word
 
 MOST_ROWS = 500_000
 _TOTALS = {"total", "totals", "grandtotal", "subtotal", "sum", "summe", "gesamt", "totaal", "totale"}

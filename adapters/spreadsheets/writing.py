@@ -7,9 +7,9 @@ from datetime import date
 from decimal import Decimal
 from typing import TextIO
 
-from adapters.spreadsheets.text import UNKNOWN, guarded
-from core.shop.records import Invoice, Order
-from core.state.people import Customer
+from helpkin.adapters.spreadsheets.text import UNKNOWN, guarded
+from helpkin.core.shop.records import Invoice, Order
+from helpkin.core.state.people import Customer
 
 Field = str | int | bool | Decimal | date | None
 Fields = Mapping[str, Field]

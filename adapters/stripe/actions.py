@@ -5,11 +5,11 @@ from typing import Protocol, TypeVar
 
 import stripe
 
-from adapters.stripe import amounts, payments
-from adapters.stripe.api import PAGE, Api, every, every_of_customer, explain, id_of, unless_missing
-from adapters.stripe.subscriptions import ENDED
-from core.ports.errors import UnavailableError
-from core.state.action import Action, Done, Rejected
+from helpkin.adapters.stripe import amounts, payments
+from helpkin.adapters.stripe.api import PAGE, Api, every, every_of_customer, explain, id_of, unless_missing
+from helpkin.adapters.stripe.subscriptions import ENDED
+from helpkin.core.ports.errors import UnavailableError
+from helpkin.core.state.action import Action, Done, Rejected
 
 _TAG = "helpkin_action"
 T = TypeVar("T", bound=stripe.StripeObject)

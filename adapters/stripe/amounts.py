@@ -4,7 +4,7 @@ from decimal import ROUND_CEILING, ROUND_FLOOR, Decimal
 
 from babel.numbers import get_currency_precision
 
-from core.state.money import Money
+from helpkin.core.state.money import Money
 
 # Stripe lists UGX here too, but its special cases say that UGX, like ISK, is still sent with two decimals.
 _DECIMALS = {

@@ -12,9 +12,9 @@ import aiohttp
 import stripe
 from yarl import URL
 
-from adapters.proxy import proxy_for
-from adapters.retrying import retried
-from core.ports.errors import UnavailableError
+from helpkin.adapters.proxy import proxy_for
+from helpkin.adapters.retrying import retried
+from helpkin.core.ports.errors import UnavailableError
 
 PAGE = 100
 T = TypeVar("T", bound=stripe.StripeObject)

@@ -5,9 +5,9 @@ from collections.abc import Awaitable
 
 import stripe
 
-from adapters.stripe.api import Api, explain
-from core.ports.checks import Finding
-from core.ports.errors import UnavailableError
+from helpkin.adapters.stripe.api import Api, explain
+from helpkin.core.ports.checks import Finding
+from helpkin.core.ports.errors import UnavailableError
 
 
 async def check(api: Api) -> list[Finding]:

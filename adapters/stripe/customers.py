@@ -5,8 +5,8 @@ import time
 
 import stripe
 
-from adapters.stripe.api import PAGE, Api, every, unless_missing
-from core.state.people import Customer
+from helpkin.adapters.stripe.api import PAGE, Api, every, unless_missing
+from helpkin.core.state.people import Customer
 
 _SEARCH_LAG_SECONDS = 3600
 

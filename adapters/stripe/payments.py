@@ -11,9 +11,9 @@ from typing import Literal
 
 import stripe
 
-from adapters.stripe import amounts
-from adapters.stripe.api import PAGE, Api, day, every, every_of_customer, id_of
-from core.shop.records import Invoice
+from helpkin.adapters.stripe import amounts
+from helpkin.adapters.stripe.api import PAGE, Api, day, every, every_of_customer, id_of
+from helpkin.core.shop.records import Invoice
 
 NOT_PAID_OUT = ("failed", "canceled")
 """The statuses of a refund that gave nothing back, and never will."""

@@ -6,14 +6,14 @@ from datetime import tzinfo
 
 import stripe
 
-from adapters.stripe import checks, customers, payments, subscriptions
-from adapters.stripe.actions import KINDS
-from adapters.stripe.api import Api
-from core.ports.checks import Finding
-from core.ports.errors import SetupError
-from core.shop.records import Invoice, Order, Service, Subscription
-from core.state.action import Action, Done, Rejected
-from core.state.people import Customer
+from helpkin.adapters.stripe import checks, customers, payments, subscriptions
+from helpkin.adapters.stripe.actions import KINDS
+from helpkin.adapters.stripe.api import Api
+from helpkin.core.ports.checks import Finding
+from helpkin.core.ports.errors import SetupError
+from helpkin.core.shop.records import Invoice, Order, Service, Subscription
+from helpkin.core.state.action import Action, Done, Rejected
+from helpkin.core.state.people import Customer
 
 
 class StripeShop:

@@ -5,10 +5,10 @@ from datetime import tzinfo
 
 import stripe
 
-from adapters.stripe import amounts
-from adapters.stripe.api import PAGE, Api, day, every, every_of_customer, id_of
-from core.shop.records import Subscription
-from core.state.money import Money
+from helpkin.adapters.stripe import amounts
+from helpkin.adapters.stripe.api import PAGE, Api, day, every, every_of_customer, id_of
+from helpkin.core.shop.records import Subscription
+from helpkin.core.state.money import Money
 
 ENDED = ("canceled", "incomplete_expired")
 

@@ -14,9 +14,9 @@ from benchmarks.alone.history import give_history
 from benchmarks.alone.site import Gauge, Site, site_in
 from benchmarks.alone.visitor import Visitor
 from benchmarks.compare.backend import Backend
-from core.state.people import Customer
-from storage.database import Database
-from storage.sample import JANE
+from helpkin.core.state.people import Customer
+from helpkin.storage.database import Database
+from helpkin.storage.sample import JANE
 from tests.standins.stage import Actor
 
 MOST_MILLISECONDS, MOST_MEGABYTES = 25, 350

@@ -17,9 +17,9 @@ from benchmarks.alone.history import give_history
 from benchmarks.alone.site import site_in
 from benchmarks.alone.visitor import FOLLOW_UPS, OPENERS
 from benchmarks.compare.mix import cases
-from core.state.conversation import DESK
-from storage.database import Database
-from storage.tables import conversations
+from helpkin.core.state.conversation import DESK
+from helpkin.storage.database import Database
+from helpkin.storage.tables import conversations
 from tests.process.rig import HELPKIN, Installation
 
 _SMALL = {"stored": 100, "rows": 100, "articles": 5}

@@ -7,8 +7,8 @@ from typing import Any
 
 import structlog
 
-from bots.cli import main
-from storage.database import Database, Mode
+from helpkin.bots.cli import main
+from helpkin.storage.database import Database, Mode
 
 
 def count_transactions() -> None:

@@ -14,7 +14,7 @@ from typing import Any
 import aiohttp
 
 from benchmarks.alone.site import Site
-from core.state.people import Address
+from helpkin.core.state.people import Address
 from tests.standins.playground import _words
 from tests.standins.stage import DESK, Actor, Shown, Stage, until
 

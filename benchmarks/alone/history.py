@@ -10,15 +10,15 @@ from sqlalchemy import Table, insert, text
 
 from benchmarks.compare.mix import cases
 from benchmarks.report import DAYS, case, chance
-from core.state.action import Action
-from core.state.base import mint
-from core.state.conversation import Conversation
-from core.state.journal import Answered, Entry, Heard, Told, Turned, Usage
-from core.state.matter import Matter, Ticket
-from core.state.people import Address
-from storage import entities, tables
-from storage.database import Database
-from storage.transaction import Tx
+from helpkin.core.state.action import Action
+from helpkin.core.state.base import mint
+from helpkin.core.state.conversation import Conversation
+from helpkin.core.state.journal import Answered, Entry, Heard, Told, Turned, Usage
+from helpkin.core.state.matter import Matter, Ticket
+from helpkin.core.state.people import Address
+from helpkin.storage import entities, tables
+from helpkin.storage.database import Database
+from helpkin.storage.transaction import Tx
 
 _ORIGINALS = 1000
 _MARK = "COPY"

@@ -11,7 +11,7 @@ from benchmarks.alone.doors import Door, Post
 from benchmarks.alone.site import TimedClaude
 from benchmarks.chaos.people import RECEIPT
 from benchmarks.compare.mix import DUPLICATE, cases
-from core.state.people import Address
+from helpkin.core.state.people import Address
 from tests.standins.stage import Actor, until
 
 OPENERS = [text for text, case in cases().items() if case.query and text in case.wordings]

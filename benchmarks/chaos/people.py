@@ -10,7 +10,7 @@ from typing import TypeVar
 
 from benchmarks.chaos.model import ANSWER, TAG
 from benchmarks.chaos.weather import Weather
-from core.state.people import Address
+from helpkin.core.state.people import Address
 from tests.standins.discord import DiscordStage
 from tests.standins.mail import Mailbox
 from tests.standins.slack import SlackStage

@@ -6,14 +6,14 @@ from typing import Any
 
 
 def without_deduplication() -> None:
-    from storage import inbox
+    from helpkin.storage import inbox
 
     add = inbox.add
     inbox.add = lambda tx, key, *rest: add(tx, f"{key}:{uuid.uuid4()}", *rest)
 
 
 def without_looking() -> None:
-    from adapters.slack.send import Sender
+    from helpkin.adapters.slack.send import Sender
 
     async def nothing(*_: Any) -> dict[int, str]:
         return {}
@@ -24,7 +24,7 @@ def without_looking() -> None:
 PATCHES = {"deduplication": without_deduplication, "looking": without_looking}
 
 if __name__ == "__main__":
-    from bots.cli import main
+    from helpkin.bots.cli import main
 
     PATCHES[sys.argv.pop(1)]()
     main()

@@ -15,8 +15,8 @@ from benchmarks.chaos.model import play
 from benchmarks.chaos.people import MOVES, Customer, Town
 from benchmarks.chaos.sabotage import PATCHES
 from benchmarks.chaos.weather import Weather
-from storage.database import Database
-from storage.reading import all_actions, parked, workload
+from helpkin.storage.database import Database
+from helpkin.storage.reading import all_actions, parked, workload
 from tests.process.rig import HELPKIN, Installation, Process
 from tests.standins import stripe_api
 from tests.standins.claude import ClaudeApi

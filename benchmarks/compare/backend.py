@@ -5,12 +5,12 @@ from collections import defaultdict
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
-from core.state.action import Action, Done, Rejected
-from core.state.base import mint
-from core.state.people import Customer
-from storage.database import Database
-from storage.records import Record, StoredShop, save_samples
-from storage.sample import JANE, load_sample
+from helpkin.core.state.action import Action, Done, Rejected
+from helpkin.core.state.base import mint
+from helpkin.core.state.people import Customer
+from helpkin.storage.database import Database
+from helpkin.storage.records import Record, StoredShop, save_samples
+from helpkin.storage.sample import JANE, load_sample
 
 
 @dataclass(frozen=True)

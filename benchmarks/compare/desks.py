@@ -5,14 +5,14 @@ from dataclasses import asdict
 from typing import Any
 
 from benchmarks.compare.roster import Member, Roster, Tool
-from bots.agent_files import common_instructions
-from bots.folder import Folder
-from bots.outside import Outside
-from bots.settings import Settings
-from bots.wiring import SystemClock, team_of, trade_of
-from core.agents.controls import TRANSFER
-from core.ports.model import ToolSpec
-from storage.database import Database
+from helpkin.bots.agent_files import common_instructions
+from helpkin.bots.folder import Folder
+from helpkin.bots.outside import Outside
+from helpkin.bots.settings import Settings
+from helpkin.bots.wiring import SystemClock, team_of, trade_of
+from helpkin.core.agents.controls import TRANSFER
+from helpkin.core.ports.model import ToolSpec
+from helpkin.storage.database import Database
 
 # These still apply to every message. They are raised because a run packs a busy month into a minute.
 _LIMITS = {

@@ -9,7 +9,7 @@ from typing import Any, Protocol
 
 from benchmarks.compare.backend import Backend
 from benchmarks.compare.mix import PERSON, Case, Visit, cases
-from core.state.people import Customer
+from helpkin.core.state.people import Customer
 
 TAKE_OVER = "Take over"
 _PATIENCE = 60

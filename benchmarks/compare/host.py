@@ -18,15 +18,15 @@ from pydantic import BaseModel
 from benchmarks.compare.guests import TAKE_OVER, Guest, Shown
 from benchmarks.compare.roster import Tool
 from benchmarks.compare.site import Site
-from bots.agent_files import BUILT_IN
-from bots.knowledge import open_knowledge
-from core.agents.briefing import as_json, shown
-from core.knowledge.rules import KnowledgeRules
-from core.ports.knowledge import Knowledge
-from core.state.action import Action
-from core.state.base import mint
-from core.state.money import Money
-from core.state.people import Customer, Person
+from helpkin.bots.agent_files import BUILT_IN
+from helpkin.bots.knowledge import open_knowledge
+from helpkin.core.agents.briefing import as_json, shown
+from helpkin.core.knowledge.rules import KnowledgeRules
+from helpkin.core.ports.knowledge import Knowledge
+from helpkin.core.state.action import Action
+from helpkin.core.state.base import mint
+from helpkin.core.state.money import Money
+from helpkin.core.state.people import Customer, Person
 
 MAX_TOKENS = 6000
 ESCALATE = "escalate_to_human"

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any
 
-from adapters.claude.prices import cost
 from benchmarks.compare.mix import Case, cases, thanks
-from core.state.journal import Usage
+from helpkin.adapters.claude.prices import cost
+from helpkin.core.state.journal import Usage
 from tests.standins.claude import Asked, ClaudeApi, Reply, use
 from tests.standins.claude_rules import Json, blocks_of
 

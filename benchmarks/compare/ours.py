@@ -5,16 +5,16 @@ import re
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
-from adapters.local import LOCAL, LocalChat, Message
 from benchmarks.compare.desks import folder_of
 from benchmarks.compare.guests import Guest, Shown
 from benchmarks.compare.site import Site
-from bots.cast import STAFF_MEMBER
-from bots.outside import Outside, add_claude
-from bots.wiring import wired
-from core.desk.desk import Desk
-from core.state.cards import Card
-from core.state.people import Address, Person
+from helpkin.adapters.local import LOCAL, LocalChat, Message
+from helpkin.bots.cast import STAFF_MEMBER
+from helpkin.bots.outside import Outside, add_claude
+from helpkin.bots.wiring import wired
+from helpkin.core.desk.desk import Desk
+from helpkin.core.state.cards import Card
+from helpkin.core.state.people import Address, Person
 
 
 class Chat(LocalChat):

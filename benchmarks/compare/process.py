@@ -20,8 +20,8 @@ from benchmarks.compare.guests import Contender, Guest
 from benchmarks.compare.mix import Visit
 from benchmarks.compare.roster import Roster
 from benchmarks.compare.site import Site
-from bots.logs import set_up_logs
-from storage.database import Database
+from helpkin.bots.logs import set_up_logs
+from helpkin.storage.database import Database
 
 _PROFILED = 45
 

@@ -4,7 +4,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from core.ports.model import Effort
+from helpkin.core.ports.model import Effort
 
 
 class Tool(BaseModel):

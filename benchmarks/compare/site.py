@@ -5,7 +5,7 @@ from pathlib import Path
 
 from benchmarks.compare.backend import Backend
 from benchmarks.compare.roster import Roster
-from storage.database import Database
+from helpkin.storage.database import Database
 
 
 @dataclass(frozen=True)

@@ -8,10 +8,10 @@ from collections.abc import Sequence
 from contextlib import AsyncExitStack
 from pathlib import Path
 
-from bots.folder import read_folder
-from bots.knowledge import open_knowledge
-from core.ports.knowledge import Article, Example
-from storage.database import Database
+from helpkin.bots.folder import read_folder
+from helpkin.bots.knowledge import open_knowledge
+from helpkin.core.ports.knowledge import Article, Example
+from helpkin.storage.database import Database
 
 
 def ask(desk: Path, question: str, as_json: bool) -> None:

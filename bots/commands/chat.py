@@ -7,12 +7,12 @@ from pathlib import Path
 
 from rich.console import Console
 
-from adapters.local import LocalChat
-from adapters.terminal import Terminal, lines_of
-from bots.cast import ROLES, STAFF_MEMBER
-from bots.commands.run import until_stopped
-from bots.folder import Folder, rehearsal_folder
-from bots.wiring import rehearsal
+from helpkin.adapters.local import LocalChat
+from helpkin.adapters.terminal import Terminal, lines_of
+from helpkin.bots.cast import ROLES, STAFF_MEMBER
+from helpkin.bots.commands.run import until_stopped
+from helpkin.bots.folder import Folder, rehearsal_folder
+from helpkin.bots.wiring import rehearsal
 
 _GUIDED = "Guided mode is answering, without a language model. Set ANTHROPIC_API_KEY to talk to Claude."
 

@@ -7,17 +7,17 @@ from pathlib import Path
 
 import typer
 
-from adapters.local import LocalChat, Mailbox
-from adapters.playground.scene import Mode, Scene
-from adapters.playground.server import Playground
-from bots.cast import ROLES, STAFF_MEMBER
-from bots.commands.run import until_stopped
-from bots.folder import Folder, rehearsal_folder
-from bots.wiring import rehearsal
-from core.ports.store import Store
-from core.state.board import BOARD, Board
-from core.state.conversation import Conversation
-from core.state.journal import Turned
+from helpkin.adapters.local import LocalChat, Mailbox
+from helpkin.adapters.playground.scene import Mode, Scene
+from helpkin.adapters.playground.server import Playground
+from helpkin.bots.cast import ROLES, STAFF_MEMBER
+from helpkin.bots.commands.run import until_stopped
+from helpkin.bots.folder import Folder, rehearsal_folder
+from helpkin.bots.wiring import rehearsal
+from helpkin.core.ports.store import Store
+from helpkin.core.state.board import BOARD, Board
+from helpkin.core.state.conversation import Conversation
+from helpkin.core.state.journal import Turned
 
 
 def demo(desk: Path, kind: str | None, port: int, browser: bool) -> None:

@@ -14,22 +14,22 @@ from pathlib import Path
 
 from sqlalchemy.exc import DBAPIError
 
-from adapters.discord.invite import invite_url
-from adapters.documents import find_documents, read_files
-from bots.folder import SETTINGS, Folder, read_folder
-from bots.outside import Outside, add_back_ends, add_claude
-from bots.platforms import chat_platform, check_staffing, platform_names
-from bots.template_files import read_templates
-from bots.variables import VARIABLES
-from bots.wiring import SystemClock, team_of, trade_of
-from core.ports.checks import Finding
-from core.ports.errors import SetupError
-from core.state.people import Customer
-from storage import engines
-from storage.database import Database
-from storage.reading import Parked, parked
-from storage.records import all_records
-from storage.writability import try_write
+from helpkin.adapters.discord.invite import invite_url
+from helpkin.adapters.documents import find_documents, read_files
+from helpkin.bots.folder import SETTINGS, Folder, read_folder
+from helpkin.bots.outside import Outside, add_back_ends, add_claude
+from helpkin.bots.platforms import chat_platform, check_staffing, platform_names
+from helpkin.bots.template_files import read_templates
+from helpkin.bots.variables import VARIABLES
+from helpkin.bots.wiring import SystemClock, team_of, trade_of
+from helpkin.core.ports.checks import Finding
+from helpkin.core.ports.errors import SetupError
+from helpkin.core.state.people import Customer
+from helpkin.storage import engines
+from helpkin.storage.database import Database
+from helpkin.storage.reading import Parked, parked
+from helpkin.storage.records import all_records
+from helpkin.storage.writability import try_write
 
 _FAILED_CHECK, _WRONG_SETTINGS = 1, 2
 _PARKED_SHOWN = 10
@@ -145,7 +145,7 @@ async def _team(folder: Folder, outside: Outside, report: _Report) -> None:
 
 def _invite(outside: Outside, report: _Report) -> None:
     if discord := outside.platforms.get("discord"):
-        from adapters.discord.platform import Discord
+        from helpkin.adapters.discord.platform import Discord
 
         if isinstance(discord, Discord) and (application := discord.api.client.application):
             report.advise("Discord invite link", invite_url(application.id))

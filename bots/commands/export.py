@@ -8,18 +8,18 @@ from decimal import Decimal
 from pathlib import Path
 from typing import TextIO
 
-from adapters.spreadsheets.writing import RECORD_COLUMNS, Fields, Writer, record_rows
-from bots.folder import read_folder
-from core.shop.records import Invoice, Order
-from core.state.action import Action
-from core.state.conversation import Conversation
-from core.state.journal import Answered, Entry, Usage
-from core.state.matter import Ticket
-from core.state.people import Customer
-from core.step.views import transcript
-from storage.database import Database
-from storage.reading import all_actions, all_conversations, all_tickets
-from storage.records import all_records
+from helpkin.adapters.spreadsheets.writing import RECORD_COLUMNS, Fields, Writer, record_rows
+from helpkin.bots.folder import read_folder
+from helpkin.core.shop.records import Invoice, Order
+from helpkin.core.state.action import Action
+from helpkin.core.state.conversation import Conversation
+from helpkin.core.state.journal import Answered, Entry, Usage
+from helpkin.core.state.matter import Ticket
+from helpkin.core.state.people import Customer
+from helpkin.core.step.views import transcript
+from helpkin.storage.database import Database
+from helpkin.storage.reading import all_actions, all_conversations, all_tickets
+from helpkin.storage.records import all_records
 
 COLUMNS = {
     **RECORD_COLUMNS,

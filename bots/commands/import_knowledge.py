@@ -10,16 +10,16 @@ from typing import NoReturn
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
-from adapters.documents import find_documents, read_files, source_of
-from adapters.sitemap import Limits, read_sitemap
-from bots.commands.ask import printable
-from bots.folder import read_folder
-from bots.knowledge import embedder_for, library_of
-from core.knowledge.imports import Harvest, merge
-from core.knowledge.rules import KnowledgeRules
-from core.ports.errors import SetupError, UnavailableError
-from storage.articles import Counts, StoredArticles
-from storage.database import Database
+from helpkin.adapters.documents import find_documents, read_files, source_of
+from helpkin.adapters.sitemap import Limits, read_sitemap
+from helpkin.bots.commands.ask import printable
+from helpkin.bots.folder import read_folder
+from helpkin.bots.knowledge import embedder_for, library_of
+from helpkin.core.knowledge.imports import Harvest, merge
+from helpkin.core.knowledge.rules import KnowledgeRules
+from helpkin.core.ports.errors import SetupError, UnavailableError
+from helpkin.storage.articles import Counts, StoredArticles
+from helpkin.storage.database import Database
 
 Report = Callable[[int, int], None]
 

@@ -7,15 +7,15 @@ from pathlib import Path
 from rich.console import Console
 from rich.progress import Progress
 
-from adapters.spreadsheets.dates import DateOrder
-from adapters.spreadsheets.problems import BadFileError
-from adapters.spreadsheets.reading import Kind, Reading, Record, read_records
-from bots.folder import read_folder
-from core.shop.records import Invoice, Order
-from core.state.people import Customer
-from storage.columns import folded
-from storage.database import Database
-from storage.records import all_records, replace_records
+from helpkin.adapters.spreadsheets.dates import DateOrder
+from helpkin.adapters.spreadsheets.problems import BadFileError
+from helpkin.adapters.spreadsheets.reading import Kind, Reading, Record, read_records
+from helpkin.bots.folder import read_folder
+from helpkin.core.shop.records import Invoice, Order
+from helpkin.core.state.people import Customer
+from helpkin.storage.columns import folded
+from helpkin.storage.database import Database
+from helpkin.storage.records import all_records, replace_records
 
 
 def import_records(desk: Path, kind: Kind, file: Path, dates: DateOrder | None) -> None:

@@ -10,12 +10,13 @@ from urllib.parse import quote
 import yaml
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from adapters.discord.invite import invite_url
-from bots.variables import VARIABLES
-from storage.output_files import NameTakenError, cannot_write, writing
+from helpkin.adapters.discord.invite import invite_url
+from helpkin.bots.variables import VARIABLES
+from helpkin.storage.output_files import NameTakenError, cannot_write, writing
 
 _BOTS = Path(__file__).parents[1]
 _STARTER = _BOTS / "starter"
+_MANIFEST = _BOTS.parent / "manifest.yml"
 _WRITTEN_FROM = {
     "helpkin.toml": "helpkin.toml",
     ".env": "env",
@@ -71,7 +72,7 @@ def _files(kind: str) -> Iterator[tuple[str, str]]:
         yield name, jinja.get_template(f"{source}.jinja").render(facts)
     built_in = _BOTS / "desks" / kind
     copies = {
-        "manifest.yml": _manifest(),
+        "manifest.yml": _MANIFEST,
         "templates/en.toml.example": _BOTS / "templates/en.toml",
         **{f"agents/{path.name}.example": path for path in sorted(built_in.glob("agents/*.md"))},
         **{f"scenarios/{path.name}": path for path in built_in.glob("scenarios/basics.*")},
@@ -80,14 +81,8 @@ def _files(kind: str) -> Iterator[tuple[str, str]]:
         yield name, path.read_text(encoding="utf-8")
 
 
-def _manifest() -> Path:
-    """The build copies it into the package, from the root of the checkout."""
-    packaged = _STARTER / "manifest.yml"
-    return packaged if packaged.exists() else _BOTS.parent / "manifest.yml"
-
-
 def _slack_link() -> str:
-    manifest = json.dumps(yaml.safe_load(_manifest().read_bytes()), separators=(",", ":"))
+    manifest = json.dumps(yaml.safe_load(_MANIFEST.read_bytes()), separators=(",", ":"))
     return f"https://api.slack.com/apps?new_app=1&manifest_json={quote(manifest, safe='')}"
 
 

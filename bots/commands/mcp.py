@@ -8,27 +8,27 @@ from datetime import datetime
 from functools import partial
 from pathlib import Path
 
-from adapters.mcp.serving.asking import Asker
-from adapters.mcp.serving.orders import Orders
-from adapters.mcp.serving.server import serve, server_of
-from adapters.mcp.serving.tickets import Tickets
-from adapters.mcp.serving.tools import Served
-from bots.folder import Folder, read_folder
-from bots.outside import MCP_SERVERS
-from bots.wiring import connected, wired
-from core.desk.desk import Desk, Plumbing
-from core.matters.outside import MIRROR
-from core.ports.errors import SetupError
-from core.ports.services import Clock
-from core.state.changes import Snapshot
-from core.state.events import Due, Requested
-from storage.database import Database
-from storage.events import SqlEvents
-from storage.lookups import owner_of, talked_about_in
-from storage.outbox import SqlOutbox
-from storage.peers import peers
-from storage.records import StoredShop
-from storage.store import SqlStore
+from helpkin.adapters.mcp.serving.asking import Asker
+from helpkin.adapters.mcp.serving.orders import Orders
+from helpkin.adapters.mcp.serving.server import serve, server_of
+from helpkin.adapters.mcp.serving.tickets import Tickets
+from helpkin.adapters.mcp.serving.tools import Served
+from helpkin.bots.folder import Folder, read_folder
+from helpkin.bots.outside import MCP_SERVERS
+from helpkin.bots.wiring import connected, wired
+from helpkin.core.desk.desk import Desk, Plumbing
+from helpkin.core.matters.outside import MIRROR
+from helpkin.core.ports.errors import SetupError
+from helpkin.core.ports.services import Clock
+from helpkin.core.state.changes import Snapshot
+from helpkin.core.state.events import Due, Requested
+from helpkin.storage.database import Database
+from helpkin.storage.events import SqlEvents
+from helpkin.storage.lookups import owner_of, talked_about_in
+from helpkin.storage.outbox import SqlOutbox
+from helpkin.storage.peers import peers
+from helpkin.storage.records import StoredShop
+from helpkin.storage.store import SqlStore
 
 
 def mcp(desk: Path, name: str) -> None:

@@ -4,16 +4,16 @@ import gc
 from datetime import UTC, datetime
 from pathlib import Path
 
-from bots.folder import read_folder
-from bots.report.page import PAGE_OPENING, page
-from bots.report.period import period_of
-from bots.report.sections import headlines, sections
-from bots.report.terminal import print_report
-from bots.screen import console
-from core.step.words import SOURCE_LANGUAGE
-from storage.database import Database
-from storage.output_files import check_name, write_text
-from storage.reports import figures
+from helpkin.bots.folder import read_folder
+from helpkin.bots.report.page import PAGE_OPENING, page
+from helpkin.bots.report.period import period_of
+from helpkin.bots.report.sections import headlines, sections
+from helpkin.bots.report.terminal import print_report
+from helpkin.bots.screen import console
+from helpkin.core.step.words import SOURCE_LANGUAGE
+from helpkin.storage.database import Database
+from helpkin.storage.output_files import check_name, write_text
+from helpkin.storage.reports import figures
 
 _MOST_LISTED = 20
 

@@ -11,18 +11,18 @@ from typing import Any
 
 import structlog
 
-from bots.folder import Folder, read_folder
-from bots.logs import set_up_logs
-from bots.wiring import connected, wired
-from core.desk.desk import Desk
-from core.matters.hours import start_of_day
-from core.ports.checks import Checked, Finding
-from core.ports.errors import SetupError
-from core.ports.platform import Platform
-from storage import reading, writability
-from storage.database import Database, DatabaseDownError
-from storage.leader import LeadershipLostError, leadership
-from storage.retention import expire
+from helpkin.bots.folder import Folder, read_folder
+from helpkin.bots.logs import set_up_logs
+from helpkin.bots.wiring import connected, wired
+from helpkin.core.desk.desk import Desk
+from helpkin.core.matters.hours import start_of_day
+from helpkin.core.ports.checks import Checked, Finding
+from helpkin.core.ports.errors import SetupError
+from helpkin.core.ports.platform import Platform
+from helpkin.storage import reading, writability
+from helpkin.storage.database import Database, DatabaseDownError
+from helpkin.storage.leader import LeadershipLostError, leadership
+from helpkin.storage.retention import expire
 
 log = structlog.get_logger()
 _SWEEP_SECONDS = 3600
@@ -127,7 +127,7 @@ def _growing_pauses() -> Iterator[float]:
 
 
 async def _serve_health(db: Database, desk: Desk, host: str, port: int) -> None:
-    from adapters.health import Health
+    from helpkin.adapters.health import Health
 
     await Health(desk.setup.platforms, lambda: _figures(db, desk), lambda: writability.check(db)).serve(host, port)
 

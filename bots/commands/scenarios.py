@@ -9,23 +9,23 @@ from pathlib import Path
 from rich.console import Console
 from rich.text import Text
 
-from bots.agent_files import BUILT_IN
-from bots.commands.show import look_up
-from bots.folder import Folder, read_folder, rehearsal_folder
-from bots.knowledge import embedder_for
-from bots.scenarios.files import files_in, read_scenarios
-from bots.scenarios.recalling import recalled
-from bots.scenarios.results import JUNIT_OPENING, junit, lines_of, shown, summary
-from bots.scenarios.running import Result, Runner
-from bots.scenarios.setting import without_embeddings
-from bots.scenarios.stage import names_in
-from bots.screen import console
-from core.ports.errors import SetupError
-from core.ports.knowledge import Article
-from core.state.conversation import Conversation
-from storage.articles import StoredArticles
-from storage.database import Database
-from storage.output_files import check_name, write_text
+from helpkin.bots.agent_files import BUILT_IN
+from helpkin.bots.commands.show import look_up
+from helpkin.bots.folder import Folder, read_folder, rehearsal_folder
+from helpkin.bots.knowledge import embedder_for
+from helpkin.bots.scenarios.files import files_in, read_scenarios
+from helpkin.bots.scenarios.recalling import recalled
+from helpkin.bots.scenarios.results import JUNIT_OPENING, junit, lines_of, shown, summary
+from helpkin.bots.scenarios.running import Result, Runner
+from helpkin.bots.scenarios.setting import without_embeddings
+from helpkin.bots.scenarios.stage import names_in
+from helpkin.bots.screen import console
+from helpkin.core.ports.errors import SetupError
+from helpkin.core.ports.knowledge import Article
+from helpkin.core.state.conversation import Conversation
+from helpkin.storage.articles import StoredArticles
+from helpkin.storage.database import Database
+from helpkin.storage.output_files import check_name, write_text
 
 
 def scenarios(

@@ -9,15 +9,15 @@ from pathlib import Path
 from rich.console import Console
 from rich.text import Text
 
-from bots.commands.export import usages_in
-from bots.folder import read_folder
-from core.state.action import Action
-from core.state.conversation import Conversation
-from core.state.journal import Answered, Briefed, Entry, HandedOff, Heard, Noted, Told, Turned
-from core.state.matter import Ticket
-from core.step.views import transcript
-from storage.database import Database
-from storage.reading import actions_in, find, journal, matters_of
+from helpkin.bots.commands.export import usages_in
+from helpkin.bots.folder import read_folder
+from helpkin.core.state.action import Action
+from helpkin.core.state.conversation import Conversation
+from helpkin.core.state.journal import Answered, Briefed, Entry, HandedOff, Heard, Noted, Told, Turned
+from helpkin.core.state.matter import Ticket
+from helpkin.core.step.views import transcript
+from helpkin.storage.database import Database
+from helpkin.storage.reading import actions_in, find, journal, matters_of
 
 # Emoji and several scripts need the joiners, and a wide or fixed space does no harm.
 _HARMLESS = "\n\t\u200c\u200d\xa0\u202f\u3000"

@@ -5,12 +5,12 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import NoReturn
 
-from bots.folder import Folder, read_folder
-from core.ports.errors import SetupError
-from storage import backup as backups
-from storage import engines, moving, retention
-from storage.database import Database
-from storage.saved_articles import remove_saved_article, saved_articles
+from helpkin.bots.folder import Folder, read_folder
+from helpkin.core.ports.errors import SetupError
+from helpkin.storage import backup as backups
+from helpkin.storage import engines, moving, retention
+from helpkin.storage.database import Database
+from helpkin.storage.saved_articles import remove_saved_article, saved_articles
 
 _PLAIN = {
     "conversations": "conversation",
@@ -45,7 +45,7 @@ def forget(desk: Path, person: str) -> None:
 
 
 def list_articles(desk: Path) -> None:
-    from bots.commands.ask import printable
+    from helpkin.bots.commands.ask import printable
 
     with _existing(read_folder(desk)) as db, db.transaction("read") as tx:
         found = saved_articles(tx)

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from jinja2 import Environment, StrictUndefined
 
-from bots.report.period import Period
-from bots.report.sections import OUTCOMES, Section
+from helpkin.bots.report.period import Period
+from helpkin.bots.report.sections import OUTCOMES, Section
 
 PAGE_OPENING = re.compile(rb"\s*<!doctype html>.*--with_staff:", re.DOTALL)
 """Tells a page that any version of the report wrote from other files, by a name in its style sheet."""

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta, tzinfo
 from math import ceil
 
-from core.ports.errors import SetupError
+from helpkin.core.ports.errors import SetupError
 
 USUAL_DAYS = 30
 _MOST_PARTS = 62

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from datetime import tzinfo
 from decimal import Decimal
 
-from core.knowledge.gaps import group
-from core.state.money import Money
-from core.text.masking import scrub
-from storage.reports import Figures, Refunds
+from helpkin.core.knowledge.gaps import group
+from helpkin.core.state.money import Money
+from helpkin.core.text.masking import scrub
+from helpkin.storage.reports import Figures, Refunds
 
 OUTCOMES = {
     "solved": "Solved, says the customer",

@@ -7,8 +7,8 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from bots.report.sections import Section
-from bots.screen import inert
+from helpkin.bots.report.sections import Section
+from helpkin.bots.screen import inert
 
 
 def print_report(

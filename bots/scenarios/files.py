@@ -10,10 +10,10 @@ import yaml
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
-from bots.reading import models_in, read_text
-from bots.scenarios.scenario import Names, Scenario
-from core.ports.errors import SetupError
-from core.text.spelling import suggest
+from helpkin.bots.reading import models_in, read_text
+from helpkin.bots.scenarios.scenario import Names, Scenario
+from helpkin.core.ports.errors import SetupError
+from helpkin.core.text.spelling import suggest
 
 _SUFFIXES = (".yml", ".yaml")
 _SHAPES = {

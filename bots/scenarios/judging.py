@@ -4,10 +4,10 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 
-from bots.scenarios.scenario import ActionLike, Checks, EscalationLike
-from core.state.action import Action
-from core.state.journal import Answered, Entry, HandedOff, Told
-from core.state.matter import Matter, Ticket
+from helpkin.bots.scenarios.scenario import ActionLike, Checks, EscalationLike
+from helpkin.core.state.action import Action
+from helpkin.core.state.journal import Answered, Entry, HandedOff, Told
+from helpkin.core.state.matter import Matter, Ticket
 
 
 @dataclass(frozen=True)

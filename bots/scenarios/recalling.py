@@ -9,22 +9,22 @@ from typing import Any
 
 import yaml
 
-from bots.folder import Folder
-from bots.scenarios.judging import Seen
-from bots.scenarios.scenario import UNITS
-from bots.scenarios.setting import Player, players
-from core.agents.briefing import as_json
-from core.agents.controls import TRANSFER
-from core.matters.survey import SCORES
-from core.staff.takeover import HANDED_BACK
-from core.state.action import Action
-from core.state.conversation import Conversation
-from core.state.journal import Briefed, Entry, Heard, Noted, Told
-from core.step.words import Voice
-from core.text.claims import ids_in
-from core.text.masking import scrub
-from storage import reading
-from storage.database import Database
+from helpkin.bots.folder import Folder
+from helpkin.bots.scenarios.judging import Seen
+from helpkin.bots.scenarios.scenario import UNITS
+from helpkin.bots.scenarios.setting import Player, players
+from helpkin.core.agents.briefing import as_json
+from helpkin.core.agents.controls import TRANSFER
+from helpkin.core.matters.survey import SCORES
+from helpkin.core.staff.takeover import HANDED_BACK
+from helpkin.core.state.action import Action
+from helpkin.core.state.conversation import Conversation
+from helpkin.core.state.journal import Briefed, Entry, Heard, Noted, Told
+from helpkin.core.step.words import Voice
+from helpkin.core.text.claims import ids_in
+from helpkin.core.text.masking import scrub
+from helpkin.storage import reading
+from helpkin.storage.database import Database
 
 Fields = dict[str, Any]
 Moment = tuple[datetime, Fields]

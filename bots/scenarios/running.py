@@ -8,15 +8,15 @@ from decimal import Decimal
 from pathlib import Path
 from typing import Literal
 
-from adapters.local import RefusedError
-from bots.folder import Folder
-from bots.scenarios.files import Malformed, Written
-from bots.scenarios.judging import Seen, broken, unmet
-from bots.scenarios.setting import staged
-from bots.scenarios.stage import Stage, stage_for
-from core.ports.errors import SetupError
-from core.ports.knowledge import Article
-from core.step.views import first_line, transcript
+from helpkin.adapters.local import RefusedError
+from helpkin.bots.folder import Folder
+from helpkin.bots.scenarios.files import Malformed, Written
+from helpkin.bots.scenarios.judging import Seen, broken, unmet
+from helpkin.bots.scenarios.setting import staged
+from helpkin.bots.scenarios.stage import Stage, stage_for
+from helpkin.core.ports.errors import SetupError
+from helpkin.core.ports.knowledge import Article
+from helpkin.core.step.views import first_line, transcript
 
 Verdict = Literal["passed", "failed", "malformed", "not run"]
 Fault = tuple[int, str]

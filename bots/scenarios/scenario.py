@@ -8,12 +8,12 @@ from typing import Annotated, Any, Literal, Self, TypeVar, get_args
 
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, model_validator
 
-from core.shop.records import Invoice, Order
-from core.state.action import Status
-from core.state.matter import Ending, Priority, TicketStatus
-from core.state.money import Money
-from core.state.rules import Amount, Currency, Section
-from core.text.spelling import suggest
+from helpkin.core.shop.records import Invoice, Order
+from helpkin.core.state.action import Status
+from helpkin.core.state.matter import Ending, Priority, TicketStatus
+from helpkin.core.state.money import Money
+from helpkin.core.state.rules import Amount, Currency, Section
+from helpkin.core.text.spelling import suggest
 
 T = TypeVar("T")
 Names = Mapping[str, frozenset[str]]

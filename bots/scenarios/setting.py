@@ -7,18 +7,18 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from bots.cast import ROLES
-from bots.folder import Folder
-from bots.reading import validated
-from bots.scenarios.scenario import Record, Scenario
-from bots.settings import Settings
-from core.ports.errors import SetupError
-from core.shop.records import Invoice, Item, Order, Subscription
-from core.state.money import Money
-from core.state.people import Customer, Person
-from core.state.rules import Rules
-from core.text.spelling import suggest
-from storage import sample
+from helpkin.bots.cast import ROLES
+from helpkin.bots.folder import Folder
+from helpkin.bots.reading import validated
+from helpkin.bots.scenarios.scenario import Record, Scenario
+from helpkin.bots.settings import Settings
+from helpkin.core.ports.errors import SetupError
+from helpkin.core.shop.records import Invoice, Item, Order, Subscription
+from helpkin.core.state.money import Money
+from helpkin.core.state.people import Customer, Person
+from helpkin.core.state.rules import Rules
+from helpkin.core.text.spelling import suggest
+from helpkin.storage import sample
 
 _SECTIONS = ("desk", "hours", "refunds", "returns", "shop", "resources", "it", "identity", "timers", "survey", "limits")
 _ALEX = Customer(id="CUS-9000", name="Alex Morgan", email="alex@example.com")

@@ -6,27 +6,27 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from datetime import datetime, time, timedelta
 
-from adapters.local import HELP, STAFF, LocalChat, Mailbox, Message, RefusedError, command_in
-from bots.cast import STAFF_MEMBER
-from bots.folder import Folder
-from bots.scenarios.judging import Seen
-from bots.scenarios.scenario import Names, Scenario, Step
-from bots.scenarios.setting import Player, players, records_of, without_embeddings
-from bots.template_files import built_in
-from bots.wiring import rehearsal
-from core.desk.desk import Desk
-from core.ports.knowledge import CHAT, Article
-from core.shop.records import Invoice, Order, Subscription
-from core.state.board import BOARD, Board
-from core.state.cards import Button, Press
-from core.state.conversation import Conversation
-from core.state.people import Address, Person
-from core.step.words import SOURCE_LANGUAGE
-from storage import inbox, reading
-from storage.articles import StoredArticles
-from storage.database import Database
-from storage.records import all_records, save_samples
-from storage.store import SqlStore
+from helpkin.adapters.local import HELP, STAFF, LocalChat, Mailbox, Message, RefusedError, command_in
+from helpkin.bots.cast import STAFF_MEMBER
+from helpkin.bots.folder import Folder
+from helpkin.bots.scenarios.judging import Seen
+from helpkin.bots.scenarios.scenario import Names, Scenario, Step
+from helpkin.bots.scenarios.setting import Player, players, records_of, without_embeddings
+from helpkin.bots.template_files import built_in
+from helpkin.bots.wiring import rehearsal
+from helpkin.core.desk.desk import Desk
+from helpkin.core.ports.knowledge import CHAT, Article
+from helpkin.core.shop.records import Invoice, Order, Subscription
+from helpkin.core.state.board import BOARD, Board
+from helpkin.core.state.cards import Button, Press
+from helpkin.core.state.conversation import Conversation
+from helpkin.core.state.people import Address, Person
+from helpkin.core.step.words import SOURCE_LANGUAGE
+from helpkin.storage import inbox, reading
+from helpkin.storage.articles import StoredArticles
+from helpkin.storage.database import Database
+from helpkin.storage.records import all_records, save_samples
+from helpkin.storage.store import SqlStore
 
 _BREATH = timedelta(seconds=5)
 _SHORTEST_HOP = timedelta(minutes=10)

@@ -1,12 +1,12 @@
 """An action's cards and receipts, worded by templates from stored facts."""
 
-from core.matters.cards import thread_link, who
-from core.ports.actions import Blocked, Refuse
-from core.state.action import Action
-from core.state.cards import Button, Card, Hyperlink
-from core.step.step import Step
-from core.step.views import clip
-from core.step.words import Voice
+from helpkin.core.matters.cards import thread_link, who
+from helpkin.core.ports.actions import Blocked, Refuse
+from helpkin.core.state.action import Action
+from helpkin.core.state.cards import Button, Card, Hyperlink
+from helpkin.core.step.step import Step
+from helpkin.core.step.views import clip
+from helpkin.core.step.words import Voice
 
 
 def word(step: Step, voice: Voice, action: Action, part: str) -> str:

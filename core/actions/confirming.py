@@ -2,17 +2,17 @@
 
 from datetime import timedelta
 
-from core.actions.cards import progress, word
-from core.actions.judging import judge_again
-from core.actions.lifecycle import end, refer_to_staff, refuse_late
-from core.actions.proposing import go_ahead
-from core.matters.escalation import escalate
-from core.matters.matters import revive_matter
-from core.ports.actions import AskStaff, Refuse
-from core.state.action import Action
-from core.state.cards import Card
-from core.state.events import Clicked, Said
-from core.step.step import Step
+from helpkin.core.actions.cards import progress, word
+from helpkin.core.actions.judging import judge_again
+from helpkin.core.actions.lifecycle import end, refer_to_staff, refuse_late
+from helpkin.core.actions.proposing import go_ahead
+from helpkin.core.matters.escalation import escalate
+from helpkin.core.matters.matters import revive_matter
+from helpkin.core.ports.actions import AskStaff, Refuse
+from helpkin.core.state.action import Action
+from helpkin.core.state.cards import Card
+from helpkin.core.state.events import Clicked, Said
+from helpkin.core.step.step import Step
 
 # How far a platform's clock may be behind ours.
 _CLOCKS_DIFFER = timedelta(seconds=2)

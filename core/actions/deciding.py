@@ -2,21 +2,21 @@
 
 from collections.abc import Callable
 
-from core.actions.cards import approve_verb, explain, progress, redraw, status_line
-from core.actions.confirming import action_at
-from core.actions.judging import judge_again
-from core.actions.lifecycle import end, own_approvers, refer_to_staff, refuse_late
-from core.actions.outcomes import fail, still_holds, succeed
-from core.actions.proposing import go_ahead
-from core.ports.actions import AskStaff, Blocked, Refuse, amount_of
-from core.ports.errors import UnavailableError
-from core.state.action import Action, Done
-from core.state.cards import Card
-from core.state.events import Clicked
-from core.state.money import Money
-from core.state.people import Link, Person
-from core.step.routes import answer, answer_as_typed
-from core.step.step import Step
+from helpkin.core.actions.cards import approve_verb, explain, progress, redraw, status_line
+from helpkin.core.actions.confirming import action_at
+from helpkin.core.actions.judging import judge_again
+from helpkin.core.actions.lifecycle import end, own_approvers, refer_to_staff, refuse_late
+from helpkin.core.actions.outcomes import fail, still_holds, succeed
+from helpkin.core.actions.proposing import go_ahead
+from helpkin.core.ports.actions import AskStaff, Blocked, Refuse, amount_of
+from helpkin.core.ports.errors import UnavailableError
+from helpkin.core.state.action import Action, Done
+from helpkin.core.state.cards import Card
+from helpkin.core.state.events import Clicked
+from helpkin.core.state.money import Money
+from helpkin.core.state.people import Link, Person
+from helpkin.core.step.routes import answer, answer_as_typed
+from helpkin.core.step.step import Step
 
 
 async def objection(step: Step, click: Clicked, ref: str) -> str | None:

@@ -4,13 +4,13 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from datetime import timedelta
 
-from core.actions.cards import word
-from core.matters.hours import start_of_day
-from core.ports.actions import AskCustomer, AskStaff, Situation, Verdict
-from core.state.action import Action
-from core.state.base import mint
-from core.state.changes import Claim
-from core.step.step import Step
+from helpkin.core.actions.cards import word
+from helpkin.core.matters.hours import start_of_day
+from helpkin.core.ports.actions import AskCustomer, AskStaff, Situation, Verdict
+from helpkin.core.state.action import Action
+from helpkin.core.state.base import mint
+from helpkin.core.state.changes import Claim
+from helpkin.core.step.step import Step
 
 _EARLIER_SHOWN = 5
 

@@ -4,16 +4,16 @@ from datetime import datetime, timedelta
 
 import structlog
 
-from core.actions.cards import confirm_card, explain, progress, redraw, staff_card, word
-from core.matters.closing import watch_silence
-from core.matters.escalation import escalate, remind_staff
-from core.matters.matters import revive_matter
-from core.matters.tickets import add_note
-from core.ports.actions import Refuse
-from core.state.action import Action, Status
-from core.state.cards import Card, Mention
-from core.state.effects import Perform, Post
-from core.step.step import Step
+from helpkin.core.actions.cards import confirm_card, explain, progress, redraw, staff_card, word
+from helpkin.core.matters.closing import watch_silence
+from helpkin.core.matters.escalation import escalate, remind_staff
+from helpkin.core.matters.matters import revive_matter
+from helpkin.core.matters.tickets import add_note
+from helpkin.core.ports.actions import Refuse
+from helpkin.core.state.action import Action, Status
+from helpkin.core.state.cards import Card, Mention
+from helpkin.core.state.effects import Perform, Post
+from helpkin.core.step.step import Step
 
 log = structlog.get_logger()
 

@@ -4,21 +4,21 @@ from datetime import timedelta
 
 from pydantic import JsonValue
 
-from core.actions.cards import explain, progress, receipt_card, redraw, word
-from core.actions.confirming import action_at
-from core.actions.judging import judge_again, situation_of
-from core.actions.lifecycle import end, hand_over, refer_to_staff, refuse_late, start
-from core.actions.proposing import follow_up
-from core.matters.closing import watch_silence
-from core.matters.escalation import escalate
-from core.matters.matters import revive_matter
-from core.matters.solutions import propose_solution
-from core.ports.actions import AskStaff, Blocked, Refuse
-from core.state.action import Action, Changed, Done, Rejected, Unknown
-from core.state.cards import Card
-from core.state.effects import Perform
-from core.state.events import Finished
-from core.step.step import Step
+from helpkin.core.actions.cards import explain, progress, receipt_card, redraw, word
+from helpkin.core.actions.confirming import action_at
+from helpkin.core.actions.judging import judge_again, situation_of
+from helpkin.core.actions.lifecycle import end, hand_over, refer_to_staff, refuse_late, start
+from helpkin.core.actions.proposing import follow_up
+from helpkin.core.matters.closing import watch_silence
+from helpkin.core.matters.escalation import escalate
+from helpkin.core.matters.matters import revive_matter
+from helpkin.core.matters.solutions import propose_solution
+from helpkin.core.ports.actions import AskStaff, Blocked, Refuse
+from helpkin.core.state.action import Action, Changed, Done, Rejected, Unknown
+from helpkin.core.state.cards import Card
+from helpkin.core.state.effects import Perform
+from helpkin.core.state.events import Finished
+from helpkin.core.step.step import Step
 
 # Stripe gives a bank up to 30 days to send a refund back.
 _WATCHED_FOR = timedelta(days=32)

@@ -5,8 +5,8 @@ from collections.abc import Awaitable, Callable
 from datetime import timedelta
 from typing import Any
 
-from core.ports.actions import ActionKind, Performer
-from core.state.action import Action, Changed, Outcome, Rejected, Unknown
+from helpkin.core.ports.actions import ActionKind, Performer
+from helpkin.core.state.action import Action, Changed, Outcome, Rejected, Unknown
 
 # Back ends keep an idempotency key for 24 hours.
 _KEY_LASTS = timedelta(hours=23)

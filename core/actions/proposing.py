@@ -2,18 +2,18 @@
 
 from dataclasses import dataclass
 
-from core.actions.cards import progress, redraw
-from core.actions.judging import judge, judge_again, situation_of, without
-from core.actions.lifecycle import end, post_for_staff, start, wait_for_customer, wait_for_staff
-from core.matters.matters import current_matter, raise_priority
-from core.matters.tickets import may_have_ticket, ticket_for
-from core.ports.actions import AskStaff, Blocked, Refuse, Relation, Situation, Wish
-from core.state.action import Action
-from core.state.base import mint
-from core.state.cards import Card
-from core.state.people import Customer, Person
-from core.step.step import Step
-from core.step.views import clip
+from helpkin.core.actions.cards import progress, redraw
+from helpkin.core.actions.judging import judge, judge_again, situation_of, without
+from helpkin.core.actions.lifecycle import end, post_for_staff, start, wait_for_customer, wait_for_staff
+from helpkin.core.matters.matters import current_matter, raise_priority
+from helpkin.core.matters.tickets import may_have_ticket, ticket_for
+from helpkin.core.ports.actions import AskStaff, Blocked, Refuse, Relation, Situation, Wish
+from helpkin.core.state.action import Action
+from helpkin.core.state.base import mint
+from helpkin.core.state.cards import Card
+from helpkin.core.state.people import Customer, Person
+from helpkin.core.step.step import Step
+from helpkin.core.step.views import clip
 
 
 @dataclass(frozen=True)

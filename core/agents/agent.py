@@ -2,8 +2,8 @@
 
 from pydantic import Field
 
-from core.ports.model import Effort
-from core.state.rules import Handle, Section
+from helpkin.core.ports.model import Effort
+from helpkin.core.state.rules import Handle, Section
 
 
 class Agent(Section):

@@ -7,17 +7,17 @@ from datetime import timedelta
 import structlog
 from pydantic_core import to_jsonable_python
 
-from core.agents.team import Member
-from core.agents.trade import Trade
-from core.identity.places import move_to_private
-from core.matters.matters import current_matter
-from core.ports.errors import UnavailableError
-from core.ports.knowledge import Article, Knowledge
-from core.staff.takeover import HANDED_BACK
-from core.state.journal import Answered, Briefed, Entry, Heard, Turned
-from core.state.money import Money
-from core.step.step import Step
-from core.step.views import clip, first_name
+from helpkin.core.agents.team import Member
+from helpkin.core.agents.trade import Trade
+from helpkin.core.identity.places import move_to_private
+from helpkin.core.matters.matters import current_matter
+from helpkin.core.ports.errors import UnavailableError
+from helpkin.core.ports.knowledge import Article, Knowledge
+from helpkin.core.staff.takeover import HANDED_BACK
+from helpkin.core.state.journal import Answered, Briefed, Entry, Heard, Turned
+from helpkin.core.state.money import Money
+from helpkin.core.step.step import Step
+from helpkin.core.step.views import clip, first_name
 
 log = structlog.get_logger()
 ARTICLES = "Help articles: "

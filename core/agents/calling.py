@@ -7,16 +7,16 @@ from dataclasses import dataclass
 
 from pydantic import ValidationError
 
-from core.agents.briefing import as_json
-from core.agents.controls import Escalate, NewMatter, Transfer
-from core.agents.handoffs import start_new_matter
-from core.agents.team import Member
-from core.agents.tools import Offer, Problem
-from core.identity.verifying import is_ready
-from core.matters.matters import current_matter
-from core.ports.errors import UnavailableError
-from core.state.journal import Call, Span, Used
-from core.step.step import Step
+from helpkin.core.agents.briefing import as_json
+from helpkin.core.agents.controls import Escalate, NewMatter, Transfer
+from helpkin.core.agents.handoffs import start_new_matter
+from helpkin.core.agents.team import Member
+from helpkin.core.agents.tools import Offer, Problem
+from helpkin.core.identity.verifying import is_ready
+from helpkin.core.matters.matters import current_matter
+from helpkin.core.ports.errors import UnavailableError
+from helpkin.core.state.journal import Call, Span, Used
+from helpkin.core.step.step import Step
 
 _MOST_CALLS = 12
 _LEAST_SECONDS = 5

@@ -4,14 +4,14 @@ import re
 from collections.abc import Iterator
 from functools import partial
 
-from core.agents.team import Member
-from core.agents.trade import Trade
-from core.ports.errors import UnavailableError
-from core.state.journal import Answered, Briefed, Heard, Told
-from core.state.money import Money
-from core.step.step import Step
-from core.text.claims import Claim, claims_in, ids_in, links_in
-from core.text.masking import EMAIL
+from helpkin.core.agents.team import Member
+from helpkin.core.agents.trade import Trade
+from helpkin.core.ports.errors import UnavailableError
+from helpkin.core.state.journal import Answered, Briefed, Heard, Told
+from helpkin.core.state.money import Money
+from helpkin.core.step.step import Step
+from helpkin.core.text.claims import Claim, claims_in, ids_in, links_in
+from helpkin.core.text.masking import EMAIL
 
 # These briefs repeat words of a customer or a model.
 _UNVOUCHED = ("situation", "check")

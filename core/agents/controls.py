@@ -6,11 +6,11 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, create_model
 
-from core.agents.agent import Agent
-from core.agents.tools import Context, Function, Tool, schema_of, tool
-from core.ports.model import ToolSpec
-from core.state.conversation import FIRST_AGENT
-from core.state.matter import Intent, Priority
+from helpkin.core.agents.agent import Agent
+from helpkin.core.agents.tools import Context, Function, Tool, schema_of, tool
+from helpkin.core.ports.model import ToolSpec
+from helpkin.core.state.conversation import FIRST_AGENT
+from helpkin.core.state.matter import Intent, Priority
 
 TRANSFER = "transfer_to_"
 _OWN_STAFF = " It has staff of its own: always transfer its matters, however urgent, and never escalate them."

@@ -12,8 +12,8 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, Field, JsonValue, StrictInt, create_model, model_validator
 
-from core.state.people import Customer
-from core.state.rules import Section
+from helpkin.core.state.people import Customer
+from helpkin.core.state.rules import Section
 
 RESERVED_FIELDS = ("person", "requester", "result")
 FIELD_TYPES: Mapping[str, object] = {

@@ -5,17 +5,17 @@ from collections.abc import Sequence
 
 from pydantic import TypeAdapter
 
-from core.agents.briefing import ARTICLES, briefs, question
-from core.agents.controls import TRANSFER
-from core.agents.menus import Menu, Move, Screen, Use, to_staff
-from core.agents.team import Team
-from core.matters.matters import alarm_priority
-from core.ports.model import Answer, Choice, Request
-from core.state.base import mint
-from core.state.conversation import FIRST_AGENT
-from core.state.journal import Answered, Call, Entry, Heard, Used
-from core.step.views import clip
-from core.step.words import Voice, Words
+from helpkin.core.agents.briefing import ARTICLES, briefs, question
+from helpkin.core.agents.controls import TRANSFER
+from helpkin.core.agents.menus import Menu, Move, Screen, Use, to_staff
+from helpkin.core.agents.team import Team
+from helpkin.core.matters.matters import alarm_priority
+from helpkin.core.ports.model import Answer, Choice, Request
+from helpkin.core.state.base import mint
+from helpkin.core.state.conversation import FIRST_AGENT
+from helpkin.core.state.journal import Answered, Call, Entry, Heard, Used
+from helpkin.core.step.views import clip
+from helpkin.core.step.words import Voice, Words
 
 _MOST_OPTIONS = 20
 

@@ -2,17 +2,17 @@
 
 from collections.abc import Collection
 
-from core.agents.briefing import question, unanswered
-from core.agents.controls import Escalate, NewMatter, Transfer
-from core.matters.escalation import hand_to_staff
-from core.matters.matters import classify, current_matter, has_open_action, open_another, raise_priority
-from core.matters.solutions import withdraw_solution
-from core.staff.drafts import post_reply
-from core.state.cards import Card
-from core.state.conversation import FIRST_AGENT
-from core.state.journal import Author, HandedOff, Turned
-from core.step.step import Step
-from core.step.views import first_line, is_typed
+from helpkin.core.agents.briefing import question, unanswered
+from helpkin.core.agents.controls import Escalate, NewMatter, Transfer
+from helpkin.core.matters.escalation import hand_to_staff
+from helpkin.core.matters.matters import classify, current_matter, has_open_action, open_another, raise_priority
+from helpkin.core.matters.solutions import withdraw_solution
+from helpkin.core.staff.drafts import post_reply
+from helpkin.core.state.cards import Card
+from helpkin.core.state.conversation import FIRST_AGENT
+from helpkin.core.state.journal import Author, HandedOff, Turned
+from helpkin.core.step.step import Step
+from helpkin.core.step.views import first_line, is_typed
 
 AUTO = "auto"
 

@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from core.agents.controls import TRANSFER
-from core.state.files import IMAGES, PDF, TEXT, File, FileRef
-from core.state.journal import Answered, Briefed, Entry, HandedOff, Heard, Told
-from core.step.step import Step
-from core.step.views import clip
+from helpkin.core.agents.controls import TRANSFER
+from helpkin.core.state.files import IMAGES, PDF, TEXT, File, FileRef
+from helpkin.core.state.journal import Answered, Briefed, Entry, HandedOff, Heard, Told
+from helpkin.core.step.step import Step
+from helpkin.core.step.views import clip
 
 _LONGEST_RESULT = 12_000
 _LONGEST_HISTORY = 100_000

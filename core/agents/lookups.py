@@ -6,13 +6,13 @@ from typing import Annotated
 
 from pydantic import Field
 
-from core.agents.briefing import find_articles, shown
-from core.agents.tools import Context, Problem, tool
-from core.ports.errors import UnavailableError
-from core.ports.knowledge import Knowledge
-from core.ports.services import StatusPage
-from core.step.views import clip
-from core.text.masking import mask
+from helpkin.core.agents.briefing import find_articles, shown
+from helpkin.core.agents.tools import Context, Problem, tool
+from helpkin.core.ports.errors import UnavailableError
+from helpkin.core.ports.knowledge import Knowledge
+from helpkin.core.ports.services import StatusPage
+from helpkin.core.step.views import clip
+from helpkin.core.text.masking import mask
 
 
 @tool()

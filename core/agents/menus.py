@@ -4,9 +4,9 @@ from typing import Literal, Protocol
 
 from pydantic import Field, JsonValue
 
-from core.state.base import Value
-from core.state.journal import Used
-from core.step.words import Voice
+from helpkin.core.state.base import Value
+from helpkin.core.state.journal import Used
+from helpkin.core.step.words import Voice
 
 
 class Use(Value):

@@ -14,14 +14,14 @@ from functools import partial
 import structlog
 from pydantic import JsonValue
 
-from core.agents.declared import Declaration, Lookup
-from core.agents.tools import Context, Problem, Tool, schema_of
-from core.ports.actions import AskStaff, NoRecord, Situation, Unrecorded, Verdict, Wish
-from core.ports.errors import NotSentError, SetupError
-from core.ports.model import ToolSpec
-from core.ports.services import ToolServers
-from core.state.action import Action, Done, Rejected, Unknown
-from core.text.spelling import suggest
+from helpkin.core.agents.declared import Declaration, Lookup
+from helpkin.core.agents.tools import Context, Problem, Tool, schema_of
+from helpkin.core.ports.actions import AskStaff, NoRecord, Situation, Unrecorded, Verdict, Wish
+from helpkin.core.ports.errors import NotSentError, SetupError
+from helpkin.core.ports.model import ToolSpec
+from helpkin.core.ports.services import ToolServers
+from helpkin.core.state.action import Action, Done, Rejected, Unknown
+from helpkin.core.text.spelling import suggest
 
 log = structlog.get_logger()
 # Staff must be able to read all of what they approve, in one message of either platform.

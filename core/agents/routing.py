@@ -1,14 +1,14 @@
 """Skipping triage when the local router is sure. It never escalates or acts."""
 
-from core.agents.briefing import question
-from core.agents.controls import TRANSFER
-from core.agents.team import Member
-from core.ports.knowledge import Router
-from core.ports.model import Answer
-from core.state.base import mint
-from core.state.conversation import FIRST_AGENT
-from core.state.journal import Answered, Call, Heard
-from core.step.step import Step
+from helpkin.core.agents.briefing import question
+from helpkin.core.agents.controls import TRANSFER
+from helpkin.core.agents.team import Member
+from helpkin.core.ports.knowledge import Router
+from helpkin.core.ports.model import Answer
+from helpkin.core.state.base import mint
+from helpkin.core.state.conversation import FIRST_AGENT
+from helpkin.core.state.journal import Answered, Call, Heard
+from helpkin.core.step.step import Step
 
 
 async def routed(step: Step, member: Member, router: Router) -> Answer | None:

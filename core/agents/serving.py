@@ -4,26 +4,26 @@ from dataclasses import replace
 from decimal import Decimal
 from typing import assert_never
 
-from core.actions.lifecycle import show
-from core.agents.briefing import question
-from core.agents.calling import milliseconds_since
-from core.agents.controls import Escalate
-from core.agents.history import trim
-from core.agents.turn import Crew, Outcome, Reply, Turn, Verify
-from core.identity import verifying
-from core.matters.escalation import escalate
-from core.matters.matters import current_matter, with_agents, with_staff
-from core.matters.tickets import ticket_if_needed
-from core.ports.model import Answer
-from core.staff import incidents
-from core.staff.drafts import hold_reply, post_reply, supersede
-from core.state.base import mint
-from core.state.cards import Card
-from core.state.conversation import FIRST_AGENT
-from core.state.journal import Turned
-from core.step.step import Step
-from core.step.views import clip, first_line
-from core.text.phrases import alarming
+from helpkin.core.actions.lifecycle import show
+from helpkin.core.agents.briefing import question
+from helpkin.core.agents.calling import milliseconds_since
+from helpkin.core.agents.controls import Escalate
+from helpkin.core.agents.history import trim
+from helpkin.core.agents.turn import Crew, Outcome, Reply, Turn, Verify
+from helpkin.core.identity import verifying
+from helpkin.core.matters.escalation import escalate
+from helpkin.core.matters.matters import current_matter, with_agents, with_staff
+from helpkin.core.matters.tickets import ticket_if_needed
+from helpkin.core.ports.model import Answer
+from helpkin.core.staff import incidents
+from helpkin.core.staff.drafts import hold_reply, post_reply, supersede
+from helpkin.core.state.base import mint
+from helpkin.core.state.cards import Card
+from helpkin.core.state.conversation import FIRST_AGENT
+from helpkin.core.state.journal import Turned
+from helpkin.core.step.step import Step
+from helpkin.core.step.views import clip, first_line
+from helpkin.core.text.phrases import alarming
 
 
 async def serve(step: Step, crew: Crew) -> None:

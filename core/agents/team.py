@@ -3,14 +3,14 @@
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from core.agents.agent import Agent
-from core.agents.controls import TRANSFER, control_tools, guidance
-from core.agents.tools import Tool
-from core.agents.trade import Trade
-from core.ports.errors import SetupError
-from core.ports.model import Role
-from core.state.conversation import FIRST_AGENT
-from core.text.spelling import suggest
+from helpkin.core.agents.agent import Agent
+from helpkin.core.agents.controls import TRANSFER, control_tools, guidance
+from helpkin.core.agents.tools import Tool
+from helpkin.core.agents.trade import Trade
+from helpkin.core.ports.errors import SetupError
+from helpkin.core.ports.model import Role
+from helpkin.core.state.conversation import FIRST_AGENT
+from helpkin.core.text.spelling import suggest
 
 
 @dataclass(frozen=True)

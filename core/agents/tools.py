@@ -7,13 +7,13 @@ from typing import Annotated, Any, Generic, TypeVar
 
 from pydantic import BaseModel, Field, JsonValue, create_model
 
-from core.actions.cards import explain
-from core.actions.proposing import propose
-from core.ports.actions import Refuse, Wish
-from core.ports.model import ToolSpec
-from core.state.action import Action
-from core.state.people import Customer
-from core.step.step import Step
+from helpkin.core.actions.cards import explain
+from helpkin.core.actions.proposing import propose
+from helpkin.core.ports.actions import Refuse, Wish
+from helpkin.core.ports.model import ToolSpec
+from helpkin.core.state.action import Action
+from helpkin.core.state.people import Customer
+from helpkin.core.step.step import Step
 
 B = TypeVar("B")
 MoreToDo = Annotated[bool, Field(description="True if the message asks for something else that is still to do.")]

@@ -4,13 +4,13 @@ from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from core.agents.menus import Menu
-from core.agents.tools import Tool
-from core.ports.actions import ActionKind
-from core.ports.services import Customers
-from core.state.matter import Intent
-from core.state.people import Customer
-from core.step.routes import Route
+from helpkin.core.agents.menus import Menu
+from helpkin.core.agents.tools import Tool
+from helpkin.core.ports.actions import ActionKind
+from helpkin.core.ports.services import Customers
+from helpkin.core.state.matter import Intent
+from helpkin.core.state.people import Customer
+from helpkin.core.step.routes import Route
 
 
 @dataclass(frozen=True)

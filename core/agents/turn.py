@@ -6,24 +6,24 @@ from dataclasses import dataclass, field, replace
 
 import structlog
 
-from core.agents.briefing import find_articles, introduce, put_articles, put_records, question, wants_articles
-from core.agents.calling import Calls, Held, as_used, milliseconds_since
-from core.agents.checking import fault_in
-from core.agents.controls import Escalate, NewMatter, Transfer
-from core.agents.handoffs import changes_team, hand_off, leave_team, refusal_of
-from core.agents.history import history
-from core.agents.routing import routed
-from core.agents.team import Member, Team
-from core.agents.tools import Offer, Problem
-from core.agents.trade import Trade
-from core.identity.verifying import is_ready
-from core.ports.knowledge import Article, Knowledge, Router
-from core.ports.model import Answer, Model, Request
-from core.state.action import Action
-from core.state.conversation import FIRST_AGENT
-from core.state.journal import Answered, Span, Used
-from core.step.step import Step
-from core.text.phrases import alarming
+from helpkin.core.agents.briefing import find_articles, introduce, put_articles, put_records, question, wants_articles
+from helpkin.core.agents.calling import Calls, Held, as_used, milliseconds_since
+from helpkin.core.agents.checking import fault_in
+from helpkin.core.agents.controls import Escalate, NewMatter, Transfer
+from helpkin.core.agents.handoffs import changes_team, hand_off, leave_team, refusal_of
+from helpkin.core.agents.history import history
+from helpkin.core.agents.routing import routed
+from helpkin.core.agents.team import Member, Team
+from helpkin.core.agents.tools import Offer, Problem
+from helpkin.core.agents.trade import Trade
+from helpkin.core.identity.verifying import is_ready
+from helpkin.core.ports.knowledge import Article, Knowledge, Router
+from helpkin.core.ports.model import Answer, Model, Request
+from helpkin.core.state.action import Action
+from helpkin.core.state.conversation import FIRST_AGENT
+from helpkin.core.state.journal import Answered, Span, Used
+from helpkin.core.step.step import Step
+from helpkin.core.text.phrases import alarming
 
 log = structlog.get_logger()
 

@@ -5,13 +5,13 @@ from collections.abc import Awaitable, Callable
 from datetime import datetime, timedelta
 from decimal import Decimal
 
-from core.agents.guided import is_choice
-from core.matters.hours import start_of_day
-from core.ports.errors import UnavailableError
-from core.ports.model import Answer, Model, Request
-from core.state.base import mint
-from core.state.changes import Claim
-from core.step.setup import Setup
+from helpkin.core.agents.guided import is_choice
+from helpkin.core.matters.hours import start_of_day
+from helpkin.core.ports.errors import UnavailableError
+from helpkin.core.ports.model import Answer, Model, Request
+from helpkin.core.state.base import mint
+from helpkin.core.state.changes import Claim
+from helpkin.core.step.setup import Setup
 
 Notify = Callable[[str, bool, str], Awaitable[None]]
 """Tell staff that a trouble began or ended, if they have not been told."""

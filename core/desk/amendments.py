@@ -2,17 +2,17 @@
 
 from itertools import takewhile
 
-from core.agents.turn import Crew
-from core.desk.redacting import Redaction, erase_files, redact, written_from
-from core.desk.sorting import ForAgents, ForStaff, destination_of, hold, matter_for_agents, pass_on, release
-from core.identity.codes import hide_codes
-from core.identity.places import lose_home
-from core.matters.escalation import hasten, relay
-from core.matters.matters import escalated
-from core.state.events import Amended
-from core.state.journal import Entry, Heard, Told, Turned
-from core.state.people import Address
-from core.step.step import Step
+from helpkin.core.agents.turn import Crew
+from helpkin.core.desk.redacting import Redaction, erase_files, redact, written_from
+from helpkin.core.desk.sorting import ForAgents, ForStaff, destination_of, hold, matter_for_agents, pass_on, release
+from helpkin.core.identity.codes import hide_codes
+from helpkin.core.identity.places import lose_home
+from helpkin.core.matters.escalation import hasten, relay
+from helpkin.core.matters.matters import escalated
+from helpkin.core.state.events import Amended
+from helpkin.core.state.journal import Entry, Heard, Told, Turned
+from helpkin.core.state.people import Address
+from helpkin.core.step.step import Step
 
 
 async def on_amended(step: Step, amended: Amended, crew: Crew) -> None:

@@ -8,14 +8,14 @@ from concurrent.futures import ThreadPoolExecutor
 import filetype
 import structlog
 
-from core.state.base import mint
-from core.state.events import Attachment, Said
-from core.state.files import IMAGES, PDF, TEXT, File
-from core.step.step import Step
-from core.step.views import first_line
-from core.text.decoding import decode_log
-from core.text.masking import mask, without_controls
-from core.text.pdf import LockedPdfError, UnreadablePdfError, pdf_text
+from helpkin.core.state.base import mint
+from helpkin.core.state.events import Attachment, Said
+from helpkin.core.state.files import IMAGES, PDF, TEXT, File
+from helpkin.core.step.step import Step
+from helpkin.core.step.views import first_line
+from helpkin.core.text.decoding import decode_log
+from helpkin.core.text.masking import mask, without_controls
+from helpkin.core.text.pdf import LockedPdfError, UnreadablePdfError, pdf_text
 
 log = structlog.get_logger()
 _SECONDS = 20

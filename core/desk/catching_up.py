@@ -11,10 +11,10 @@ from datetime import datetime, timedelta
 
 import structlog
 
-from core.ports.platform import Platform
-from core.ports.services import Clock
-from core.ports.store import Events
-from core.state.events import Said
+from helpkin.core.ports.platform import Platform
+from helpkin.core.ports.services import Clock
+from helpkin.core.ports.store import Events
+from helpkin.core.state.events import Said
 
 log = structlog.get_logger()
 # Longer than a dead socket can pass for healthy, and than two clocks should differ. Repeats are dropped anyway.

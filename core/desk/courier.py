@@ -6,18 +6,18 @@ from datetime import datetime, timedelta
 
 import structlog
 
-from core.actions import performing
-from core.agents.wrappers import Notify
-from core.desk.posting import Poster, in_doubt
-from core.desk.waiting import destination, lane_to_join, next_try, waiting_lane, waits_without_limit
-from core.ports.errors import RateLimitedError, UnavailableError, UndeliverableError
-from core.ports.services import Mailer, Receiver
-from core.ports.store import Delivery, Outbox
-from core.state.action import Action, Outcome, Rejected, Unknown
-from core.state.effects import Edit, Mail, Open, Perform, Post, Tell, Whisper
-from core.state.events import Event, Failed, Finished, Replied
-from core.state.people import Address
-from core.step.setup import Setup
+from helpkin.core.actions import performing
+from helpkin.core.agents.wrappers import Notify
+from helpkin.core.desk.posting import Poster, in_doubt
+from helpkin.core.desk.waiting import destination, lane_to_join, next_try, waiting_lane, waits_without_limit
+from helpkin.core.ports.errors import RateLimitedError, UnavailableError, UndeliverableError
+from helpkin.core.ports.services import Mailer, Receiver
+from helpkin.core.ports.store import Delivery, Outbox
+from helpkin.core.state.action import Action, Outcome, Rejected, Unknown
+from helpkin.core.state.effects import Edit, Mail, Open, Perform, Post, Tell, Whisper
+from helpkin.core.state.events import Event, Failed, Finished, Replied
+from helpkin.core.state.people import Address
+from helpkin.core.step.setup import Setup
 
 log = structlog.get_logger()
 _GIVE_UP_AFTER = timedelta(hours=24)

@@ -8,24 +8,24 @@ from typing import Any
 
 import structlog
 
-from core.agents.turn import Crew
-from core.agents.wrappers import Notify
-from core.desk.catching_up import CatchUp
-from core.desk.courier import Courier
-from core.desk.intake import GET_HELP, Intake
-from core.desk.lanes import Lanes
-from core.desk.steps import Steps
-from core.desk.table import BUTTONS, may_try
-from core.ports.services import Mailer, Receiver
-from core.ports.store import Events, Outbox, Peers
-from core.state.base import mint
-from core.state.cards import Card, Form, Press
-from core.state.changes import Arrival, Urgency
-from core.state.conversation import DESK, Conversation
-from core.state.events import Clicked, Incoming, Noticed, Said
-from core.state.people import Person
-from core.step.setup import Setup
-from core.step.words import Voice
+from helpkin.core.agents.turn import Crew
+from helpkin.core.agents.wrappers import Notify
+from helpkin.core.desk.catching_up import CatchUp
+from helpkin.core.desk.courier import Courier
+from helpkin.core.desk.intake import GET_HELP, Intake
+from helpkin.core.desk.lanes import Lanes
+from helpkin.core.desk.steps import Steps
+from helpkin.core.desk.table import BUTTONS, may_try
+from helpkin.core.ports.services import Mailer, Receiver
+from helpkin.core.ports.store import Events, Outbox, Peers
+from helpkin.core.state.base import mint
+from helpkin.core.state.cards import Card, Form, Press
+from helpkin.core.state.changes import Arrival, Urgency
+from helpkin.core.state.conversation import DESK, Conversation
+from helpkin.core.state.events import Clicked, Incoming, Noticed, Said
+from helpkin.core.state.people import Person
+from helpkin.core.step.setup import Setup
+from helpkin.core.step.words import Voice
 
 log = structlog.get_logger()
 _TICK_SECONDS = 0.5

@@ -5,19 +5,19 @@ from collections.abc import Callable
 from dataclasses import replace
 from datetime import datetime, timedelta
 
-from core.desk.pace import Pace
-from core.ports.store import Events
-from core.state.base import mint
-from core.state.board import BOARD, Board
-from core.state.cards import Press
-from core.state.changes import Arrival, Urgency
-from core.state.conversation import DESK, Conversation
-from core.state.events import Amended, Clicked, Commanded, Incoming, Said
-from core.state.people import Address, Person
-from core.step.setup import Setup
-from core.step.words import SOURCE_LANGUAGE
-from core.text.masking import mask
-from core.text.phrases import gist
+from helpkin.core.desk.pace import Pace
+from helpkin.core.ports.store import Events
+from helpkin.core.state.base import mint
+from helpkin.core.state.board import BOARD, Board
+from helpkin.core.state.cards import Press
+from helpkin.core.state.changes import Arrival, Urgency
+from helpkin.core.state.conversation import DESK, Conversation
+from helpkin.core.state.events import Amended, Clicked, Commanded, Incoming, Said
+from helpkin.core.state.people import Address, Person
+from helpkin.core.step.setup import Setup
+from helpkin.core.step.words import SOURCE_LANGUAGE
+from helpkin.core.text.masking import mask
+from helpkin.core.text.phrases import gist
 
 GET_HELP = "get_help"
 _SAME_BREATH = timedelta(minutes=2)

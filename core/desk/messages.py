@@ -1,9 +1,9 @@
 """A customer's message: what code can answer, it does, and the rest goes to the agents."""
 
-from core.actions.confirming import answered_in_words, cancel, confirm
-from core.agents.turn import Crew
-from core.desk.attachments import take_files
-from core.desk.sorting import (
+from helpkin.core.actions.confirming import answered_in_words, cancel, confirm
+from helpkin.core.agents.turn import Crew
+from helpkin.core.desk.attachments import take_files
+from helpkin.core.desk.sorting import (
     ForAgents,
     ForStaff,
     acknowledge,
@@ -14,28 +14,28 @@ from core.desk.sorting import (
     pass_on_too,
     send_to_team,
 )
-from core.identity.codes import HIDDEN, hide_codes
-from core.identity.links import recognise, unlink
-from core.identity.places import follow, open_home
-from core.identity.verifying import take_answer
-from core.matters.closing import watch_silence
-from core.matters.escalation import escalate
-from core.matters.matters import alarm_priority, with_agents, with_staff
-from core.matters.solutions import not_yet, solved
-from core.matters.survey import rate_by_typing
-from core.matters.teams import team_named
-from core.staff.notices import on_too_old
-from core.staff.takeover import staff_spoke
-from core.state.action import Action
-from core.state.conversation import DESK
-from core.state.events import Clicked, Said
-from core.state.files import TEXT
-from core.state.journal import Heard, Told
-from core.state.matter import Matter
-from core.step.step import Step
-from core.step.views import first_name
-from core.text.claims import ids_in
-from core.text.phrases import Gist, gist, language_of
+from helpkin.core.identity.codes import HIDDEN, hide_codes
+from helpkin.core.identity.links import recognise, unlink
+from helpkin.core.identity.places import follow, open_home
+from helpkin.core.identity.verifying import take_answer
+from helpkin.core.matters.closing import watch_silence
+from helpkin.core.matters.escalation import escalate
+from helpkin.core.matters.matters import alarm_priority, with_agents, with_staff
+from helpkin.core.matters.solutions import not_yet, solved
+from helpkin.core.matters.survey import rate_by_typing
+from helpkin.core.matters.teams import team_named
+from helpkin.core.staff.notices import on_too_old
+from helpkin.core.staff.takeover import staff_spoke
+from helpkin.core.state.action import Action
+from helpkin.core.state.conversation import DESK
+from helpkin.core.state.events import Clicked, Said
+from helpkin.core.state.files import TEXT
+from helpkin.core.state.journal import Heard, Told
+from helpkin.core.state.matter import Matter
+from helpkin.core.step.step import Step
+from helpkin.core.step.views import first_name
+from helpkin.core.text.claims import ids_in
+from helpkin.core.text.phrases import Gist, gist, language_of
 
 _SCANNED_BYTES = 100_000
 

@@ -2,7 +2,7 @@
 
 from datetime import datetime, timedelta
 
-from core.state.events import Said
+from helpkin.core.state.events import Said
 
 _MINUTE = timedelta(minutes=1)
 _SWEEP_AT = 10_000

@@ -4,14 +4,14 @@ from collections.abc import Awaitable, Callable
 from typing import TypeVar
 from weakref import WeakValueDictionary
 
-from core.desk.turnstile import Turnstile
-from core.ports.errors import UndeliverableError
-from core.ports.platform import Platform
-from core.ports.store import Delivery, Outbox
-from core.state.cards import Card, Mention
-from core.state.effects import LAST, Edit, Open, Post, Upload, Whisper
-from core.state.people import Address
-from core.step.setup import Setup
+from helpkin.core.desk.turnstile import Turnstile
+from helpkin.core.ports.errors import UndeliverableError
+from helpkin.core.ports.platform import Platform
+from helpkin.core.ports.store import Delivery, Outbox
+from helpkin.core.state.cards import Card, Mention
+from helpkin.core.state.effects import LAST, Edit, Open, Post, Upload, Whisper
+from helpkin.core.state.people import Address
+from helpkin.core.step.setup import Setup
 
 T = TypeVar("T")
 Shown = Open | Post | Edit | Upload | Whisper

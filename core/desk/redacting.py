@@ -8,11 +8,11 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel
 
-from core.state.cards import Card
-from core.state.effects import Edit
-from core.state.journal import Answered, Copied, Entry, Heard, Turned
-from core.state.matter import Matter, Ticket
-from core.step.step import Step
+from helpkin.core.state.cards import Card
+from helpkin.core.state.effects import Edit
+from helpkin.core.state.journal import Answered, Copied, Entry, Heard, Turned
+from helpkin.core.state.matter import Matter, Ticket
+from helpkin.core.step.step import Step
 
 M = TypeVar("M", bound=BaseModel)
 # The fields of entries, entities and cards that hold free text, and those that lead to them.

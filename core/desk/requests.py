@@ -1,21 +1,21 @@
 """What an MCP client asks of the desk, where no customer is there to confirm."""
 
-from core.actions.cards import explain, status_line, word
-from core.actions.judging import customers_actions
-from core.actions.lifecycle import show
-from core.actions.proposing import Proposer, propose
-from core.matters.closing import end_matter, watch_silence
-from core.matters.escalation import escalate, hand_to_staff
-from core.matters.matters import classify, open_matter
-from core.matters.tickets import add_note, end_ticket, ticket_for
-from core.ports.actions import Blocked, Refuse, Wish
-from core.ports.errors import UnavailableError
-from core.state.action import Action
-from core.state.base import Entity, mint
-from core.state.events import Requested
-from core.state.matter import Matter, Ticket, TicketStatus, higher
-from core.step.step import Step
-from core.step.views import first_line
+from helpkin.core.actions.cards import explain, status_line, word
+from helpkin.core.actions.judging import customers_actions
+from helpkin.core.actions.lifecycle import show
+from helpkin.core.actions.proposing import Proposer, propose
+from helpkin.core.matters.closing import end_matter, watch_silence
+from helpkin.core.matters.escalation import escalate, hand_to_staff
+from helpkin.core.matters.matters import classify, open_matter
+from helpkin.core.matters.tickets import add_note, end_ticket, ticket_for
+from helpkin.core.ports.actions import Blocked, Refuse, Wish
+from helpkin.core.ports.errors import UnavailableError
+from helpkin.core.state.action import Action
+from helpkin.core.state.base import Entity, mint
+from helpkin.core.state.events import Requested
+from helpkin.core.state.matter import Matter, Ticket, TicketStatus, higher
+from helpkin.core.step.step import Step
+from helpkin.core.step.views import first_line
 
 CLIENT = "mcp"
 """The author of its notes, and the platform of a customer who is in no chat."""

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from datetime import timedelta
 from typing import Literal
 
-from core.agents.sorting import sort_message
-from core.agents.turn import Crew
-from core.matters.escalation import escalate, escalate_without_words, hasten, owe_answer, relay
-from core.matters.matters import (
+from helpkin.core.agents.sorting import sort_message
+from helpkin.core.agents.turn import Crew
+from helpkin.core.matters.escalation import escalate, escalate_without_words, hasten, owe_answer, relay
+from helpkin.core.matters.matters import (
     alarm_priority,
     current_matter,
     escalated,
@@ -16,16 +16,23 @@ from core.matters.matters import (
     revive_matter,
     with_staff,
 )
-from core.matters.teams import UNANSWERED_FOR, move_to_team, refile, team_buttons, team_titles, withdraw_referral
-from core.state.base import mint
-from core.state.cards import Card
-from core.state.conversation import FIRST_AGENT
-from core.state.events import Clicked
-from core.state.journal import UNSORTED, Heard, Noted, Told
-from core.state.matter import Matter, Priority, Referral
-from core.step.step import Step
-from core.step.views import clip, first_line
-from core.text.phrases import gist
+from helpkin.core.matters.teams import (
+    UNANSWERED_FOR,
+    move_to_team,
+    refile,
+    team_buttons,
+    team_titles,
+    withdraw_referral,
+)
+from helpkin.core.state.base import mint
+from helpkin.core.state.cards import Card
+from helpkin.core.state.conversation import FIRST_AGENT
+from helpkin.core.state.events import Clicked
+from helpkin.core.state.journal import UNSORTED, Heard, Noted, Told
+from helpkin.core.state.matter import Matter, Priority, Referral
+from helpkin.core.step.step import Step
+from helpkin.core.step.views import clip, first_line
+from helpkin.core.text.phrases import gist
 
 # Staff who wrote this lately are in a live chat, where the desk would only be in the way.
 _LIVE_CHAT = timedelta(minutes=15)

@@ -6,22 +6,22 @@ from functools import partial
 
 import structlog
 
-from core.agents.serving import serve
-from core.agents.sorting import choose_team
-from core.agents.turn import Crew
-from core.desk.table import handle
-from core.identity.places import keep_private
-from core.matters.matters import note_gap
-from core.matters.outside import mirror_tickets
-from core.matters.tickets import update_ticket
-from core.ports.store import ConflictError, Events, Peers
-from core.state.cards import Press
-from core.state.changes import Arrival, Changes, Snapshot, Urgency, lane_of
-from core.state.effects import Post
-from core.state.events import Clicked, Failed, Replied
-from core.step.routes import Route
-from core.step.setup import Setup
-from core.step.step import Step
+from helpkin.core.agents.serving import serve
+from helpkin.core.agents.sorting import choose_team
+from helpkin.core.agents.turn import Crew
+from helpkin.core.desk.table import handle
+from helpkin.core.identity.places import keep_private
+from helpkin.core.matters.matters import note_gap
+from helpkin.core.matters.outside import mirror_tickets
+from helpkin.core.matters.tickets import update_ticket
+from helpkin.core.ports.store import ConflictError, Events, Peers
+from helpkin.core.state.cards import Press
+from helpkin.core.state.changes import Arrival, Changes, Snapshot, Urgency, lane_of
+from helpkin.core.state.effects import Post
+from helpkin.core.state.events import Clicked, Failed, Replied
+from helpkin.core.step.routes import Route
+from helpkin.core.step.setup import Setup
+from helpkin.core.step.step import Step
 
 log = structlog.get_logger()
 _ATTEMPTS = 3

@@ -3,17 +3,17 @@
 from collections.abc import Awaitable, Callable, Mapping
 from typing import assert_never
 
-from core.actions import confirming, deciding, outcomes
-from core.agents.turn import Crew
-from core.desk import messages, requests, sorting, troubles
-from core.desk.amendments import on_amended
-from core.desk.intake import GET_HELP
-from core.identity import links, picking, places, verifying
-from core.matters import closing, solutions, survey
-from core.staff import articles, commands, drafts, incidents, lost_cards, notices, queue, takeover
-from core.state.cards import Press
-from core.state.changes import Urgency
-from core.state.events import (
+from helpkin.core.actions import confirming, deciding, outcomes
+from helpkin.core.agents.turn import Crew
+from helpkin.core.desk import messages, requests, sorting, troubles
+from helpkin.core.desk.amendments import on_amended
+from helpkin.core.desk.intake import GET_HELP
+from helpkin.core.identity import links, picking, places, verifying
+from helpkin.core.matters import closing, solutions, survey
+from helpkin.core.staff import articles, commands, drafts, incidents, lost_cards, notices, queue, takeover
+from helpkin.core.state.cards import Press
+from helpkin.core.state.changes import Urgency
+from helpkin.core.state.events import (
     Amended,
     Clicked,
     Commanded,
@@ -26,11 +26,11 @@ from core.state.events import (
     Requested,
     Said,
 )
-from core.state.matter import Matter
-from core.state.people import Person
-from core.state.rules import Rules
-from core.step.routes import Ask, Route, Who
-from core.step.step import Step
+from helpkin.core.state.matter import Matter
+from helpkin.core.state.people import Person
+from helpkin.core.state.rules import Rules
+from helpkin.core.step.routes import Ask, Route, Who
+from helpkin.core.step.step import Step
 
 _TEXT, _REASON = (Ask("text", "paragraph", longest=3000),), (Ask("reason", "paragraph"),)
 _SILENCES = Urgency.SILENCES

@@ -1,17 +1,17 @@
 """What comes back from the outbox: a failure, or an outside system's answer."""
 
-from core.identity.places import lose_home
-from core.matters.cards import who
-from core.matters.escalation import escalate, redraw
-from core.matters.outside import MIRROR, WEBHOOK
-from core.staff.lost_cards import replace_card
-from core.state.cards import Card, Mention
-from core.state.conversation import DESK
-from core.state.events import Failed, Replied
-from core.state.matter import Matter, Ticket
-from core.state.people import Address
-from core.step.step import Step
-from core.step.views import clip
+from helpkin.core.identity.places import lose_home
+from helpkin.core.matters.cards import who
+from helpkin.core.matters.escalation import escalate, redraw
+from helpkin.core.matters.outside import MIRROR, WEBHOOK
+from helpkin.core.staff.lost_cards import replace_card
+from helpkin.core.state.cards import Card, Mention
+from helpkin.core.state.conversation import DESK
+from helpkin.core.state.events import Failed, Replied
+from helpkin.core.state.matter import Matter, Ticket
+from helpkin.core.state.people import Address
+from helpkin.core.step.step import Step
+from helpkin.core.step.views import clip
 
 
 async def on_failed(step: Step, failed: Failed) -> None:

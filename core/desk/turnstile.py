@@ -6,7 +6,7 @@ import itertools
 from collections.abc import Awaitable, Callable
 from typing import TypeVar
 
-from core.ports.errors import RateLimitedError
+from helpkin.core.ports.errors import RateLimitedError
 
 T = TypeVar("T")
 _LEAST_PAUSE = 0.01

@@ -6,10 +6,10 @@ Later posts for the same thread or channel, and whatever needs the post's addres
 
 from datetime import datetime, timedelta
 
-from core.ports.store import Delivery
-from core.state.effects import Edit, Open, Post, Upload
-from core.state.people import Address
-from core.state.rules import Rules
+from helpkin.core.ports.store import Delivery
+from helpkin.core.state.effects import Edit, Open, Post, Upload
+from helpkin.core.state.people import Address
+from helpkin.core.state.rules import Rules
 
 _SHORTEST_PAUSE, _LONGEST_PAUSE = timedelta(seconds=1), timedelta(minutes=5)
 

@@ -6,12 +6,12 @@ import secrets
 import unicodedata
 from datetime import timedelta
 
-from core.state.base import mint
-from core.state.cards import Card
-from core.state.changes import Claim
-from core.state.conversation import Conversation, Posted, Verification
-from core.state.effects import Mail
-from core.step.step import Step
+from helpkin.core.state.base import mint
+from helpkin.core.state.cards import Card
+from helpkin.core.state.changes import Claim
+from helpkin.core.state.conversation import Conversation, Posted, Verification
+from helpkin.core.state.effects import Mail
+from helpkin.core.step.step import Step
 
 _CODE = re.compile(r"(?<![\dA-Za-z-])(\d{3})[ -]?(\d{3})(?![\dA-Za-z])")
 _MOST_LOOKED_UP = 20

@@ -4,11 +4,11 @@ from contextlib import suppress
 from datetime import timedelta
 from itertools import takewhile
 
-from core.ports.errors import UnavailableError
-from core.state.events import Commanded
-from core.state.journal import Heard
-from core.state.people import Customer, Link
-from core.step.step import Step
+from helpkin.core.ports.errors import UnavailableError
+from helpkin.core.state.events import Commanded
+from helpkin.core.state.journal import Heard
+from helpkin.core.state.people import Customer, Link
+from helpkin.core.step.step import Step
 
 _TRUSTED_FOR = timedelta(minutes=10)
 

@@ -3,16 +3,16 @@
 from collections.abc import Sequence
 from datetime import timedelta
 
-from core.identity.links import link_to
-from core.matters.cards import thread_link, who
-from core.matters.escalation import escalate, redraw
-from core.matters.matters import with_agents, with_staff
-from core.state.cards import Card
-from core.state.conversation import Posted, Verification
-from core.state.events import Clicked
-from core.state.people import Customer
-from core.step.step import Step
-from core.step.views import clip
+from helpkin.core.identity.links import link_to
+from helpkin.core.matters.cards import thread_link, who
+from helpkin.core.matters.escalation import escalate, redraw
+from helpkin.core.matters.matters import with_agents, with_staff
+from helpkin.core.state.cards import Card
+from helpkin.core.state.conversation import Posted, Verification
+from helpkin.core.state.events import Clicked
+from helpkin.core.state.people import Customer
+from helpkin.core.step.step import Step
+from helpkin.core.step.views import clip
 
 _MOST_BUTTONS = 20
 

@@ -2,15 +2,15 @@
 
 from datetime import timedelta
 
-from core.matters.cards import thread_link
-from core.state.base import mint
-from core.state.cards import Card, Hyperlink
-from core.state.effects import Open, Post
-from core.state.events import Clicked
-from core.state.journal import Heard
-from core.state.people import Address
-from core.step.step import Step
-from core.step.views import clip, first_name
+from helpkin.core.matters.cards import thread_link
+from helpkin.core.state.base import mint
+from helpkin.core.state.cards import Card, Hyperlink
+from helpkin.core.state.effects import Open, Post
+from helpkin.core.state.events import Clicked
+from helpkin.core.state.journal import Heard
+from helpkin.core.state.people import Address
+from helpkin.core.step.step import Step
+from helpkin.core.step.views import clip, first_name
 
 _A_WHILE = timedelta(minutes=2)
 

@@ -4,16 +4,16 @@ import re
 from collections.abc import Sequence
 from datetime import datetime
 
-from core.identity.codes import digests_in, is_locked, prompt, send_code, use_up, wrong_try
-from core.identity.picking import admit, ask_approver
-from core.identity.places import move_to_private
-from core.matters.escalation import escalate
-from core.ports.errors import UnavailableError
-from core.state.conversation import Verification
-from core.state.events import Clicked, Said
-from core.state.people import Customer
-from core.step.step import Step
-from core.text.masking import EMAIL
+from helpkin.core.identity.codes import digests_in, is_locked, prompt, send_code, use_up, wrong_try
+from helpkin.core.identity.picking import admit, ask_approver
+from helpkin.core.identity.places import move_to_private
+from helpkin.core.matters.escalation import escalate
+from helpkin.core.ports.errors import UnavailableError
+from helpkin.core.state.conversation import Verification
+from helpkin.core.state.events import Clicked, Said
+from helpkin.core.state.people import Customer
+from helpkin.core.step.step import Step
+from helpkin.core.text.masking import EMAIL
 
 # A message with no more than this besides an address or a code says nothing else.
 _CHATTER = 30

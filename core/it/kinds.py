@@ -2,10 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 
-from core.it.rules import Resource
-from core.ports.actions import AskStaff, NoRecord, Performer, Situation, Terms, Unrecorded, Verdict, Wish
-from core.state.action import Action
-from core.step.views import first_line
+from helpkin.core.it.rules import Resource
+from helpkin.core.ports.actions import AskStaff, NoRecord, Performer, Situation, Terms, Unrecorded, Verdict, Wish
+from helpkin.core.state.action import Action
+from helpkin.core.step.views import first_line
 
 
 def resource_name(text: str) -> str:

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import AfterValidator, HttpUrl
 
-from core.state.rules import Handle, Section
+from helpkin.core.state.rules import Handle, Section
 
 
 class Resource(Section):

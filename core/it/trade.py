@@ -5,16 +5,16 @@ from typing import Annotated
 
 from pydantic import Field
 
-from core.agents.menus import Move, Screen, Use, to_staff
-from core.agents.tools import Context, MoreToDo, Offer, Problem, tool
-from core.agents.trade import Trade
-from core.it.kinds import Access, Equipment, resource_name
-from core.it.rules import ItRules, Resource
-from core.ports.actions import Performer, Wish
-from core.state.journal import Used
-from core.state.matter import Intent
-from core.state.people import Customer
-from core.step.words import Voice
+from helpkin.core.agents.menus import Move, Screen, Use, to_staff
+from helpkin.core.agents.tools import Context, MoreToDo, Offer, Problem, tool
+from helpkin.core.agents.trade import Trade
+from helpkin.core.it.kinds import Access, Equipment, resource_name
+from helpkin.core.it.rules import ItRules, Resource
+from helpkin.core.ports.actions import Performer, Wish
+from helpkin.core.state.journal import Used
+from helpkin.core.state.matter import Intent
+from helpkin.core.state.people import Customer
+from helpkin.core.step.words import Voice
 
 INTENTS = (
     Intent(name="access-request", meaning="wants access to a system", account=True),

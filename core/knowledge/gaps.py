@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from math import log
 
-from core.knowledge.keywords import keywords
+from helpkin.core.knowledge.keywords import keywords
 
 _ALIKE = 0.4
 _GROUPS_PER_WORD = 12

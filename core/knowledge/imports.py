@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from core.ports.knowledge import Article
+from helpkin.core.ports.knowledge import Article
 
 
 @dataclass

@@ -9,10 +9,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from core.knowledge.keywords import keywords
-from core.knowledge.passages import passages, search_texts, vector_key
-from core.knowledge.vectors import Floats, Rows, Vectors, highest
-from core.ports.knowledge import Article
+from helpkin.core.knowledge.keywords import keywords
+from helpkin.core.knowledge.passages import passages, search_texts, vector_key
+from helpkin.core.knowledge.vectors import Floats, Rows, Vectors, highest
+from helpkin.core.ports.knowledge import Article
 
 # Chosen on the tuning half of benchmarks/search.py.
 KEYWORDS_SHARE = 0.25

@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from Stemmer import Stemmer
 
-from core.text.phrases import language_of
+from helpkin.core.text.phrases import language_of
 
 _ENGLISH = """a about after again all also am an and any anybody anyone anything are arent as at be because been before
 being both but by can cannot cant could couldnt did didnt do does doesnt doing dont each even for from get gets getting

@@ -4,10 +4,10 @@ import asyncio
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Protocol
 
-from core.knowledge.index import Index
-from core.knowledge.keywords import is_english
-from core.knowledge.vectors import Embedder, Vectors
-from core.ports.knowledge import CHAT, Article
+from helpkin.core.knowledge.index import Index
+from helpkin.core.knowledge.keywords import is_english
+from helpkin.core.knowledge.vectors import Embedder, Vectors
+from helpkin.core.ports.knowledge import CHAT, Article
 
 _LONGEST_QUESTION = 2000
 _BATCH = 32

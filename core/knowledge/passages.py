@@ -5,7 +5,7 @@ import re
 import textwrap
 from collections.abc import Iterator
 
-from core.ports.knowledge import Article
+from helpkin.core.ports.knowledge import Article
 
 LONGEST = 700
 _SEAMS = (re.compile(r"(?<=\n\n)"), re.compile(r"(?<=\n)"), re.compile(r"(?<=[.!?] )|(?<=[。！？])"))

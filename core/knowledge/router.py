@@ -7,10 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from core.knowledge.keywords import is_english, keywords
-from core.knowledge.vectors import Embedder, Floats
-from core.knowledge.wording import needs_judgement
-from core.ports.knowledge import Example
+from helpkin.core.knowledge.keywords import is_english, keywords
+from helpkin.core.knowledge.vectors import Embedder, Floats
+from helpkin.core.knowledge.wording import needs_judgement
+from helpkin.core.ports.knowledge import Example
 
 TRIAGE = "triage"
 OFF_TOPIC = "general-inquiry"

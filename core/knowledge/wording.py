@@ -2,7 +2,7 @@
 
 import re
 
-from core.text.phrases import alarming, gist
+from helpkin.core.text.phrases import alarming, gist
 
 # "Can't log in" and "hasn't arrived" are ordinary problems, and not among these.
 _NEGATED = (

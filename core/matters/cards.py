@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 
-from core.state.cards import Button, Card, Hyperlink, Mention
-from core.state.conversation import Conversation
-from core.state.journal import Entry, Told
-from core.state.matter import Escalation, Matter
-from core.state.people import Address, Customer, Person
-from core.step.step import Step
-from core.step.views import clip, transcript
-from core.text.markup import unmarked
+from helpkin.core.state.cards import Button, Card, Hyperlink, Mention
+from helpkin.core.state.conversation import Conversation
+from helpkin.core.state.journal import Entry, Told
+from helpkin.core.state.matter import Escalation, Matter
+from helpkin.core.state.people import Address, Customer, Person
+from helpkin.core.step.step import Step
+from helpkin.core.step.views import clip, transcript
+from helpkin.core.text.markup import unmarked
 
 _LONGEST_TRANSCRIPT = 10_000
 _MOST_ENTRIES = 400

@@ -2,14 +2,14 @@
 
 from datetime import timedelta
 
-from core.matters.escalation import owe_answer, redraw, withdraw_draft
-from core.matters.matters import has_open_action, waits_on_us
-from core.matters.survey import ask_for_rating
-from core.matters.tickets import add_note, end_ticket, update_ticket
-from core.state.cards import Card
-from core.state.effects import LAST
-from core.state.matter import Ending, Matter
-from core.step.step import Step
+from helpkin.core.matters.escalation import owe_answer, redraw, withdraw_draft
+from helpkin.core.matters.matters import has_open_action, waits_on_us
+from helpkin.core.matters.survey import ask_for_rating
+from helpkin.core.matters.tickets import add_note, end_ticket, update_ticket
+from helpkin.core.state.cards import Card
+from helpkin.core.state.effects import LAST
+from helpkin.core.state.matter import Ending, Matter
+from helpkin.core.step.step import Step
 
 
 async def end_matter(step: Step, matter: Matter, ending: Ending, resolution: str) -> None:

@@ -6,21 +6,21 @@ from statistics import median
 
 import structlog
 
-from core.matters.cards import escalation_card, mention, transcript_card
-from core.matters.hours import next_working_moment
-from core.matters.matters import current_matter, open_another, raise_priority, with_agents
-from core.matters.outside import announce_escalation
-from core.matters.teams import move_to_team, settle_team
-from core.matters.tickets import add_note, may_have_ticket, ticket_for, update_ticket
-from core.state.cards import Button, Card, Mention
-from core.state.conversation import DESK
-from core.state.effects import Upload
-from core.state.files import FileRef
-from core.state.journal import Answered, Entry, Heard, Told
-from core.state.matter import Escalation, Matter, Priority, higher
-from core.step.step import Step
-from core.step.views import first_line, part_of
-from core.text.markup import unmarked
+from helpkin.core.matters.cards import escalation_card, mention, transcript_card
+from helpkin.core.matters.hours import next_working_moment
+from helpkin.core.matters.matters import current_matter, open_another, raise_priority, with_agents
+from helpkin.core.matters.outside import announce_escalation
+from helpkin.core.matters.teams import move_to_team, settle_team
+from helpkin.core.matters.tickets import add_note, may_have_ticket, ticket_for, update_ticket
+from helpkin.core.state.cards import Button, Card, Mention
+from helpkin.core.state.conversation import DESK
+from helpkin.core.state.effects import Upload
+from helpkin.core.state.files import FileRef
+from helpkin.core.state.journal import Answered, Entry, Heard, Told
+from helpkin.core.state.matter import Escalation, Matter, Priority, higher
+from helpkin.core.step.step import Step
+from helpkin.core.step.views import first_line, part_of
+from helpkin.core.text.markup import unmarked
 
 log = structlog.get_logger()
 _ENOUGH_WAITS = 3

@@ -2,7 +2,7 @@
 
 from datetime import UTC, datetime, time, timedelta
 
-from core.state.rules import Rules
+from helpkin.core.state.rules import Rules
 
 _DAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
 

@@ -1,12 +1,12 @@
 """Opening and classifying a matter, and whom it waits for."""
 
-from core.state.base import mint
-from core.state.conversation import FIRST_AGENT
-from core.state.journal import Heard, Told
-from core.state.matter import Matter, Priority, Ticket, higher
-from core.step.step import Step
-from core.step.views import first_line
-from core.text.phrases import alarming
+from helpkin.core.state.base import mint
+from helpkin.core.state.conversation import FIRST_AGENT
+from helpkin.core.state.journal import Heard, Told
+from helpkin.core.state.matter import Matter, Priority, Ticket, higher
+from helpkin.core.step.step import Step
+from helpkin.core.step.views import first_line
+from helpkin.core.text.phrases import alarming
 
 
 def open_matter(step: Step, agent: str = FIRST_AGENT) -> Matter:

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 from pydantic import JsonValue
 
-from core.state.effects import Tell
-from core.state.journal import Entry
-from core.state.matter import Escalation, Matter, Ticket
-from core.step.step import Step
-from core.step.views import transcript
+from helpkin.core.state.effects import Tell
+from helpkin.core.state.journal import Entry
+from helpkin.core.state.matter import Escalation, Matter, Ticket
+from helpkin.core.step.step import Step
+from helpkin.core.step.views import transcript
 
 WEBHOOK = "webhook"
 MIRROR = "tickets"

@@ -1,18 +1,18 @@
 """A proposed solution, and what the customer says of it."""
 
-from core.matters.closing import end_matter
-from core.matters.escalation import escalate, redraw, relay
-from core.matters.matters import has_open_action, revive_matter
-from core.matters.tickets import add_note, ticket_for
-from core.state.cards import Card
-from core.state.conversation import Posted
-from core.state.events import Clicked
-from core.state.journal import Heard, Speaker
-from core.state.matter import Matter
-from core.step.routes import answer
-from core.step.step import Step
-from core.step.views import first_line
-from core.text.masking import mask
+from helpkin.core.matters.closing import end_matter
+from helpkin.core.matters.escalation import escalate, redraw, relay
+from helpkin.core.matters.matters import has_open_action, revive_matter
+from helpkin.core.matters.tickets import add_note, ticket_for
+from helpkin.core.state.cards import Card
+from helpkin.core.state.conversation import Posted
+from helpkin.core.state.events import Clicked
+from helpkin.core.state.journal import Heard, Speaker
+from helpkin.core.state.matter import Matter
+from helpkin.core.step.routes import answer
+from helpkin.core.step.step import Step
+from helpkin.core.step.views import first_line
+from helpkin.core.text.masking import mask
 
 
 def propose_solution(step: Step, matter: Matter | None, card: Card, *, by: Speaker = "desk", name: str = "") -> Posted:

@@ -2,14 +2,14 @@
 
 from datetime import timedelta
 
-from core.matters.tickets import add_note
-from core.state.cards import Card
-from core.state.changes import Claim
-from core.state.effects import Mail
-from core.state.events import Clicked
-from core.state.matter import Matter, Ticket
-from core.step.routes import answer
-from core.step.step import Step
+from helpkin.core.matters.tickets import add_note
+from helpkin.core.state.cards import Card
+from helpkin.core.state.changes import Claim
+from helpkin.core.state.effects import Mail
+from helpkin.core.state.events import Clicked
+from helpkin.core.state.matter import Matter, Ticket
+from helpkin.core.step.routes import answer
+from helpkin.core.step.step import Step
 
 SCORES = ("1", "2", "3", "4", "5")
 

@@ -3,13 +3,13 @@
 from dataclasses import replace
 from datetime import timedelta
 
-from core.matters.matters import alarm_priority, open_another, raise_priority
-from core.state.cards import Button, Card
-from core.state.conversation import FIRST_AGENT, Posted
-from core.state.journal import Copied, Entry, HandedOff
-from core.state.matter import Matter, Referral, TeamChoice
-from core.step.step import Step
-from core.step.views import clip, first_line, is_typed, part_of
+from helpkin.core.matters.matters import alarm_priority, open_another, raise_priority
+from helpkin.core.state.cards import Button, Card
+from helpkin.core.state.conversation import FIRST_AGENT, Posted
+from helpkin.core.state.journal import Copied, Entry, HandedOff
+from helpkin.core.state.matter import Matter, Referral, TeamChoice
+from helpkin.core.step.step import Step
+from helpkin.core.step.views import clip, first_line, is_typed, part_of
 
 UNANSWERED_FOR = timedelta(minutes=10)
 """After this, staff hear that the customer has not said whom their words are for."""

@@ -2,13 +2,13 @@
 
 from datetime import timedelta
 
-from core.matters.matters import has_open_action, raise_priority, waits_on_us
-from core.state.base import mint
-from core.state.changes import Claim
-from core.state.journal import Heard
-from core.state.matter import Matter, Note, Ticket, TicketStatus, higher
-from core.step.step import Step
-from core.step.views import first_line, part_of
+from helpkin.core.matters.matters import has_open_action, raise_priority, waits_on_us
+from helpkin.core.state.base import mint
+from helpkin.core.state.changes import Claim
+from helpkin.core.state.journal import Heard
+from helpkin.core.state.matter import Matter, Note, Ticket, TicketStatus, higher
+from helpkin.core.step.step import Step
+from helpkin.core.step.views import first_line, part_of
 
 UNCLASSIFIED = "general-inquiry"
 

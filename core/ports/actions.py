@@ -10,12 +10,12 @@ from typing import ClassVar, Generic, Literal, Protocol, TypeVar
 from babel.numbers import get_currency_precision
 from pydantic import JsonValue
 
-from core.state.action import Action, Done, Rejected, Unknown
-from core.state.base import Value
-from core.state.changes import Claim
-from core.state.matter import Priority
-from core.state.money import BadAmountError, Money, TooPreciseError
-from core.state.people import Customer
+from helpkin.core.state.action import Action, Done, Rejected, Unknown
+from helpkin.core.state.base import Value
+from helpkin.core.state.changes import Claim
+from helpkin.core.state.matter import Priority
+from helpkin.core.state.money import BadAmountError, Money, TooPreciseError
+from helpkin.core.state.people import Customer
 
 R = TypeVar("R", bound=Value)
 Relation = Literal["beside", "repeats", "absorbs", "rivals"]

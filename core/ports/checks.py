@@ -2,7 +2,7 @@
 
 from typing import Protocol, runtime_checkable
 
-from core.state.base import Value
+from helpkin.core.state.base import Value
 
 
 class Finding(Value):

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Protocol
 
-from core.state.base import Value
+from helpkin.core.state.base import Value
 
 CHAT = "chat"
 """The origin of the articles that staff save in chat."""

@@ -6,8 +6,8 @@ from typing import Literal, Protocol
 
 from pydantic import JsonValue
 
-from core.state.files import File
-from core.state.journal import Answered, Author, Call, Entry, Usage
+from helpkin.core.state.files import File
+from helpkin.core.state.journal import Answered, Author, Call, Entry, Usage
 
 Effort = Literal["low", "medium", "high"]
 

@@ -4,10 +4,10 @@ from collections.abc import AsyncIterator, Sequence
 from datetime import datetime
 from typing import Protocol
 
-from core.state.cards import Card, Form
-from core.state.events import Attachment, Incoming, Said
-from core.state.files import File
-from core.state.people import Address, Person
+from helpkin.core.state.cards import Card, Form
+from helpkin.core.state.events import Attachment, Incoming, Said
+from helpkin.core.state.files import File
+from helpkin.core.state.people import Address, Person
 
 
 class Inbox(Protocol):

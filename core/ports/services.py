@@ -7,8 +7,8 @@ from typing import Literal, Protocol
 
 from pydantic import JsonValue
 
-from core.ports.model import ToolSpec
-from core.state.people import Customer
+from helpkin.core.ports.model import ToolSpec
+from helpkin.core.state.people import Customer
 
 
 class Clock(Protocol):

@@ -6,17 +6,17 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Protocol, TypeVar
 
-from core.ports.knowledge import Article
-from core.state.action import Action
-from core.state.base import Entity
-from core.state.changes import Arrival, Changes, Claim, Snapshot
-from core.state.conversation import Conversation
-from core.state.effects import Effect
-from core.state.events import Event
-from core.state.files import File
-from core.state.journal import Entry
-from core.state.matter import Matter, Ticket
-from core.state.people import Address
+from helpkin.core.ports.knowledge import Article
+from helpkin.core.state.action import Action
+from helpkin.core.state.base import Entity
+from helpkin.core.state.changes import Arrival, Changes, Claim, Snapshot
+from helpkin.core.state.conversation import Conversation
+from helpkin.core.state.effects import Effect
+from helpkin.core.state.events import Event
+from helpkin.core.state.files import File
+from helpkin.core.state.journal import Entry
+from helpkin.core.state.matter import Matter, Ticket
+from helpkin.core.state.people import Address
 
 E = TypeVar("E", bound=Entity)
 

@@ -7,9 +7,9 @@ from math import ceil, floor
 
 from pydantic import JsonValue
 
-from core.shop.records import Item, Order, Paid
-from core.state.action import Action
-from core.state.money import Money
+from helpkin.core.shop.records import Item, Order, Paid
+from helpkin.core.state.action import Action
+from helpkin.core.state.money import Money
 
 Units = Counter[str]
 """How many of each SKU."""

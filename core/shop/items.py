@@ -4,10 +4,10 @@ from collections import Counter
 
 from pydantic import JsonValue
 
-from core.ports.actions import Refuse, Wish
-from core.shop.balance import list_price, share_of, shown_refunded, units, units_in
-from core.shop.records import Order, Paid
-from core.state.action import Action
+from helpkin.core.ports.actions import Refuse, Wish
+from helpkin.core.shop.balance import list_price, share_of, shown_refunded, units, units_in
+from helpkin.core.shop.records import Order, Paid
+from helpkin.core.state.action import Action
 
 
 def named_items(wish: Wish, record: Paid) -> list[JsonValue] | Refuse:

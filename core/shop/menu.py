@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 from datetime import date
 from typing import Any
 
-from core.agents.menus import Move, Screen, Use, to_staff
-from core.state.journal import Used
-from core.state.money import Money
-from core.step.words import Voice
+from helpkin.core.agents.menus import Move, Screen, Use, to_staff
+from helpkin.core.state.journal import Used
+from helpkin.core.state.money import Money
+from helpkin.core.step.words import Voice
 
 Record = dict[str, Any]
 """As a tool gave it to the model."""

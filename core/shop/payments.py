@@ -4,13 +4,13 @@ import re
 
 from pydantic import TypeAdapter
 
-from core.ports.actions import ActionKind, Refuse, Situation
-from core.shop.balance import refunded_so_far
-from core.shop.records import Invoice, Order, Paid, Shop
-from core.shop.rules import Policy
-from core.state.action import Action
-from core.state.matter import Priority
-from core.state.people import Customer
+from helpkin.core.ports.actions import ActionKind, Refuse, Situation
+from helpkin.core.shop.balance import refunded_so_far
+from helpkin.core.shop.records import Invoice, Order, Paid, Shop
+from helpkin.core.shop.rules import Policy
+from helpkin.core.state.action import Action
+from helpkin.core.state.matter import Priority
+from helpkin.core.state.people import Customer
 
 _TYPED = re.compile(r"(?:(invoice|order)\s+)?(.*)", re.IGNORECASE | re.DOTALL)
 _ALL_ORDERS = 100_000

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from datetime import date
 from typing import Literal, Protocol
 
-from core.ports.actions import Performer
-from core.ports.services import Customers
-from core.state.base import Value
-from core.state.money import Money
+from helpkin.core.ports.actions import Performer
+from helpkin.core.ports.services import Customers
+from helpkin.core.state.base import Value
+from helpkin.core.state.money import Money
 
 Service = Literal["invoices", "orders", "subscription", "portal"]
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from datetime import timedelta
 from decimal import Decimal
 
-from core.ports.actions import (
+from helpkin.core.ports.actions import (
     AskCustomer,
     AskStaff,
     Blocked,
@@ -16,7 +16,7 @@ from core.ports.actions import (
     Wish,
     amount_of,
 )
-from core.shop.balance import (
+from helpkin.core.shop.balance import (
     left_to_refund,
     refunded_so_far,
     refunds_on,
@@ -26,14 +26,14 @@ from core.shop.balance import (
     units_in,
     unrefunded_share,
 )
-from core.shop.items import fit_together, is_refund_of, named_items
-from core.shop.payments import PaymentKind
-from core.shop.records import Invoice, Order, Paid
-from core.shop.rules import Policy
-from core.state.action import Action
-from core.state.changes import Claim
-from core.state.money import Money
-from core.state.rules import limit_in
+from helpkin.core.shop.items import fit_together, is_refund_of, named_items
+from helpkin.core.shop.payments import PaymentKind
+from helpkin.core.shop.records import Invoice, Order, Paid
+from helpkin.core.shop.rules import Policy
+from helpkin.core.state.action import Action
+from helpkin.core.state.changes import Claim
+from helpkin.core.state.money import Money
+from helpkin.core.state.rules import limit_in
 
 
 class Refund(PaymentKind):

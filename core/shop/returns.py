@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from datetime import timedelta
 
-from core.ports.actions import (
+from helpkin.core.ports.actions import (
     AskCustomer,
     AskStaff,
     Blocked,
@@ -15,7 +15,7 @@ from core.ports.actions import (
     Verdict,
     Wish,
 )
-from core.shop.balance import (
+from helpkin.core.shop.balance import (
     Units,
     due_for,
     left_to_refund,
@@ -27,12 +27,12 @@ from core.shop.balance import (
     units,
     units_in,
 )
-from core.shop.items import fit_together, is_refund_of, named_items
-from core.shop.payments import PaymentKind
-from core.shop.records import Order, Paid
-from core.state.action import Action
-from core.state.changes import Claim
-from core.state.people import Customer
+from helpkin.core.shop.items import fit_together, is_refund_of, named_items
+from helpkin.core.shop.payments import PaymentKind
+from helpkin.core.shop.records import Order, Paid
+from helpkin.core.state.action import Action
+from helpkin.core.state.changes import Claim
+from helpkin.core.state.people import Customer
 
 
 def _is_on_top(order: Order, other: Action, returning: Action) -> bool:

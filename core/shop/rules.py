@@ -5,8 +5,8 @@ from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field, NonNegativeInt
 
-from core.state.base import Value
-from core.state.rules import Amount, Limit, Section
+from helpkin.core.state.base import Value
+from helpkin.core.state.rules import Amount, Limit, Section
 
 Reason = Literal["duplicate", "defective", "not_received", "not_as_described", "billing_error", "changed_mind", "other"]
 Tier = Annotated[str, BeforeValidator(lambda tier: str(tier).casefold())]

@@ -1,17 +1,17 @@
 """Starting a refund from an escalation's card."""
 
-from core.actions.cards import explain
-from core.actions.lifecycle import show
-from core.actions.proposing import Proposer, propose
-from core.identity import verifying
-from core.identity.links import recognise
-from core.ports.actions import Blocked, Refuse, Wish
-from core.ports.errors import UnavailableError
-from core.staff.takeover import on_escalation
-from core.state.events import Clicked
-from core.state.matter import Escalation, Matter
-from core.step.routes import Ask, Route, answer
-from core.step.step import Step
+from helpkin.core.actions.cards import explain
+from helpkin.core.actions.lifecycle import show
+from helpkin.core.actions.proposing import Proposer, propose
+from helpkin.core.identity import verifying
+from helpkin.core.identity.links import recognise
+from helpkin.core.ports.actions import Blocked, Refuse, Wish
+from helpkin.core.ports.errors import UnavailableError
+from helpkin.core.staff.takeover import on_escalation
+from helpkin.core.state.events import Clicked
+from helpkin.core.state.matter import Escalation, Matter
+from helpkin.core.step.routes import Ask, Route, answer
+from helpkin.core.step.step import Step
 
 
 @on_escalation

@@ -1,9 +1,9 @@
 """Cancelling a subscription, and changing its plan or card."""
 
-from core.ports.actions import ActionKind, AskCustomer, Refuse, Relation, Situation, Terms, Verdict, Wish
-from core.shop.records import Shop, Subscription
-from core.state.action import Action
-from core.state.people import Customer
+from helpkin.core.ports.actions import ActionKind, AskCustomer, Refuse, Relation, Situation, Terms, Verdict, Wish
+from helpkin.core.shop.records import Shop, Subscription
+from helpkin.core.state.action import Action
+from helpkin.core.state.people import Customer
 
 
 async def own_subscriptions(shop: Shop, customer: Customer) -> list[Subscription]:

@@ -4,12 +4,12 @@ from typing import Annotated
 
 from pydantic import BeforeValidator, Field, JsonValue
 
-from core.agents.tools import Context, MoreToDo, Offer, Problem, tool
-from core.ports.actions import Refuse, Wish
-from core.shop.payments import own_invoices, own_orders, own_payments
-from core.shop.records import Invoice, Order, Shop, Subscription
-from core.shop.rules import Reason
-from core.shop.subscriptions import own_subscriptions
+from helpkin.core.agents.tools import Context, MoreToDo, Offer, Problem, tool
+from helpkin.core.ports.actions import Refuse, Wish
+from helpkin.core.shop.payments import own_invoices, own_orders, own_payments
+from helpkin.core.shop.records import Invoice, Order, Shop, Subscription
+from helpkin.core.shop.rules import Reason
+from helpkin.core.shop.subscriptions import own_subscriptions
 
 Limit = Annotated[int, Field(description="How many, newest first.")]
 # A model may send a number in spite of the schema. Its shortest spelling is the one that was written.

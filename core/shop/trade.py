@@ -6,21 +6,21 @@ from collections.abc import Collection, Sequence
 from functools import partial
 from typing import Any
 
-from core.agents.tools import Tool
-from core.agents.trade import Trade
-from core.shop import tools
-from core.shop.balance import shown_refunded
-from core.shop.menu import ShopMenu
-from core.shop.payments import own_invoices, own_orders, own_payments
-from core.shop.records import Order, Shop
-from core.shop.refunds import Refund
-from core.shop.returns import Discount, Exchange, Return
-from core.shop.rules import Policy
-from core.shop.staff import CARD_ROUTES
-from core.shop.subscriptions import Cancellation, PlanChange, own_subscriptions
-from core.state.base import Value
-from core.state.matter import Intent
-from core.state.people import Customer
+from helpkin.core.agents.tools import Tool
+from helpkin.core.agents.trade import Trade
+from helpkin.core.shop import tools
+from helpkin.core.shop.balance import shown_refunded
+from helpkin.core.shop.menu import ShopMenu
+from helpkin.core.shop.payments import own_invoices, own_orders, own_payments
+from helpkin.core.shop.records import Order, Shop
+from helpkin.core.shop.refunds import Refund
+from helpkin.core.shop.returns import Discount, Exchange, Return
+from helpkin.core.shop.rules import Policy
+from helpkin.core.shop.staff import CARD_ROUTES
+from helpkin.core.shop.subscriptions import Cancellation, PlanChange, own_subscriptions
+from helpkin.core.state.base import Value
+from helpkin.core.state.matter import Intent
+from helpkin.core.state.people import Customer
 
 INTENTS = (
     Intent(name="refund", meaning="wants money back for a payment of theirs", account=True),

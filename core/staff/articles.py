@@ -5,21 +5,21 @@ from collections.abc import Mapping
 
 from pydantic import JsonValue
 
-from core.ports.knowledge import SAVED_PREFIX, Article, Knowledge
-from core.ports.store import Store
-from core.staff.takeover import ARTICLES
-from core.state.cards import Card, Press
-from core.state.conversation import Conversation
-from core.state.effects import Tell
-from core.state.events import Clicked
-from core.state.journal import Heard, Told
-from core.state.matter import Matter
-from core.step.routes import answer
-from core.step.step import Step
-from core.step.views import first_line, part_of
-from core.text.claims import ids_in
-from core.text.masking import mask, scrub
-from core.text.phrases import gist
+from helpkin.core.ports.knowledge import SAVED_PREFIX, Article, Knowledge
+from helpkin.core.ports.store import Store
+from helpkin.core.staff.takeover import ARTICLES
+from helpkin.core.state.cards import Card, Press
+from helpkin.core.state.conversation import Conversation
+from helpkin.core.state.effects import Tell
+from helpkin.core.state.events import Clicked
+from helpkin.core.state.journal import Heard, Told
+from helpkin.core.state.matter import Matter
+from helpkin.core.step.routes import answer
+from helpkin.core.step.step import Step
+from helpkin.core.step.views import first_line, part_of
+from helpkin.core.text.claims import ids_in
+from helpkin.core.text.masking import mask, scrub
+from helpkin.core.text.phrases import gist
 
 _SALUTATION = re.compile(r"^\w+ \[name\][,.!]?\s*|(?<=[.!?,\n])[\s–-]*\[name\]\W*$", re.MULTILINE)
 _SENTENCE = re.compile(r"[^.!?。？]*[?？]")

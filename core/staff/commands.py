@@ -1,9 +1,9 @@
 """What staff do to the desk as a whole, with `/helpkin`."""
 
-from core.staff.queue import listing, waiting
-from core.state.cards import Card
-from core.state.events import Commanded
-from core.step.step import Step
+from helpkin.core.staff.queue import listing, waiting
+from helpkin.core.state.cards import Card
+from helpkin.core.state.events import Commanded
+from helpkin.core.step.step import Step
 
 
 async def show_queue(step: Step, command: Commanded) -> None:

@@ -2,22 +2,22 @@
 
 from datetime import timedelta
 
-from core.matters.cards import thread_link, transcript_card, who
-from core.matters.closing import watch_silence
-from core.matters.escalation import escalate, withdraw_draft
-from core.matters.matters import current_matter
-from core.matters.solutions import propose_solution
-from core.ports.store import Store
-from core.state.base import mint
-from core.state.cards import Card, Press
-from core.state.conversation import Conversation, Draft, Posted
-from core.state.events import Clicked
-from core.state.journal import Told
-from core.state.matter import Matter
-from core.step.routes import answer, answer_as_typed
-from core.step.step import Step
-from core.step.views import clip, part_of
-from core.text.markup import as_edited
+from helpkin.core.matters.cards import thread_link, transcript_card, who
+from helpkin.core.matters.closing import watch_silence
+from helpkin.core.matters.escalation import escalate, withdraw_draft
+from helpkin.core.matters.matters import current_matter
+from helpkin.core.matters.solutions import propose_solution
+from helpkin.core.ports.store import Store
+from helpkin.core.state.base import mint
+from helpkin.core.state.cards import Card, Press
+from helpkin.core.state.conversation import Conversation, Draft, Posted
+from helpkin.core.state.events import Clicked
+from helpkin.core.state.journal import Told
+from helpkin.core.state.matter import Matter
+from helpkin.core.step.routes import answer, answer_as_typed
+from helpkin.core.step.step import Step
+from helpkin.core.step.views import clip, part_of
+from helpkin.core.text.markup import as_edited
 
 LONGEST_EDIT = 3000
 

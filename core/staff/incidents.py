@@ -3,17 +3,17 @@
 import re
 from datetime import timedelta
 
-from core.matters.cards import thread_link
-from core.matters.closing import watch_silence
-from core.matters.solutions import propose_solution
-from core.state.base import mint
-from core.state.board import Board, Incident
-from core.state.cards import Card
-from core.state.changes import Claim
-from core.state.events import Clicked, Commanded
-from core.state.matter import Matter
-from core.step.routes import answer_as_typed
-from core.step.step import Step
+from helpkin.core.matters.cards import thread_link
+from helpkin.core.matters.closing import watch_silence
+from helpkin.core.matters.solutions import propose_solution
+from helpkin.core.state.base import mint
+from helpkin.core.state.board import Board, Incident
+from helpkin.core.state.cards import Card
+from helpkin.core.state.changes import Claim
+from helpkin.core.state.events import Clicked, Commanded
+from helpkin.core.state.matter import Matter
+from helpkin.core.step.routes import answer_as_typed
+from helpkin.core.step.step import Step
 
 _KEPT_AFTER_ENDING = timedelta(days=7)
 

@@ -1,15 +1,15 @@
 """A card that was deleted, never arrived, or is with the wrong people is posted again."""
 
-from core.actions import cards as action_cards
-from core.actions.lifecycle import own_approvers, post_for_staff
-from core.matters.cards import escalation_card, transcript_card
-from core.matters.escalation import redraw
-from core.state.cards import Card, Mention
-from core.state.effects import Post
-from core.state.events import Failed
-from core.state.people import Address
-from core.step.step import Step
-from core.step.views import clip, part_of
+from helpkin.core.actions import cards as action_cards
+from helpkin.core.actions.lifecycle import own_approvers, post_for_staff
+from helpkin.core.matters.cards import escalation_card, transcript_card
+from helpkin.core.matters.escalation import redraw
+from helpkin.core.state.cards import Card, Mention
+from helpkin.core.state.effects import Post
+from helpkin.core.state.events import Failed
+from helpkin.core.state.people import Address
+from helpkin.core.step.step import Step
+from helpkin.core.step.views import clip, part_of
 
 
 async def on_overdue(step: Step, ref: str) -> None:

@@ -2,10 +2,10 @@
 
 from datetime import timedelta
 
-from core.state.cards import Card, Hyperlink
-from core.state.events import Noticed, Said
-from core.step.step import Step
-from core.step.views import clip
+from helpkin.core.state.cards import Card, Hyperlink
+from helpkin.core.state.events import Noticed, Said
+from helpkin.core.step.step import Step
+from helpkin.core.step.views import clip
 
 _MOST_LINKS = 20
 

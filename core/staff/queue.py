@@ -4,17 +4,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from core.actions.cards import status_line, word
-from core.matters.cards import escalation_status, mention
-from core.matters.hours import next_working_moment
-from core.state.action import Action
-from core.state.cards import Card, Hyperlink, Mention
-from core.state.conversation import FIRST_AGENT
-from core.state.effects import Post
-from core.state.matter import PRIORITIES, Matter, Priority
-from core.state.people import Address
-from core.step.step import Step
-from core.step.views import clip
+from helpkin.core.actions.cards import status_line, word
+from helpkin.core.matters.cards import escalation_status, mention
+from helpkin.core.matters.hours import next_working_moment
+from helpkin.core.state.action import Action
+from helpkin.core.state.cards import Card, Hyperlink, Mention
+from helpkin.core.state.conversation import FIRST_AGENT
+from helpkin.core.state.effects import Post
+from helpkin.core.state.matter import PRIORITIES, Matter, Priority
+from helpkin.core.state.people import Address
+from helpkin.core.step.step import Step
+from helpkin.core.step.views import clip
 
 _MOST_SHOWN = 20
 _BETWEEN_DIGESTS = timedelta(minutes=10)

@@ -3,20 +3,20 @@
 from collections.abc import Awaitable, Callable
 from functools import wraps
 
-from core.matters.cards import mention
-from core.matters.closing import end_matter, watch_silence
-from core.matters.escalation import end_escalation, hand_to_staff, redraw
-from core.matters.matters import has_open_action, open_matter, with_agents, with_staff
-from core.matters.tickets import add_note
-from core.state.cards import Card
-from core.state.events import Clicked, Said
-from core.state.journal import UNSORTED, Told
-from core.state.matter import Escalation, Matter
-from core.state.people import Person
-from core.step.routes import Handler, answer, answer_as_typed
-from core.step.step import Step
-from core.step.views import first_line
-from core.text.markup import as_typed
+from helpkin.core.matters.cards import mention
+from helpkin.core.matters.closing import end_matter, watch_silence
+from helpkin.core.matters.escalation import end_escalation, hand_to_staff, redraw
+from helpkin.core.matters.matters import has_open_action, open_matter, with_agents, with_staff
+from helpkin.core.matters.tickets import add_note
+from helpkin.core.state.cards import Card
+from helpkin.core.state.events import Clicked, Said
+from helpkin.core.state.journal import UNSORTED, Told
+from helpkin.core.state.matter import Escalation, Matter
+from helpkin.core.state.people import Person
+from helpkin.core.step.routes import Handler, answer, answer_as_typed
+from helpkin.core.step.step import Step
+from helpkin.core.step.views import first_line
+from helpkin.core.text.markup import as_typed
 
 ARTICLES = "articles"
 HANDED_BACK = "handed_back"

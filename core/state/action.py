@@ -5,9 +5,9 @@ from typing import Annotated, Literal
 
 from pydantic import Field, JsonValue
 
-from core.state.base import Entity, Value
-from core.state.money import Money
-from core.state.people import Customer, Person
+from helpkin.core.state.base import Entity, Value
+from helpkin.core.state.money import Money
+from helpkin.core.state.people import Customer, Person
 
 Status = Literal["waiting", "running", "done", "declined", "expired", "failed", "unknown"]
 OPEN: tuple[Status, ...] = ("waiting", "running", "unknown")

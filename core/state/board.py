@@ -4,8 +4,8 @@ from datetime import datetime
 
 from pydantic import Field
 
-from core.state.base import Entity, Mutable
-from core.state.people import Address
+from helpkin.core.state.base import Entity, Mutable
+from helpkin.core.state.people import Address
 
 BOARD = "board"
 

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from core.state.base import Value
+from helpkin.core.state.base import Value
 
 
 class Button(Value):

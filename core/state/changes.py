@@ -4,14 +4,14 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from enum import IntEnum
 
-from core.state.action import Action
-from core.state.base import Entity
-from core.state.conversation import Conversation
-from core.state.effects import Effect
-from core.state.events import Due, Event
-from core.state.files import File
-from core.state.journal import Entry
-from core.state.matter import Matter, Ticket
+from helpkin.core.state.action import Action
+from helpkin.core.state.base import Entity
+from helpkin.core.state.conversation import Conversation
+from helpkin.core.state.effects import Effect
+from helpkin.core.state.events import Due, Event
+from helpkin.core.state.files import File
+from helpkin.core.state.journal import Entry
+from helpkin.core.state.matter import Matter, Ticket
 
 
 class Urgency(IntEnum):

@@ -5,9 +5,9 @@ from typing import Literal
 
 from pydantic import Field
 
-from core.state.base import Entity, Mutable, Value
-from core.state.cards import Card
-from core.state.people import Address, Customer, Person
+from helpkin.core.state.base import Entity, Mutable, Value
+from helpkin.core.state.cards import Card
+from helpkin.core.state.people import Address, Customer, Person
 
 FIRST_AGENT = "triage"
 DESK = "desk"

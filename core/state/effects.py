@@ -5,9 +5,9 @@ from typing import Annotated, Literal
 
 from pydantic import Field, JsonValue
 
-from core.state.base import Value, mint
-from core.state.cards import Card, Mention
-from core.state.people import Address, Person
+from helpkin.core.state.base import Value, mint
+from helpkin.core.state.cards import Card, Mention
+from helpkin.core.state.people import Address, Person
 
 Side = Literal["customer", "staff"]
 LAST = 2

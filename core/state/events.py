@@ -5,11 +5,11 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from core.state.action import Outcome
-from core.state.base import Value, mint
-from core.state.cards import Mention
-from core.state.matter import Priority, TicketStatus
-from core.state.people import Address, Person
+from helpkin.core.state.action import Outcome
+from helpkin.core.state.base import Value, mint
+from helpkin.core.state.cards import Mention
+from helpkin.core.state.matter import Priority, TicketStatus
+from helpkin.core.state.people import Address, Person
 
 
 class Attachment(Value):

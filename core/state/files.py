@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from core.state.base import Value
+from helpkin.core.state.base import Value
 
 IMAGES = ("image/png", "image/jpeg", "image/gif", "image/webp")
 PDF = "application/pdf"

@@ -6,9 +6,9 @@ from typing import Annotated, Literal
 
 from pydantic import Field, JsonValue
 
-from core.state.base import Value
-from core.state.cards import Card
-from core.state.files import FileRef
+from helpkin.core.state.base import Value
+from helpkin.core.state.cards import Card
+from helpkin.core.state.files import FileRef
 
 Speaker = Literal["agent", "desk", "staff"]
 Author = Literal["model", "router", "guided"]

@@ -7,9 +7,9 @@ from typing import Literal, Self, get_args
 
 from pydantic import Field, model_validator
 
-from core.state.base import Entity, Mutable, Value
-from core.state.conversation import FIRST_AGENT, Posted
-from core.state.people import Person
+from helpkin.core.state.base import Entity, Mutable, Value
+from helpkin.core.state.conversation import FIRST_AGENT, Posted
+from helpkin.core.state.people import Person
 
 Priority = Literal["low", "medium", "high", "urgent"]
 PRIORITIES: tuple[Priority, ...] = get_args(Priority)

@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from babel.numbers import format_currency, get_currency_precision
 
-from core.state.base import Value
+from helpkin.core.state.base import Value
 
 # After a comma, three digits could be thousands.
 _PLAIN_NUMBER = re.compile(r"-?\d{1,12}(\.\d{1,12}|,\d{1,2})?", re.ASCII)

@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from core.state.base import Entity, Value
+from helpkin.core.state.base import Entity, Value
 
 
 class Person(Value):

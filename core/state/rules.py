@@ -9,11 +9,11 @@ from zoneinfo import ZoneInfo
 from babel.numbers import is_currency
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, NonNegativeInt, PositiveInt
 
-from core.state.base import Value
-from core.state.cards import Mention
-from core.state.matter import Priority
-from core.state.money import Money
-from core.state.people import Address, Person
+from helpkin.core.state.base import Value
+from helpkin.core.state.cards import Mention
+from helpkin.core.state.matter import Priority
+from helpkin.core.state.money import Money
+from helpkin.core.state.people import Address, Person
 
 
 def _currency(code: str) -> str:

@@ -4,13 +4,13 @@ from collections.abc import Awaitable, Callable
 from dataclasses import asdict, dataclass
 from typing import Literal
 
-from core.ports.store import Store
-from core.state.cards import Field, Form, Press
-from core.state.changes import Urgency
-from core.state.events import Clicked
-from core.step.step import Step
-from core.step.words import Voice
-from core.text.masking import mask
+from helpkin.core.ports.store import Store
+from helpkin.core.state.cards import Field, Form, Press
+from helpkin.core.state.changes import Urgency
+from helpkin.core.state.events import Clicked
+from helpkin.core.step.step import Step
+from helpkin.core.step.words import Voice
+from helpkin.core.text.masking import mask
 
 Handler = Callable[[Step, Clicked, str], Awaitable[None]]
 """Its last argument is what the button refers to."""

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
 
-from core.ports.actions import ActionKind
-from core.ports.platform import Platform
-from core.ports.services import Clock, Customers
-from core.ports.store import Store
-from core.state.matter import Intent
-from core.state.rules import Rules
-from core.step.words import Words
+from helpkin.core.ports.actions import ActionKind
+from helpkin.core.ports.platform import Platform
+from helpkin.core.ports.services import Clock, Customers
+from helpkin.core.ports.store import Store
+from helpkin.core.state.matter import Intent
+from helpkin.core.state.rules import Rules
+from helpkin.core.step.words import Words
 
 DOUBLE_CLICK = timedelta(milliseconds=500)
 

@@ -6,20 +6,20 @@ from datetime import datetime
 from functools import partial
 from typing import TypeVar
 
-from core.state.base import Entity
-from core.state.board import BOARD, Board
-from core.state.cards import Card
-from core.state.changes import Changes, Claim, Snapshot
-from core.state.conversation import DESK, Posted
-from core.state.effects import LAST, Edit, Effect, Post, Side, Upload, Whisper
-from core.state.events import Clicked, Commanded, Due
-from core.state.journal import Briefed, Copied, Entry, Noted, Speaker, Told
-from core.state.matter import Matter, TeamChoice, Ticket
-from core.state.people import Address
-from core.step.setup import Setup
-from core.step.views import first_name
-from core.step.words import Voice
-from core.text.masking import mask
+from helpkin.core.state.base import Entity
+from helpkin.core.state.board import BOARD, Board
+from helpkin.core.state.cards import Card
+from helpkin.core.state.changes import Changes, Claim, Snapshot
+from helpkin.core.state.conversation import DESK, Posted
+from helpkin.core.state.effects import LAST, Edit, Effect, Post, Side, Upload, Whisper
+from helpkin.core.state.events import Clicked, Commanded, Due
+from helpkin.core.state.journal import Briefed, Copied, Entry, Noted, Speaker, Told
+from helpkin.core.state.matter import Matter, TeamChoice, Ticket
+from helpkin.core.state.people import Address
+from helpkin.core.step.setup import Setup
+from helpkin.core.step.views import first_name
+from helpkin.core.step.words import Voice
+from helpkin.core.text.masking import mask
 
 E = TypeVar("E", bound=Entity)
 TeamChooser = Callable[["Step", Matter], Awaitable[TeamChoice | None]]

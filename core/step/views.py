@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Iterator
 from typing import TypeGuard
 
-from core.state.conversation import Conversation
-from core.state.journal import Entry, Heard, Told
+from helpkin.core.state.conversation import Conversation
+from helpkin.core.state.journal import Entry, Heard, Told
 
 
 def transcript(journal: Iterable[Entry], customer: str) -> Iterator[tuple[str, str]]:

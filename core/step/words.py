@@ -11,8 +11,8 @@ from jinja2 import StrictUndefined, Template, TemplateError, meta, pass_context
 from jinja2.runtime import Context
 from jinja2.sandbox import SandboxedEnvironment
 
-from core.state.cards import Button, Press
-from core.state.money import Money
+from helpkin.core.state.cards import Button, Press
+from helpkin.core.state.money import Money
 
 SOURCE_LANGUAGE = "en"
 Templates = Mapping[str, Mapping[str, str]]

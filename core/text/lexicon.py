@@ -13,7 +13,7 @@ _NOTHING = "(?!)"
 
 @cache
 def _file(language: str) -> dict[str, dict[str, list[str]]]:
-    return tomllib.loads((files("core.text") / "languages" / f"{language}.toml").read_text(encoding="utf-8"))
+    return tomllib.loads((files("helpkin.core.text") / "languages" / f"{language}.toml").read_text(encoding="utf-8"))
 
 
 def entries(language: str, name: str) -> list[str]:

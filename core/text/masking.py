@@ -4,8 +4,8 @@ import re
 import unicodedata
 from collections.abc import Iterable
 
-from core.text.lexicon import JAPANESE
-from core.text.named_secrets import hide_named_secrets
+from helpkin.core.text.lexicon import JAPANESE
+from helpkin.core.text.named_secrets import hide_named_secrets
 
 SECRET = "[secret]"
 

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 from functools import cache
 
-from core.text.lexicon import JAPANESE, in_any_language, plain
+from helpkin.core.text.lexicon import JAPANESE, in_any_language, plain
 
 _LONGEST_ORDINARY = 200
 """A longer value is a secret whatever it holds. This keeps the search linear: only short values are read twice."""

@@ -6,7 +6,7 @@ from typing import Literal
 
 import pycld2
 
-from core.text.lexicon import JAPANESE, entries, in_any_language, languages_for, lead_in, pattern, plain
+from helpkin.core.text.lexicon import JAPANESE, entries, in_any_language, languages_for, lead_in, pattern, plain
 
 Gist = Literal["greeting", "thanks", "yes", "no", "solved", "not_yet", "unlink", "person"]
 

@@ -6,11 +6,11 @@ from contextlib import suppress
 from datetime import datetime
 from typing import TypeVar
 
-from core.ports.errors import RateLimitedError, UndeliverableError
-from core.state.base import mint
-from core.state.cards import Button, Card, Form
-from core.state.events import Incoming, Said
-from core.state.people import Address, Person
+from helpkin.core.ports.errors import RateLimitedError, UndeliverableError
+from helpkin.core.state.base import mint
+from helpkin.core.state.cards import Button, Card, Form
+from helpkin.core.state.events import Incoming, Said
+from helpkin.core.state.people import Address, Person
 from tests.standins.stage import Actor, Shown, Stage, spot, until
 
 E = TypeVar("E", bound=Incoming)

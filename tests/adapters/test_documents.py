@@ -4,7 +4,7 @@ import pytest
 from pypdf import PdfWriter
 from pypdf.generic import DictionaryObject, NameObject, StreamObject
 
-from adapters.documents import UnreadableError, WatchedFolder, find_documents, read_document, read_files
+from helpkin.adapters.documents import UnreadableError, WatchedFolder, find_documents, read_document, read_files
 
 SECRET = "---\ntitle: Café hours\nurl: https://help.example.com/a\ninternal: true\n---\n\nThe café opens at nine.\n"
 

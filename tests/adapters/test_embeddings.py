@@ -6,9 +6,9 @@ import sys
 import numpy as np
 import pytest
 
-from adapters.embeddings import load_embedder
-from core.knowledge.rules import KnowledgeRules
-from core.ports.errors import UnavailableError
+from helpkin.adapters.embeddings import load_embedder
+from helpkin.core.knowledge.rules import KnowledgeRules
+from helpkin.core.ports.errors import UnavailableError
 from tests.standins.site import NEVER, serve_site
 
 MODEL = KnowledgeRules().model
@@ -34,7 +34,7 @@ async def test_a_folder_that_lacks_the_model_says_what_is_missing(tmp_path):
 async def test_a_download_that_hangs_does_not_hold_the_exit(tmp_path):
     program = f"""if True:
         import asyncio, sys
-        from adapters.embeddings import load_embedder
+        from helpkin.adapters.embeddings import load_embedder
         async def main():
             loading = asyncio.create_task(load_embedder({MODEL!r}))
             await asyncio.to_thread(sys.stdin.read)

@@ -3,10 +3,10 @@ from datetime import UTC, datetime
 
 import pytest
 
-from adapters.local import HELP, STAFF, Letter, LocalChat, Mailbox, RefusedError
-from core.ports.errors import UndeliverableError
-from core.state.cards import Card
-from core.state.people import Person
+from helpkin.adapters.local import HELP, STAFF, Letter, LocalChat, Mailbox, RefusedError
+from helpkin.core.ports.errors import UndeliverableError
+from helpkin.core.state.cards import Card
+from helpkin.core.state.people import Person
 from tests.adapters.playground.desk import APPROVAL, JANE, SAM, Notes
 
 

@@ -5,9 +5,9 @@ from pathlib import Path
 import pytest
 import trustme
 
-from adapters import mail as smtp
-from adapters.mail import Smtp
-from core.ports.errors import SetupError, UnavailableError, UndeliverableError
+from helpkin.adapters import mail as smtp
+from helpkin.adapters.mail import Smtp
+from helpkin.core.ports.errors import SetupError, UnavailableError, UndeliverableError
 from tests.standins.mail import Mailbox
 
 SENDER = "Acme Support <support@example.com>"

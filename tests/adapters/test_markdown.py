@@ -7,8 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from adapters import markdown
-from adapters.markdown import shorten, split
+from helpkin.adapters import markdown
+from helpkin.adapters.markdown import shorten, split
 
 tidy = partial(markdown.tidy, escape=lambda text: text.replace("<", "&lt;").replace(">", "&gt;"))
 quick = settings(derandomize=True, max_examples=200, deadline=None, database=None)

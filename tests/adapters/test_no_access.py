@@ -5,10 +5,10 @@ from datetime import UTC, datetime
 
 import pytest
 
-from core.ports.errors import UndeliverableError
-from core.state.cards import Card
-from core.state.files import File
-from core.state.people import Address
+from helpkin.core.ports.errors import UndeliverableError
+from helpkin.core.state.cards import Card
+from helpkin.core.state.files import File
+from helpkin.core.state.people import Address
 from tests.adapters.chat import Chat
 from tests.standins.discord import DiscordStage, world
 from tests.standins.slack import SlackStage

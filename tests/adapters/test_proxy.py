@@ -6,14 +6,14 @@ from collections.abc import AsyncIterator
 import pytest
 from yarl import URL
 
-from adapters.proxy import proxy_for
-from adapters.sitemap import Limits, read_sitemap
-from adapters.statuspage import Statuspage
-from adapters.webhook import Webhook
-from core.ports.errors import NotSentError, UnavailableError
-from core.state.cards import Card
-from core.state.events import Commanded
-from core.state.files import File
+from helpkin.adapters.proxy import proxy_for
+from helpkin.adapters.sitemap import Limits, read_sitemap
+from helpkin.adapters.statuspage import Statuspage
+from helpkin.adapters.webhook import Webhook
+from helpkin.core.ports.errors import NotSentError, UnavailableError
+from helpkin.core.state.cards import Card
+from helpkin.core.state.events import Commanded
+from helpkin.core.state.files import File
 from tests.adapters.chat import Chat
 from tests.standins.discord import DiscordStage
 from tests.standins.hooks import open_hook, refusing

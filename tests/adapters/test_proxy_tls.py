@@ -3,9 +3,9 @@ from datetime import UTC
 import pytest
 import stripe
 
-from adapters.claude.model import Claude
-from adapters.stripe.shop import StripeShop
-from core.ports.model import Request, Role
+from helpkin.adapters.claude.model import Claude
+from helpkin.adapters.stripe.shop import StripeShop
+from helpkin.core.ports.model import Request, Role
 from tests.standins.claude import ClaudeApi
 from tests.standins.stripe_api import KEY, open_stripe
 from tests.standins.tls_proxy import behind_proxy

@@ -3,8 +3,8 @@ import gzip
 import pytest
 from yarl import URL
 
-from adapters.sitemap import Limits, read_sitemap, same_site
-from core.ports.errors import UnavailableError
+from helpkin.adapters.sitemap import Limits, read_sitemap, same_site
+from helpkin.core.ports.errors import UnavailableError
 from tests.standins.site import NEVER, serve_site
 
 

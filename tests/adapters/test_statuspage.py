@@ -3,8 +3,8 @@ import json
 
 import pytest
 
-from adapters.statuspage import Statuspage
-from core.ports.errors import SetupError, UnavailableError
+from helpkin.adapters.statuspage import Statuspage
+from helpkin.core.ports.errors import SetupError, UnavailableError
 from tests.standins.hooks import open_hook
 
 COMPONENTS = [

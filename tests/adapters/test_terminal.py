@@ -4,10 +4,10 @@ from collections.abc import Awaitable, Callable
 import pytest
 from rich.console import Console
 
-from adapters.local import STAFF, LocalChat
-from adapters.terminal import Terminal, lines_of
-from core.state.cards import Button, Card
-from core.state.events import Clicked, Commanded, Said
+from helpkin.adapters.local import STAFF, LocalChat
+from helpkin.adapters.terminal import Terminal, lines_of
+from helpkin.core.state.cards import Button, Card
+from helpkin.core.state.events import Clicked, Commanded, Said
 from tests.adapters.playground.desk import APPROVAL, JANE, SAM, Notes
 
 

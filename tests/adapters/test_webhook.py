@@ -2,10 +2,10 @@ import traceback
 
 import pytest
 
-from adapters.webhook import AccessHooks, Webhook
-from core.ports.errors import RateLimitedError, SetupError, UnavailableError, UndeliverableError
-from core.state.action import Done, Rejected
-from core.state.people import Person
+from helpkin.adapters.webhook import AccessHooks, Webhook
+from helpkin.core.ports.errors import RateLimitedError, SetupError, UnavailableError, UndeliverableError
+from helpkin.core.state.action import Done, Rejected
+from helpkin.core.state.people import Person
 from tests.backends.actions import action
 from tests.standins.hooks import open_hook, refusing
 

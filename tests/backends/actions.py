@@ -3,10 +3,10 @@
 from datetime import UTC, datetime
 from typing import Any
 
-from core.state.action import Action
-from core.state.base import mint
-from core.state.money import Money
-from core.state.people import Customer, Person
+from helpkin.core.state.action import Action
+from helpkin.core.state.base import mint
+from helpkin.core.state.money import Money
+from helpkin.core.state.people import Customer, Person
 
 
 def usd(amount: str) -> Money:

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from functools import partial
 
-from adapters.mcp.servers import Servers
-from adapters.mcp.shop import McpShop
-from adapters.stripe.shop import StripeShop
-from core.shop.records import Invoice, Order, Shop, Subscription
-from core.state.people import Customer
-from storage.database import Database
-from storage.records import StoredShop, replace_records, save_samples
+from helpkin.adapters.mcp.servers import Servers
+from helpkin.adapters.mcp.shop import McpShop
+from helpkin.adapters.stripe.shop import StripeShop
+from helpkin.core.shop.records import Invoice, Order, Shop, Subscription
+from helpkin.core.state.people import Customer
+from helpkin.storage.database import Database
+from helpkin.storage.records import StoredShop, replace_records, save_samples
 from tests.backends.actions import usd
 from tests.standins.mcp_desk import Folder
 from tests.standins.stripe_api import KEY, open_stripe

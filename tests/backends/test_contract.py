@@ -2,8 +2,8 @@
 
 import pytest
 
-from core.state.action import Done, Rejected
-from core.state.money import Money
+from helpkin.core.state.action import Done, Rejected
+from helpkin.core.state.money import Money
 from tests.backends.actions import action, usd
 from tests.backends.shops import CAN, JANE, KINDS, OMAR, OPEN, SALES, SERVICES, SUBSCRIPTION, name
 

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from bots import cli, logs
-from bots.variables import VARIABLES
+from helpkin.bots import cli, logs
+from helpkin.bots.variables import VARIABLES
 
 SHOP = '[desk]\nkind = "shop"\nrecords = "imported"\n'
 

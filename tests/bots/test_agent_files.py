@@ -4,14 +4,14 @@ from pathlib import Path
 
 import pytest
 
-from bots.agent_files import read_agents
-from bots.folder import rehearsal_folder
-from bots.outside import Outside
-from bots.wiring import SystemClock, team_of, trade_of
-from core.agents.agent import Agent
-from core.ports.errors import SetupError
-from core.state.money import Money
-from storage.database import Database
+from helpkin.bots.agent_files import read_agents
+from helpkin.bots.folder import rehearsal_folder
+from helpkin.bots.outside import Outside
+from helpkin.bots.wiring import SystemClock, team_of, trade_of
+from helpkin.core.agents.agent import Agent
+from helpkin.core.ports.errors import SetupError
+from helpkin.core.state.money import Money
+from helpkin.storage.database import Database
 from tests.bots.command import SHOP, write
 
 PAGE = (Path(__file__).parents[2] / "docs/agents.md").read_text(encoding="utf-8")

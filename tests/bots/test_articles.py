@@ -1,9 +1,9 @@
 import pytest
 
-from core.ports.knowledge import Article
-from core.state.matter import Matter
-from storage import entities
-from storage.articles import StoredArticles
+from helpkin.core.ports.knowledge import Article
+from helpkin.core.state.matter import Matter
+from helpkin.storage import entities
+from helpkin.storage.articles import StoredArticles
 from tests.bots.test_export import desk_with_a_case
 from tests.bots.test_import_records import database
 

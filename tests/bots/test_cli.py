@@ -5,7 +5,7 @@ HEAVY = {"aiohttp", "anthropic", "babel", "discord", "jinja2", "numpy", "pydanti
 
 
 def test_help_loads_no_heavy_library():
-    command = [sys.executable, "-X", "importtime", "-c", "from bots.cli import main; main()", "--help"]
+    command = [sys.executable, "-X", "importtime", "-c", "from helpkin.bots.cli import main; main()", "--help"]
 
     result = subprocess.run(command, capture_output=True, text=True, check=True)
 

@@ -4,12 +4,12 @@ from datetime import UTC, datetime
 import pytest
 import tomli_w
 
-from core.state.cards import Card
-from core.state.effects import Post
-from core.state.events import Said
-from core.state.people import Address, Person
-from storage import tables, writability
-from storage.database import Database
+from helpkin.core.state.cards import Card
+from helpkin.core.state.effects import Post
+from helpkin.core.state.events import Said
+from helpkin.core.state.people import Address, Person
+from helpkin.storage import tables, writability
+from helpkin.storage.database import Database
 from tests.adapters.test_no_access import WAYS, keep_out
 from tests.bots.command import SHOP, write
 from tests.standins.discord import DiscordStage

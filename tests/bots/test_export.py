@@ -9,13 +9,13 @@ from decimal import Decimal
 
 import pytest
 
-from bots.commands.export import export
-from core.state.action import Action
-from core.state.conversation import Conversation
-from core.state.journal import Answered, Call, HandedOff, Heard, Noted, Told, Usage, Used
-from core.state.matter import Matter, Note, Ticket
-from core.state.people import Person
-from storage import entities, tables
+from helpkin.bots.commands.export import export
+from helpkin.core.state.action import Action
+from helpkin.core.state.conversation import Conversation
+from helpkin.core.state.journal import Answered, Call, HandedOff, Heard, Noted, Told, Usage, Used
+from helpkin.core.state.matter import Matter, Note, Ticket
+from helpkin.core.state.people import Person
+from helpkin.storage import entities, tables
 from tests.adapters.spreadsheets.reader import JANE, usd
 from tests.bots.test_import_records import database, make_desk
 

@@ -10,9 +10,9 @@ from sqlalchemy import event, text
 from sqlalchemy.exc import OperationalError
 from structlog.testing import capture_logs
 
-from adapters.health import Health
-from storage import writability
-from storage.database import Database
+from helpkin.adapters.health import Health
+from helpkin.storage import writability
+from helpkin.storage.database import Database
 from tests.process.rig import free_port
 from tests.standins.postgres import cluster
 from tests.standins.stage import until

@@ -4,11 +4,11 @@ import json
 
 import pytest
 
-from bots.commands.ask import ask
-from bots.commands.import_knowledge import import_knowledge
-from core.ports.errors import SetupError
-from storage.articles import StoredArticles
-from storage.database import Database
+from helpkin.bots.commands.ask import ask
+from helpkin.bots.commands.import_knowledge import import_knowledge
+from helpkin.core.ports.errors import SetupError
+from helpkin.storage.articles import StoredArticles
+from helpkin.storage.database import Database
 from tests.standins.site import serve_site
 
 

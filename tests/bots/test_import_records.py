@@ -4,11 +4,11 @@ from pathlib import Path
 
 import pytest
 
-from bots.commands.export import export
-from bots.commands.import_records import import_records
-from core.shop.records import Invoice
-from storage.database import Database
-from storage.records import all_records
+from helpkin.bots.commands.export import export
+from helpkin.bots.commands.import_records import import_records
+from helpkin.core.shop.records import Invoice
+from helpkin.storage.database import Database
+from helpkin.storage.records import all_records
 from tests.adapters.spreadsheets.reader import invoices, usd
 from tests.adapters.spreadsheets.test_vendors import SHOPIFY
 

@@ -6,12 +6,12 @@ from urllib.parse import parse_qs, urlsplit
 import pytest
 import yaml
 
-from adapters.documents import find_documents
-from bots.agent_files import read_agents
-from bots.folder import read_folder
-from bots.platforms import check_staffing
-from bots.template_files import built_in, read_templates
-from core.shop.rules import RefundRules, ReturnRules
+from helpkin.adapters.documents import find_documents
+from helpkin.bots.agent_files import read_agents
+from helpkin.bots.folder import read_folder
+from helpkin.bots.platforms import check_staffing
+from helpkin.bots.template_files import built_in, read_templates
+from helpkin.core.shop.rules import RefundRules, ReturnRules
 from tests.bots.command import write
 
 MANIFEST = Path(__file__).parents[2] / "manifest.yml"

@@ -4,15 +4,15 @@ from pathlib import Path
 import pytest
 from structlog.testing import capture_logs
 
-import bots.knowledge
 from benchmarks.router import built_in_examples
-from bots.knowledge import open_knowledge
-from core.knowledge.rules import KnowledgeRules
-from storage.articles import StoredArticles
-from storage.database import Database
+from helpkin.bots import knowledge as wiring
+from helpkin.bots.knowledge import open_knowledge
+from helpkin.core.knowledge.rules import KnowledgeRules
+from helpkin.storage.articles import StoredArticles
+from helpkin.storage.database import Database
 from tests.core.knowledge.fakes import ARTICLES
 
-DESKS = Path(bots.knowledge.__file__).with_name("desks")
+DESKS = Path(wiring.__file__).with_name("desks")
 
 
 @pytest.fixture
@@ -71,8 +71,8 @@ async def test_without_the_model_it_says_so_once_searches_by_keywords_and_routes
 
 
 async def test_a_running_desk_follows_imports_and_its_folder_while_the_model_never_comes(db, tmp_path, monkeypatch):
-    monkeypatch.setattr(bots.knowledge, "REFRESH_SECONDS", 0.01)
-    monkeypatch.setattr(bots.knowledge, "load_embedder", lambda *_: asyncio.Event().wait())
+    monkeypatch.setattr(wiring, "REFRESH_SECONDS", 0.01)
+    monkeypatch.setattr(wiring, "load_embedder", lambda *_: asyncio.Event().wait())
     folder = tmp_path / "knowledge"
 
     async with open_knowledge(db, KnowledgeRules(), folder=folder, samples=None, examples=[]) as (knowledge, _):

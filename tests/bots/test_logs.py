@@ -4,7 +4,7 @@ import logging
 import pytest
 import structlog
 
-from bots.logs import set_up_logs
+from helpkin.bots.logs import set_up_logs
 
 SECRET = "xoxb-what-someone-wrote"
 

@@ -8,13 +8,13 @@ from pathlib import Path
 
 import pytest
 
-from adapters.mcp.config import read_servers
-from adapters.mcp.mirror import TicketMirror
-from adapters.mcp.servers import Servers
-from adapters.mcp.shop import McpShop
-from bots.commands.mcp import mcp
-from core.ports.errors import SetupError
-from core.state.matter import Note, Ticket
+from helpkin.adapters.mcp.config import read_servers
+from helpkin.adapters.mcp.mirror import TicketMirror
+from helpkin.adapters.mcp.servers import Servers
+from helpkin.adapters.mcp.shop import McpShop
+from helpkin.bots.commands.mcp import mcp
+from helpkin.core.ports.errors import SetupError
+from helpkin.core.state.matter import Note, Ticket
 from tests.backends.actions import action, usd
 from tests.world import World
 

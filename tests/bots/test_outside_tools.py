@@ -8,12 +8,12 @@ from pathlib import Path
 
 import pytest
 
-from bots.folder import read_folder
-from bots.read_only import refuse_read_only
-from bots.wiring import SystemClock, connected, team_of, trade_of
-from core.ports.errors import SetupError
-from core.ports.model import ToolSpec
-from storage.database import Database
+from helpkin.bots.folder import read_folder
+from helpkin.bots.read_only import refuse_read_only
+from helpkin.bots.wiring import SystemClock, connected, team_of, trade_of
+from helpkin.core.ports.errors import SetupError
+from helpkin.core.ports.model import ToolSpec
+from helpkin.storage.database import Database
 from tests.adapters.mcp.client import served
 from tests.bots.command import SHOP, write
 from tests.standins.mcp_desk import Folder

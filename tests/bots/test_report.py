@@ -5,10 +5,10 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from bots.commands.report import report
-from bots.report.period import period_of
-from core.ports.errors import SetupError
-from storage.database import Database
+from helpkin.bots.commands.report import report
+from helpkin.bots.report.period import period_of
+from helpkin.core.ports.errors import SetupError
+from helpkin.storage.database import Database
 from tests.adapters.playground.browser import chromium
 from tests.storage.bench import JANE, NOW, action, matter
 from tests.storage.test_reports import save

@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from bots.commands.run import serve_while_leading
+from helpkin.bots.commands.run import serve_while_leading
 from tests.bots.command import SHOP, write
 from tests.process.rig import ROOT
 
@@ -42,7 +42,7 @@ async def test_a_stop_is_shared_between_turns_and_deliveries():
 def test_a_stop_that_makes_no_sense_is_refused_at_the_start(helpkin, tmp_path, monkeypatch, seconds):
     write(tmp_path, {"helpkin.toml": SHOP})
     monkeypatch.setenv("HELPKIN_STOP_SECONDS", seconds)
-    monkeypatch.setattr("bots.commands.run.set_up_logs", lambda _: None)
+    monkeypatch.setattr("helpkin.bots.commands.run.set_up_logs", lambda _: None)
 
     result = helpkin("worker")
 

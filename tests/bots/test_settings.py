@@ -3,10 +3,10 @@ from pathlib import Path
 
 import pytest
 
-from bots.folder import read_folder
-from bots.variables import VARIABLES
-from core.ports.errors import SetupError
 from docs import make_settings
+from helpkin.bots.folder import read_folder
+from helpkin.bots.variables import VARIABLES
+from helpkin.core.ports.errors import SetupError
 from tests.bots.command import SHOP, write
 
 

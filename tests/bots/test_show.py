@@ -1,6 +1,6 @@
 import pytest
 
-from bots.commands.show import show
+from helpkin.bots.commands.show import show
 from tests.bots.test_export import desk_with_a_case
 
 

@@ -1,7 +1,7 @@
 import pytest
 
-from bots.template_files import built_in, problem_with, read_templates
-from core.ports.errors import SetupError
+from helpkin.bots.template_files import built_in, problem_with, read_templates
+from helpkin.core.ports.errors import SetupError
 from tests.bots.command import write
 
 

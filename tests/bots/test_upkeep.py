@@ -1,9 +1,9 @@
 import pytest
 
-from core.state.action import Action
-from storage import entities, reading
-from storage.database import Database
-from storage.leader import stopped
+from helpkin.core.state.action import Action
+from helpkin.storage import entities, reading
+from helpkin.storage.database import Database
+from helpkin.storage.leader import stopped
 from tests.bots.command import SHOP, write
 from tests.bots.test_export import desk_with_a_case
 from tests.bots.test_import_records import database

@@ -5,12 +5,12 @@ from typing import get_args
 
 import pytest
 
-from bots.template_files import built_in, problem_with
-from core.shop.records import Invoice, Order
-from core.state.action import Status
-from core.state.matter import TicketStatus
-from core.state.money import Money
-from core.step.words import Voice, Words
+from helpkin.bots.template_files import built_in, problem_with
+from helpkin.core.shop.records import Invoice, Order
+from helpkin.core.state.action import Status
+from helpkin.core.state.matter import TicketStatus
+from helpkin.core.state.money import Money
+from helpkin.core.step.words import Voice, Words
 from tests.script import hand_off, refund
 from tests.world import JANE, MEMBER, MONDAY_NOON
 

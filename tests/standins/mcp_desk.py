@@ -48,7 +48,7 @@ class Folder:
         return [arguments for name, arguments in self.read()["calls"] if name == tool]
 
     def config(self, **env):
-        from adapters.mcp.config import StdioServer
+        from helpkin.adapters.mcp.config import StdioServer
 
         return StdioServer(sys.executable, self.path, ("-IS", __file__, str(self.path)), env)
 

@@ -9,13 +9,13 @@ from typing import Any, NoReturn, Self
 
 import aiohttp
 
-from adapters.local import HELP, LOCAL, STAFF, LocalChat, Mailbox
-from adapters.playground.scene import Mode, Role, Scene
-from adapters.playground.server import Playground
-from adapters.playground.view import Json, message_view
-from core.ports.checks import Finding
-from core.state.journal import Turned
-from core.state.people import Address, Person
+from helpkin.adapters.local import HELP, LOCAL, STAFF, LocalChat, Mailbox
+from helpkin.adapters.playground.scene import Mode, Role, Scene
+from helpkin.adapters.playground.server import Playground
+from helpkin.adapters.playground.view import Json, message_view
+from helpkin.core.ports.checks import Finding
+from helpkin.core.state.journal import Turned
+from helpkin.core.state.people import Address, Person
 from tests.standins.stage import ACTORS, PNG, Actor, Adapter, Shown, Stage
 
 _PEOPLE = {actor.name.lower(): actor for actor in ACTORS if not actor.bot}

@@ -19,7 +19,7 @@ from typing import Any
 
 import psycopg
 
-from storage.database import Database
+from helpkin.storage.database import Database
 
 _SETTINGS = {
     "listen_addresses": "",

@@ -2,9 +2,9 @@
 
 from collections import deque
 
-from core.ports.errors import UnavailableError
-from core.state.action import Action, Done, Rejected
-from storage.records import StoredShop
+from helpkin.core.ports.errors import UnavailableError
+from helpkin.core.state.action import Action, Done, Rejected
+from helpkin.storage.records import StoredShop
 from tests.world import World
 
 

@@ -11,9 +11,9 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal, Protocol, Self, TypeVar
 
-from core.ports.checks import Finding
-from core.ports.platform import Platform
-from core.state.people import Address
+from helpkin.core.ports.checks import Finding
+from helpkin.core.ports.platform import Platform
+from helpkin.core.state.people import Address
 
 T = TypeVar("T")
 Mishap = Literal["rate_limited", "reply_lost"]

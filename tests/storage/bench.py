@@ -5,22 +5,22 @@ from typing import Any
 
 from sqlalchemy import select
 
-from core.ports.store import Events, Outbox, Store
-from core.state.action import Action
-from core.state.base import mint
-from core.state.cards import Card
-from core.state.changes import Arrival, Changes, Snapshot, Urgency
-from core.state.conversation import Conversation
-from core.state.effects import Post
-from core.state.events import Said
-from core.state.matter import Matter, Ticket
-from core.state.money import Money
-from core.state.people import Address, Customer, Person
-from storage import tables
-from storage.database import Database
-from storage.events import SqlEvents
-from storage.outbox import SqlOutbox
-from storage.store import SqlStore
+from helpkin.core.ports.store import Events, Outbox, Store
+from helpkin.core.state.action import Action
+from helpkin.core.state.base import mint
+from helpkin.core.state.cards import Card
+from helpkin.core.state.changes import Arrival, Changes, Snapshot, Urgency
+from helpkin.core.state.conversation import Conversation
+from helpkin.core.state.effects import Post
+from helpkin.core.state.events import Said
+from helpkin.core.state.matter import Matter, Ticket
+from helpkin.core.state.money import Money
+from helpkin.core.state.people import Address, Customer, Person
+from helpkin.storage import tables
+from helpkin.storage.database import Database
+from helpkin.storage.events import SqlEvents
+from helpkin.storage.outbox import SqlOutbox
+from helpkin.storage.store import SqlStore
 
 NOW = datetime(2026, 3, 2, 12, tzinfo=UTC)
 HOUR, DAY = timedelta(hours=1), timedelta(days=1)

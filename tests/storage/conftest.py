@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 from sqlalchemy import delete, select
 
-from storage import tables
-from storage.database import Database
+from helpkin.storage import tables
+from helpkin.storage.database import Database
 from tests.standins.postgres import cluster
 from tests.storage.bench import Bench
 

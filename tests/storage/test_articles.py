@@ -1,8 +1,8 @@
 from concurrent.futures import ThreadPoolExecutor
 
-from core.ports.knowledge import Article
-from storage.articles import StoredArticles
-from storage.database import Database
+from helpkin.core.ports.knowledge import Article
+from helpkin.storage.articles import StoredArticles
+from helpkin.storage.database import Database
 
 
 def article(source: str, text: str = "Text") -> Article:

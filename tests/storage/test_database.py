@@ -12,13 +12,13 @@ from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
 from sqlalchemy import column, create_engine, event, select, table, text
 
-from core.ports.errors import SetupError
-from core.state.changes import Claim
-from core.state.events import Due
-from core.state.journal import Noted
-from storage import schema, tables
-from storage.database import Database, DatabaseDownError
-from storage.leader import stopped
+from helpkin.core.ports.errors import SetupError
+from helpkin.core.state.changes import Claim
+from helpkin.core.state.events import Due
+from helpkin.core.state.journal import Noted
+from helpkin.storage import schema, tables
+from helpkin.storage.database import Database, DatabaseDownError
+from helpkin.storage.leader import stopped
 from tests.standins.postgres import cluster
 from tests.storage.bench import ACCOUNT, DAY, HELP, JANE, NOW, Bench, action, matter, post, thread, ticket
 

@@ -1,10 +1,10 @@
 import asyncio
 
-from core.state.cards import Card
-from core.state.changes import Arrival
-from core.state.conversation import DESK, Conversation
-from core.state.effects import Open
-from core.state.people import Address
+from helpkin.core.state.cards import Card
+from helpkin.core.state.changes import Arrival
+from helpkin.core.state.conversation import DESK, Conversation
+from helpkin.core.state.effects import Open
+from helpkin.core.state.people import Address
 from tests.storage.bench import HELP, HOUR, JANE, NOW, OMAR, Bench, conversation, said, thread
 
 DM = Address(platform="slack", channel="D1", direct=True, private=True)

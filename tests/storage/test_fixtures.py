@@ -7,11 +7,11 @@ from pathlib import Path
 
 import pytest
 
-from core.state.cards import Button
-from core.state.people import Address
-from storage import reading
-from storage.database import Database
-from storage.tables import REVISION
+from helpkin.core.state.cards import Button
+from helpkin.core.state.people import Address
+from helpkin.storage import reading
+from helpkin.storage.database import Database
+from helpkin.storage.tables import REVISION
 from tests.world import MEMBER, SAM, World
 
 FIXTURES = Path(__file__).with_name("fixtures")

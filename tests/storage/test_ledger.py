@@ -2,8 +2,8 @@ import asyncio
 import random
 from datetime import datetime
 
-from core.state.changes import Claim
-from storage.database import Database
+from helpkin.core.state.changes import Claim
+from helpkin.storage.database import Database
 from tests.storage.bench import HOUR, NOW, Bench, everything
 
 

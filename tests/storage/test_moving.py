@@ -3,17 +3,17 @@ from pathlib import Path
 
 import pytest
 
-from core.ports.errors import SetupError
-from core.state.changes import Claim
-from core.state.events import Due
-from core.state.files import File
-from core.state.journal import Noted
-from storage import reading
-from storage.backup import backup, restore
-from storage.database import Database
-from storage.leader import leadership
-from storage.moving import move
-from storage.sample import load_sample
+from helpkin.core.ports.errors import SetupError
+from helpkin.core.state.changes import Claim
+from helpkin.core.state.events import Due
+from helpkin.core.state.files import File
+from helpkin.core.state.journal import Noted
+from helpkin.storage import reading
+from helpkin.storage.backup import backup, restore
+from helpkin.storage.database import Database
+from helpkin.storage.leader import leadership
+from helpkin.storage.moving import move
+from helpkin.storage.sample import load_sample
 from tests.standins.postgres import cluster
 from tests.storage.bench import ACCOUNT, DAY, NOW, Bench, action, everything, matter, post, ticket
 

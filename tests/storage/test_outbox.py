@@ -1,7 +1,7 @@
-from core.state.cards import Card
-from core.state.effects import Edit, Mail, Perform
-from core.state.events import Failed
-from storage import reading
+from helpkin.core.state.cards import Card
+from helpkin.core.state.effects import Edit, Mail, Perform
+from helpkin.core.state.events import Failed
+from helpkin.storage import reading
 from tests.storage.bench import HELP, HOUR, NOW, Bench, everything, post
 
 CUSTOMER, STAFF = "C-1/customer", "C-1/staff"

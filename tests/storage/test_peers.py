@@ -5,13 +5,13 @@ from contextlib import asynccontextmanager
 import pytest
 from structlog.testing import capture_logs
 
-from core.ports.errors import SetupError
-from core.ports.store import ConflictError, Peers
-from core.state.changes import Claim
-from core.state.events import Due
-from storage.database import Database
-from storage.leader import LeadershipLostError, leadership
-from storage.peers import peers
+from helpkin.core.ports.errors import SetupError
+from helpkin.core.ports.store import ConflictError, Peers
+from helpkin.core.state.changes import Claim
+from helpkin.core.state.events import Due
+from helpkin.storage.database import Database
+from helpkin.storage.leader import LeadershipLostError, leadership
+from helpkin.storage.peers import peers
 from tests.standins.postgres import cluster
 from tests.storage.bench import DAY, NOW, Bench, post
 

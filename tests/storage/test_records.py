@@ -3,12 +3,12 @@ from collections.abc import Iterator
 
 import pytest
 
-from core.shop.records import Invoice, Shop
-from core.state.action import Done, Rejected
-from core.state.people import Customer
-from storage.database import Database
-from storage.records import StoredShop, all_records, replace_records
-from storage.sample import JANE, OMAR, load_sample
+from helpkin.core.shop.records import Invoice, Shop
+from helpkin.core.state.action import Done, Rejected
+from helpkin.core.state.people import Customer
+from helpkin.storage.database import Database
+from helpkin.storage.records import StoredShop, all_records, replace_records
+from helpkin.storage.sample import JANE, OMAR, load_sample
 from tests.storage.bench import DAY, NOW, action, usd
 
 TODAY = NOW.date()

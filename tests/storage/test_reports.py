@@ -1,12 +1,12 @@
 from datetime import timedelta
 from decimal import Decimal
 
-from core.state.matter import Escalation
-from core.state.money import Money
-from core.state.people import Person
-from storage import entities
-from storage.reports import Wait, figures
-from storage.retention import expire, forget
+from helpkin.core.state.matter import Escalation
+from helpkin.core.state.money import Money
+from helpkin.core.state.people import Person
+from helpkin.storage import entities
+from helpkin.storage.reports import Wait, figures
+from helpkin.storage.retention import expire, forget
 from tests.storage.bench import DAY, HOUR, JANE, NOW, action, conversation, matter, usd
 
 SAM = Person(platform="slack", id="U9", name="Sam")

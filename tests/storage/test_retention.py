@@ -7,20 +7,20 @@ from typing import Any
 import pytest
 from sqlalchemy import select
 
-from core.ports.store import ConflictError
-from core.shop.records import Invoice
-from core.state.action import Action
-from core.state.base import Entity
-from core.state.changes import Arrival, Claim
-from core.state.conversation import DESK, Conversation
-from core.state.files import File
-from core.state.journal import Heard, Noted
-from core.state.matter import Matter, Note, Ticket
-from core.state.people import Customer, Link, Person
-from storage import erasing, reading, tables
-from storage.database import Database
-from storage.records import replace_records
-from storage.retention import StillReadingError, UnsettledError, expire, forget
+from helpkin.core.ports.store import ConflictError
+from helpkin.core.shop.records import Invoice
+from helpkin.core.state.action import Action
+from helpkin.core.state.base import Entity
+from helpkin.core.state.changes import Arrival, Claim
+from helpkin.core.state.conversation import DESK, Conversation
+from helpkin.core.state.files import File
+from helpkin.core.state.journal import Heard, Noted
+from helpkin.core.state.matter import Matter, Note, Ticket
+from helpkin.core.state.people import Customer, Link, Person
+from helpkin.storage import erasing, reading, tables
+from helpkin.storage.database import Database
+from helpkin.storage.records import replace_records
+from helpkin.storage.retention import StillReadingError, UnsettledError, expire, forget
 from tests.storage.bench import DAY, HELP, NOW, OMAR, Bench, action, everything, matter, post, said, ticket, usd
 
 WORDS = "xylophone"

@@ -1,12 +1,12 @@
 import json
 
-from core.ports.knowledge import Article
-from core.state.journal import Briefed
-from core.state.matter import Matter
-from storage import entities, retention, tables
-from storage.articles import StoredArticles
-from storage.database import Database
-from storage.store import journal_of
+from helpkin.core.ports.knowledge import Article
+from helpkin.core.state.journal import Briefed
+from helpkin.core.state.matter import Matter
+from helpkin.storage import entities, retention, tables
+from helpkin.storage.articles import StoredArticles
+from helpkin.storage.database import Database
+from helpkin.storage.store import journal_of
 from tests.storage.bench import JANE, NOW, OMAR, conversation
 
 # As version 0.1.0 stored them.

@@ -5,17 +5,17 @@ from decimal import Decimal
 import pytest
 from sqlalchemy import func, select
 
-from core.ports.store import ConflictError
-from core.state.action import Action
-from core.state.base import Entity
-from core.state.changes import Arrival, Claim, Urgency
-from core.state.conversation import Conversation
-from core.state.events import Due
-from core.state.files import File
-from core.state.journal import Heard, Noted
-from core.state.matter import Escalation, Matter
-from core.state.people import Customer
-from storage import reading, tables
+from helpkin.core.ports.store import ConflictError
+from helpkin.core.state.action import Action
+from helpkin.core.state.base import Entity
+from helpkin.core.state.changes import Arrival, Claim, Urgency
+from helpkin.core.state.conversation import Conversation
+from helpkin.core.state.events import Due
+from helpkin.core.state.files import File
+from helpkin.core.state.journal import Heard, Noted
+from helpkin.core.state.matter import Escalation, Matter
+from helpkin.core.state.people import Customer
+from helpkin.storage import reading, tables
 from tests.storage.bench import ACCOUNT, DAY, HOUR, JANE, NOW, Bench, action, everything, matter, post, said, ticket
 
 

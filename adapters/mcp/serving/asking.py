@@ -2,15 +2,15 @@
 
 import asyncio
 
-from adapters.mcp.serving.tools import RefusalError
-from core.desk.desk import Desk
-from core.desk.requests import CLIENT, Response
-from core.ports.errors import UnavailableError
-from core.state.base import mint
-from core.state.changes import Arrival, Urgency
-from core.state.conversation import Conversation
-from core.state.events import Requested
-from core.state.people import Customer, Person
+from helpkin.adapters.mcp.serving.tools import RefusalError
+from helpkin.core.desk.desk import Desk
+from helpkin.core.desk.requests import CLIENT, Response
+from helpkin.core.ports.errors import UnavailableError
+from helpkin.core.state.base import mint
+from helpkin.core.state.changes import Arrival, Urgency
+from helpkin.core.state.conversation import Conversation
+from helpkin.core.state.events import Requested
+from helpkin.core.state.people import Customer, Person
 
 _LOOK_EVERY = 0.02
 

@@ -5,14 +5,14 @@ from typing import Annotated
 
 from pydantic import Field, WithJsonSchema
 
-from adapters.mcp.serving.asking import Asker
-from adapters.mcp.serving.tools import Arguments, Fields, Id, RefusalError, Served, Text
-from core.shop.payments import own_payments
-from core.shop.records import Order, Shop
-from core.state.action import Action
-from core.state.events import Requested
-from core.state.money import Money
-from core.state.people import Customer
+from helpkin.adapters.mcp.serving.asking import Asker
+from helpkin.adapters.mcp.serving.tools import Arguments, Fields, Id, RefusalError, Served, Text
+from helpkin.core.shop.payments import own_payments
+from helpkin.core.shop.records import Order, Shop
+from helpkin.core.state.action import Action
+from helpkin.core.state.events import Requested
+from helpkin.core.state.money import Money
+from helpkin.core.state.people import Customer
 
 _MOST_ORDERS = 200
 

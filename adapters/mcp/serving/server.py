@@ -12,8 +12,8 @@ from mcp import types
 from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
-from adapters.mcp.serving.tools import Served, refusal
-from core.text.spelling import suggest
+from helpkin.adapters.mcp.serving.tools import Served, refusal
+from helpkin.core.text.spelling import suggest
 
 
 def server_of(name: str, tools: Sequence[Served]) -> Server[object]:

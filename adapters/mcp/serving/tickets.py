@@ -7,13 +7,13 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from adapters.mcp.serving.asking import Asker
-from adapters.mcp.serving.tools import Arguments, Fields, Id, RefusalError, Served, Text
-from core.ports.actions import ActionKind, Refuse
-from core.state.events import Requested
-from core.state.matter import Priority, Ticket, higher
-from core.state.people import Customer, Person
-from core.text.spelling import suggest
+from helpkin.adapters.mcp.serving.asking import Asker
+from helpkin.adapters.mcp.serving.tools import Arguments, Fields, Id, RefusalError, Served, Text
+from helpkin.core.ports.actions import ActionKind, Refuse
+from helpkin.core.state.events import Requested
+from helpkin.core.state.matter import Priority, Ticket, higher
+from helpkin.core.state.people import Customer, Person
+from helpkin.core.text.spelling import suggest
 
 _EVER = datetime(1970, 1, 1, tzinfo=UTC)
 _CHAT_ID = re.compile(r"(slack|discord):(\w+)")

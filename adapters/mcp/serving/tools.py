@@ -9,8 +9,8 @@ import structlog
 from mcp import types
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
 
-from core.ports.errors import UnavailableError
-from core.text.masking import mask
+from helpkin.core.ports.errors import UnavailableError
+from helpkin.core.text.masking import mask
 
 log = structlog.get_logger()
 Fields = dict[str, object]

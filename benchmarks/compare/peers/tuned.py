@@ -20,7 +20,7 @@ from benchmarks.compare.host import ESCALATE, Paused, Session, note
 from benchmarks.compare.peers.pydantic_agents import Handoff, PydanticAgents, history_of, keep, waiting_in
 from benchmarks.compare.roster import Member, Tool
 from benchmarks.compare.site import Site
-from core.agents.briefing import as_json, shown
+from helpkin.core.agents.briefing import as_json, shown
 
 _THANKS = re.compile(r"[^?]{0,40}\b(thanks|thank you|thx|cheers|appreciated)\b[^?]{0,25}", re.IGNORECASE)
 _RECENT = 6

@@ -2,7 +2,7 @@ from collections.abc import AsyncIterator
 
 import pytest
 
-from adapters.claude.model import Claude
+from helpkin.adapters.claude.model import Claude
 from tests.standins.claude import ClaudeApi, Reply
 
 

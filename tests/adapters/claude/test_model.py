@@ -6,12 +6,12 @@ from datetime import UTC, datetime
 
 import pytest
 
-from adapters.claude.model import Claude
-from adapters.claude.prices import ceiling, cost
-from core.ports.errors import SetupError, UnavailableError
-from core.ports.model import Answer, Request, Role, ToolSpec
-from core.state.files import PDF, TEXT, File
-from core.state.journal import Answered, Call, Used
+from helpkin.adapters.claude.model import Claude
+from helpkin.adapters.claude.prices import ceiling, cost
+from helpkin.core.ports.errors import SetupError, UnavailableError
+from helpkin.core.ports.model import Answer, Request, Role, ToolSpec
+from helpkin.core.state.files import PDF, TEXT, File
+from helpkin.core.state.journal import Answered, Call, Used
 from tests.standins.claude import Asked, ClaudeApi, Failure, Reply, use
 from tests.standins.claude_rules import Traits
 

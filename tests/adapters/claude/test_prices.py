@@ -4,10 +4,10 @@ from decimal import Decimal
 
 import pytest
 
-from adapters.claude.prices import MAX_TOKENS, ceiling, cost
-from core.ports.model import Request, Role
-from core.state.files import PDF, File
-from core.state.journal import Usage
+from helpkin.adapters.claude.prices import MAX_TOKENS, ceiling, cost
+from helpkin.core.ports.model import Request, Role
+from helpkin.core.state.files import PDF, File
+from helpkin.core.state.journal import Usage
 
 ROLE = Role("triage", "claude-sonnet-5-5", None, "Route.", ())
 

@@ -7,11 +7,11 @@ from pathlib import Path
 
 import pytest
 
-from adapters.claude.model import Claude
-from adapters.claude.prompt import prompt_for
-from core.ports.errors import UnavailableError
-from core.ports.model import Request, Role
-from core.state.journal import Answered, Used
+from helpkin.adapters.claude.model import Claude
+from helpkin.adapters.claude.prompt import prompt_for
+from helpkin.core.ports.errors import UnavailableError
+from helpkin.core.ports.model import Request, Role
+from helpkin.core.state.journal import Answered, Used
 from tests.standins.claude import ClaudeApi, Failure, events_of, use
 from tests.standins.claude_rules import Json
 

@@ -5,9 +5,9 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from core.ports.errors import UndeliverableError
-from core.state.cards import Button, Card, Field, Form
-from core.state.events import Amended, Attachment, Clicked, Commanded, Incoming, Said
+from helpkin.core.ports.errors import UndeliverableError
+from helpkin.core.state.cards import Button, Card, Field, Form
+from helpkin.core.state.events import Amended, Attachment, Clicked, Commanded, Incoming, Said
 from tests.adapters.chat import Chat
 from tests.standins.stage import DESK, JANE, OMAR, PNG, SAM, SUE, Stage, spot
 

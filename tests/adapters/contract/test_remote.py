@@ -4,10 +4,10 @@ from datetime import UTC, datetime
 
 import pytest
 
-from core.ports.errors import SetupError, UndeliverableError
-from core.state.cards import Button, Card
-from core.state.events import Amended, Attachment, Clicked, Said
-from core.state.files import File
+from helpkin.core.ports.errors import SetupError, UndeliverableError
+from helpkin.core.state.cards import Button, Card
+from helpkin.core.state.events import Amended, Attachment, Clicked, Said
+from helpkin.core.state.files import File
 from tests.adapters.chat import Chat, deliver
 from tests.standins.stage import DESK, JANE, OMAR, OTHER_BOT, PNG, SAM, Mishap, Stage, spot, until
 

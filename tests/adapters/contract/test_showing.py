@@ -2,9 +2,9 @@
 
 import re
 
-from core.state.cards import Button, Card, Hyperlink, Mention
-from core.state.events import Clicked, Commanded
-from core.state.files import File
+from helpkin.core.state.cards import Button, Card, Hyperlink, Mention
+from helpkin.core.state.events import Clicked, Commanded
+from helpkin.core.state.files import File
 from tests.adapters.chat import Chat
 from tests.standins.stage import EMPLOYEE, JANE, OMAR, PNG, SAM, Stage, spot
 

@@ -9,13 +9,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from rich.console import Console
 
-from adapters.local import LocalChat
-from adapters.markdown import tidy
-from adapters.playground.view import as_html
-from adapters.slack import render
-from adapters.terminal import Terminal, lines_of
-from core.state.cards import Card
-from core.text.markup import as_typed, unmarked
+from helpkin.adapters.local import LocalChat
+from helpkin.adapters.markdown import tidy
+from helpkin.adapters.playground.view import as_html
+from helpkin.adapters.slack import render
+from helpkin.adapters.terminal import Terminal, lines_of
+from helpkin.core.state.cards import Card
+from helpkin.core.text.markup import as_typed, unmarked
 from tests.adapters.chat import Chat
 from tests.adapters.playground import desk
 from tests.standins.stage import JANE, OMAR, Stage

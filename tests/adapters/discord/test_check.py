@@ -9,10 +9,10 @@ import pytest
 from pydantic import ValidationError
 from yarl import URL
 
-from adapters.discord.invite import invite_url
-from adapters.discord.platform import Discord
-from adapters.discord.settings import DiscordSettings
-from core.ports.checks import Finding
+from helpkin.adapters.discord.invite import invite_url
+from helpkin.adapters.discord.platform import Discord
+from helpkin.adapters.discord.settings import DiscordSettings
+from helpkin.core.ports.checks import Finding
 from tests.standins.discord import DiscordStage
 from tests.standins.discord import world as w
 from tests.standins.discord.rules import Refusal

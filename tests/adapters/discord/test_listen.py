@@ -7,9 +7,9 @@ from typing import Any
 import pytest
 from discord.backoff import ExponentialBackoff
 
-from core.ports.errors import RateLimitedError, SetupError
-from core.state.cards import Button, Card
-from core.state.events import Amended, Clicked, Commanded, Incoming, Said
+from helpkin.core.ports.errors import RateLimitedError, SetupError
+from helpkin.core.state.cards import Button, Card
+from helpkin.core.state.events import Amended, Clicked, Commanded, Incoming, Said
 from tests.adapters.chat import INVITATION, Chat
 from tests.standins.discord import DiscordStage
 from tests.standins.discord.rest import POST_ROUTE
@@ -76,7 +76,7 @@ async def test_catching_up_reads_new_and_archived_posts_and_no_quiet_ones(offlin
 async def test_only_a_lasting_server_error_leaves_the_catch_up_unfinished(
     offline: Chat, stage: DiscordStage, monkeypatch: pytest.MonkeyPatch
 ) -> None:
-    monkeypatch.setattr("adapters.retrying._PAUSES", (0, 0))
+    monkeypatch.setattr("helpkin.adapters.retrying._PAUSES", (0, 0))
     error = ("GET", POST_ROUTE[1]), Refusal(503, 0, "Service Unavailable")
     stage.server.troubles += [Trouble(*error) for _ in range(2)]
     assert await offline.missed(datetime.now(UTC)) == []

@@ -7,9 +7,9 @@ from pathlib import Path
 import pytest
 from jsonschema import Draft202012Validator
 
-from core.state.cards import Button, Card, Field, Form, Mention
-from core.state.events import Clicked, Said
-from core.state.files import File
+from helpkin.core.state.cards import Button, Card, Field, Form, Mention
+from helpkin.core.state.events import Clicked, Said
+from helpkin.core.state.files import File
 from tests.adapters.chat import Chat
 from tests.standins.discord import DiscordStage
 from tests.standins.discord import world as w

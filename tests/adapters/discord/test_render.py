@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from adapters.discord import render
-from core.state.cards import Button, Card, Field, Form, Hyperlink
+from helpkin.adapters.discord import render
+from helpkin.core.state.cards import Button, Card, Field, Form, Hyperlink
 from tests.standins.discord.rules import as_read, notified, source, vet_form, vet_message
 
 SEEDED = settings(max_examples=60, derandomize=True, deadline=None, database=None)

@@ -2,12 +2,12 @@
 
 import pytest
 
-from adapters.discord.download import is_discords
-from core.ports.errors import RateLimitedError, SetupError, UndeliverableError
-from core.state.cards import Button, Card
-from core.state.events import Clicked
-from core.state.files import File
-from core.state.people import Address
+from helpkin.adapters.discord.download import is_discords
+from helpkin.core.ports.errors import RateLimitedError, SetupError, UndeliverableError
+from helpkin.core.state.cards import Button, Card
+from helpkin.core.state.events import Clicked
+from helpkin.core.state.files import File
+from helpkin.core.state.people import Address
 from tests.adapters.chat import Chat, deliver
 from tests.standins.discord import DiscordStage
 from tests.standins.discord import world as w

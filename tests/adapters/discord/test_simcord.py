@@ -8,11 +8,11 @@ from datetime import UTC, datetime
 import pytest
 import simcord
 
-from adapters.discord import render
-from adapters.discord.platform import Discord
-from adapters.discord.settings import DiscordSettings
-from core.state.cards import Button, Card, Field, Form
-from core.state.events import Clicked, Commanded, Said
+from helpkin.adapters.discord import render
+from helpkin.adapters.discord.platform import Discord
+from helpkin.adapters.discord.settings import DiscordSettings
+from helpkin.core.state.cards import Button, Card, Field, Form
+from helpkin.core.state.events import Clicked, Commanded, Said
 from tests.adapters.chat import Notes
 
 # simcord replaces the transport. Should it miss a call, that call stays on this machine.

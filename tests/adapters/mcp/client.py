@@ -6,11 +6,11 @@ from functools import partial
 
 from mcp import Client
 
-from adapters.mcp.serving.server import server_of
-from bots.commands.mcp import tools_of
-from bots.folder import Folder
-from bots.settings import Settings
-from storage.database import Database
+from helpkin.adapters.mcp.serving.server import server_of
+from helpkin.bots.commands.mcp import tools_of
+from helpkin.bots.folder import Folder
+from helpkin.bots.settings import Settings
+from helpkin.storage.database import Database
 
 
 class Tools:

@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from adapters.mcp.config import HttpServer, StdioServer, read_servers
-from core.ports.errors import SetupError
+from helpkin.adapters.mcp.config import HttpServer, StdioServer, read_servers
+from helpkin.core.ports.errors import SetupError
 
 
 @pytest.fixture

@@ -2,12 +2,12 @@ from datetime import UTC, datetime
 
 import pytest
 
-from adapters.mcp.mirror import TicketMirror
-from adapters.mcp.servers import Servers
-from core.it import trade as it
-from core.ports.errors import UnavailableError, UndeliverableError
-from core.shop import trade as shop
-from core.state.matter import Note, Ticket
+from helpkin.adapters.mcp.mirror import TicketMirror
+from helpkin.adapters.mcp.servers import Servers
+from helpkin.core.it import trade as it
+from helpkin.core.ports.errors import UnavailableError, UndeliverableError
+from helpkin.core.shop import trade as shop
+from helpkin.core.state.matter import Note, Ticket
 from tests.standins.mcp_desk import Folder
 
 NOW = datetime(2026, 3, 1, tzinfo=UTC)

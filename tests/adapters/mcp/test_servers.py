@@ -13,10 +13,10 @@ import uvicorn
 from mcp.server import MCPServer
 from starlette.responses import Response
 
-from adapters.mcp.config import HttpServer, StdioServer
-from adapters.mcp.servers import Servers
-from core.ports.errors import NotSentError, SetupError, UnavailableError
-from core.ports.services import ToolReply
+from helpkin.adapters.mcp.config import HttpServer, StdioServer
+from helpkin.adapters.mcp.servers import Servers
+from helpkin.core.ports.errors import NotSentError, SetupError, UnavailableError
+from helpkin.core.ports.services import ToolReply
 from tests.standins.hooks import open_hook, refusing
 from tests.standins.mcp_desk import TOOLS, Folder
 

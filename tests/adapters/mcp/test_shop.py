@@ -4,11 +4,11 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from adapters.mcp.servers import Servers
-from adapters.mcp.shop import McpShop
-from core.ports.errors import UnavailableError
-from core.shop.records import Item
-from core.state.action import Done, Rejected
+from helpkin.adapters.mcp.servers import Servers
+from helpkin.adapters.mcp.shop import McpShop
+from helpkin.core.ports.errors import UnavailableError
+from helpkin.core.shop.records import Item
+from helpkin.core.state.action import Done, Rejected
 from tests.backends.actions import action, usd
 from tests.standins.mcp_desk import Folder
 

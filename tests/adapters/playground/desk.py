@@ -3,9 +3,9 @@
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 
-from core.state.cards import Button, Card, Field, Form
-from core.state.events import Incoming
-from core.state.people import Person
+from helpkin.core.state.cards import Button, Card, Field, Form
+from helpkin.core.state.events import Incoming
+from helpkin.core.state.people import Person
 
 JANE = Person(platform="local", id="jane", name="Jane")
 SAM = Person(platform="local", id="staff", name="Sam")

@@ -3,13 +3,13 @@
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 
-from adapters.local import LocalChat, Mailbox
-from adapters.playground.scene import Mode, Role, Scene
-from adapters.playground.server import Playground
-from core.state.base import mint
-from core.state.cards import Card
-from core.state.journal import Turned
-from core.state.people import Address, Person
+from helpkin.adapters.local import LocalChat, Mailbox
+from helpkin.adapters.playground.scene import Mode, Role, Scene
+from helpkin.adapters.playground.server import Playground
+from helpkin.core.state.base import mint
+from helpkin.core.state.cards import Card
+from helpkin.core.state.journal import Turned
+from helpkin.core.state.people import Address, Person
 from tests.adapters.playground.desk import JANE, SAM, Notes
 
 OMAR = Person(platform="local", id="omar", name="Omar")

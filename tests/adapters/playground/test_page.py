@@ -6,9 +6,9 @@ import pytest
 import pytest_asyncio
 from playwright.async_api import Browser, Page, expect
 
-from adapters.local import STAFF
-from core.state.cards import Button, Card, Hyperlink
-from core.state.journal import Span, Turned
+from helpkin.adapters.local import STAFF
+from helpkin.core.state.cards import Button, Card, Hyperlink
+from helpkin.core.state.journal import Span, Turned
 from tests.adapters.playground.browser import chromium, visit
 from tests.adapters.playground.desk import APPROVAL, JANE, SAM
 from tests.adapters.playground.site import OMAR, Site

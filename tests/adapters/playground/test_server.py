@@ -5,8 +5,8 @@ import aiohttp
 import pytest
 from yarl import URL
 
-from adapters.playground.view import as_html
-from core.ports.errors import SetupError
+from helpkin.adapters.playground.view import as_html
+from helpkin.core.ports.errors import SetupError
 from tests.adapters.playground.site import Site
 
 HELLO = {"do": "write", "by": "jane", "channel": "help", "text": "Hello"}

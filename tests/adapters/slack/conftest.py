@@ -2,7 +2,7 @@ from collections.abc import AsyncIterator
 
 import pytest
 
-from adapters.slack import directory
+from helpkin.adapters.slack import directory
 from tests.adapters.slack.rig import Rig
 from tests.standins.slack import SlackStage
 

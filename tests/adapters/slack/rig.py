@@ -9,10 +9,10 @@ from typing import TypeVar
 
 import pytest
 
-from adapters.slack.platform import Slack
-from core.state.cards import Card, Form
-from core.state.events import Incoming
-from core.state.people import Person
+from helpkin.adapters.slack.platform import Slack
+from helpkin.core.state.cards import Card, Form
+from helpkin.core.state.events import Incoming
+from helpkin.core.state.people import Person
 from tests.standins.slack import SlackStage
 from tests.standins.stage import until
 

@@ -5,7 +5,7 @@ from collections import deque
 import pytest
 from aiohttp import web
 
-from core.ports.checks import Finding
+from helpkin.core.ports.checks import Finding
 from tests.adapters.slack.rig import Rig
 from tests.standins.slack.server import APP_TOKEN, BOT_TOKEN
 

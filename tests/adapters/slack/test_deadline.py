@@ -4,9 +4,9 @@ import asyncio
 
 import pytest
 
-from adapters.slack import directory
-from core.state.cards import Button, Card, Field, Form
-from core.state.events import Clicked, Commanded, Said
+from helpkin.adapters.slack import directory
+from helpkin.core.state.cards import Button, Card, Field, Form
+from helpkin.core.state.events import Clicked, Commanded, Said
 from tests.adapters.slack.rig import Rig
 from tests.standins.stage import EMPLOYEE, OMAR, SAM, Actor, until
 

@@ -5,10 +5,10 @@ from datetime import UTC, datetime
 import pytest
 from aiohttp import web
 
-from adapters.slack import directory, listen
-from core.ports.errors import SetupError
-from core.state.cards import Button, Card
-from core.state.events import Amended, Clicked, Commanded, Said
+from helpkin.adapters.slack import directory, listen
+from helpkin.core.ports.errors import SetupError
+from helpkin.core.state.cards import Button, Card
+from helpkin.core.state.events import Amended, Clicked, Commanded, Said
 from tests.adapters.slack.rig import Rig
 from tests.standins.slack.workspace import TEAM
 from tests.standins.stage import DESK, EMPLOYEE, JANE, OMAR, SAM, Actor, until

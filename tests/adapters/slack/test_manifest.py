@@ -4,10 +4,10 @@ from pathlib import Path
 
 import jsonschema
 
-from adapters.slack.check import SCOPES
-from core.state.cards import Card
-from core.state.events import Said
-from core.state.files import File
+from helpkin.adapters.slack.check import SCOPES
+from helpkin.core.state.cards import Card
+from helpkin.core.state.events import Said
+from helpkin.core.state.files import File
 from tests.adapters.slack.rig import DATA, Rig, needs_data
 from tests.standins.slack.workspace import MANIFEST
 from tests.standins.stage import EMPLOYEE, PNG

@@ -2,7 +2,7 @@
 
 import json
 
-from core.state.events import Clicked, Commanded, Said
+from helpkin.core.state.events import Clicked, Commanded, Said
 from tests.adapters.slack.rig import DATA, Rig, needs_data
 from tests.standins.slack.methods import SPECS
 

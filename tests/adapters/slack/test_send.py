@@ -6,13 +6,13 @@ from aiohttp import web
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from adapters.slack import render
-from adapters.slack.download import is_slacks
-from core.ports.errors import UndeliverableError
-from core.state.cards import Button, Card, Hyperlink, Mention
-from core.state.events import Attachment, Said
-from core.state.files import File
-from core.state.people import Person
+from helpkin.adapters.slack import render
+from helpkin.adapters.slack.download import is_slacks
+from helpkin.core.ports.errors import UndeliverableError
+from helpkin.core.state.cards import Button, Card, Hyperlink, Mention
+from helpkin.core.state.events import Attachment, Said
+from helpkin.core.state.files import File
+from helpkin.core.state.people import Person
 from tests.adapters.slack.rig import Rig
 from tests.standins.slack import blocks
 from tests.standins.stage import JANE, PNG

@@ -5,10 +5,10 @@ from pathlib import Path
 import pytest
 import xlsxwriter
 
-from adapters.spreadsheets.problems import BadFileError
-from adapters.spreadsheets.reading import read_records
-from core.state.money import Money
-from core.state.people import Customer
+from helpkin.adapters.spreadsheets.problems import BadFileError
+from helpkin.adapters.spreadsheets.reading import read_records
+from helpkin.core.state.money import Money
+from helpkin.core.state.people import Customer
 
 JANE = Customer(id="K-1", name="Jane Doe", email="Jane@Example.com")
 HEADER = "invoice_id,customer_id,amount,date,status"

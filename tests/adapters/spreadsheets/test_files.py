@@ -5,8 +5,8 @@ from datetime import date, datetime
 import pytest
 import xlsxwriter
 
-from adapters.spreadsheets import files, table
-from core.shop.records import Invoice
+from helpkin.adapters.spreadsheets import files, table
+from helpkin.core.shop.records import Invoice
 from tests.adapters.spreadsheets.reader import HEADER, invoices, save_workbook, usd
 
 ROW = "R-1,K-1,19.90,2026-03-14,paid"

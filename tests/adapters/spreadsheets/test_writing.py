@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from adapters.spreadsheets.writing import RECORD_COLUMNS, Writer, record_rows
+from helpkin.adapters.spreadsheets.writing import RECORD_COLUMNS, Writer, record_rows
 from tests.adapters.spreadsheets.reader import Reader, invoices
 from tests.adapters.spreadsheets.test_vendors import SHOPIFY
 

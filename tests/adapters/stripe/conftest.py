@@ -2,7 +2,7 @@ from datetime import UTC
 
 import pytest
 
-from adapters.stripe.shop import StripeShop
+from helpkin.adapters.stripe.shop import StripeShop
 from tests.standins.stripe_api import KEY, open_stripe
 
 

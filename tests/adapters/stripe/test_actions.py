@@ -1,8 +1,8 @@
 import pytest
 
-from core.ports.errors import UnavailableError
-from core.state.action import Done, Rejected
-from core.state.money import Money
+from helpkin.core.ports.errors import UnavailableError
+from helpkin.core.state.action import Done, Rejected
+from helpkin.core.state.money import Money
 from tests.backends.actions import action, usd
 from tests.standins.stripe_api import RefusalError
 

@@ -3,8 +3,8 @@ from datetime import UTC, date
 
 import pytest
 
-from adapters.stripe.shop import StripeShop
-from core.ports.errors import SetupError, UnavailableError
+from helpkin.adapters.stripe.shop import StripeShop
+from helpkin.core.ports.errors import SetupError, UnavailableError
 from tests.backends.actions import usd
 from tests.standins.stripe_api import KEY, RefusalError
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from bots.commands.scenarios import scenarios
+from helpkin.bots.commands.scenarios import scenarios
 from tests.standins.claude import ClaudeApi
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from bots.scenarios.files import Malformed, Written, read_scenarios
+from helpkin.bots.scenarios.files import Malformed, Written, read_scenarios
 
 NAMES = {"agent": {"billing"}, "tool": {"process_refund"}, "record": {"INV-1002"}, "cause": {"asked"}}
 NAMES = {sort: frozenset(names) for sort, names in NAMES.items()}

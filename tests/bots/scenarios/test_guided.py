@@ -7,16 +7,16 @@ from xml.etree import ElementTree
 
 import pytest
 
-from bots.commands.scenarios import scenarios
-from bots.folder import rehearsal_folder
-from bots.scenarios.judging import broken, unmet
-from bots.scenarios.scenario import Checks, Scenario
-from bots.scenarios.setting import staged
-from bots.scenarios.stage import stage_for
-from core.ports.errors import SetupError
-from core.ports.knowledge import Article
-from storage.articles import StoredArticles
-from storage.database import Database
+from helpkin.bots.commands.scenarios import scenarios
+from helpkin.bots.folder import rehearsal_folder
+from helpkin.bots.scenarios.judging import broken, unmet
+from helpkin.bots.scenarios.scenario import Checks, Scenario
+from helpkin.bots.scenarios.setting import staged
+from helpkin.bots.scenarios.stage import stage_for
+from helpkin.core.ports.errors import SetupError
+from helpkin.core.ports.knowledge import Article
+from helpkin.storage.articles import StoredArticles
+from helpkin.storage.database import Database
 
 REFUND = """\
 name: Refund
@@ -113,7 +113,7 @@ async def test_a_desk_that_crashes_passes_no_never(desk, monkeypatch):
     async def crash(*_):
         raise RuntimeError
 
-    monkeypatch.setattr("core.desk.steps.serve", crash)
+    monkeypatch.setattr("helpkin.core.desk.steps.serve", crash)
 
     status, output = await desk.test(f"mode: any\n{NEEDS_MODEL}")
 

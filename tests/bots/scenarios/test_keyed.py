@@ -3,7 +3,7 @@
 import re
 from decimal import Decimal
 
-from bots.agent_files import BUILT_IN
+from helpkin.bots.agent_files import BUILT_IN
 from tests.standins.claude import Failure, Reply, use
 
 TO_BILLING = [use("transfer_to_billing", reason="Twice", context="", intent="refund", mood="calm")]

@@ -6,10 +6,10 @@ from contextlib import closing
 import pytest
 import yaml
 
-from bots.folder import rehearsal_folder
-from bots.scenarios.scenario import Scenario
-from bots.scenarios.setting import staged
-from bots.scenarios.stage import stage_for
+from helpkin.bots.folder import rehearsal_folder
+from helpkin.bots.scenarios.scenario import Scenario
+from helpkin.bots.scenarios.setting import staged
+from helpkin.bots.scenarios.stage import stage_for
 from tests.bots.scenarios.test_keyed import TO_BILLING, refund
 
 

@@ -2,9 +2,9 @@ import asyncio
 
 import pytest
 
-from core.state.cards import Mention
-from core.state.money import Money
-from storage import entities
+from helpkin.core.state.cards import Mention
+from helpkin.core.state.money import Money
+from helpkin.storage import entities
 from tests.script import hand_off, refund
 from tests.standins.shop import ShakyShop
 from tests.world import LARGE, MEMBER, OMAR, SAM, SUE

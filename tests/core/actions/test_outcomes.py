@@ -1,10 +1,10 @@
 import pytest
 
-from core.shop.records import Invoice
-from core.state.action import Done, Rejected
-from core.state.money import Money
-from storage.records import StoredShop, all_records, save_samples
-from storage.retention import UnsettledError, forget
+from helpkin.core.shop.records import Invoice
+from helpkin.core.state.action import Done, Rejected
+from helpkin.core.state.money import Money
+from helpkin.storage.records import StoredShop, all_records, save_samples
+from helpkin.storage.retention import UnsettledError, forget
 from tests.standins.shop import ShakyShop
 from tests.world import OMAR, SMALL, SUE
 

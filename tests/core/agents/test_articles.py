@@ -1,7 +1,7 @@
 import pytest
 
-from core.ports.knowledge import Example
-from storage import reading
+from helpkin.core.ports.knowledge import Example
+from helpkin.storage import reading
 from tests.script import hand_off
 from tests.world import JANE, MEMBER, SAM
 

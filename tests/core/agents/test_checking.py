@@ -1,6 +1,6 @@
 import pytest
 
-from core.ports.model import Answer
+from helpkin.core.ports.model import Answer
 from tests.script import call, hand_off, refund
 from tests.world import JANE, MEMBER, SMALL
 

@@ -2,7 +2,7 @@ from decimal import Decimal
 
 import pytest
 
-from core.ports.errors import UnavailableError
+from helpkin.core.ports.errors import UnavailableError
 from tests.script import call, hand_off
 from tests.world import JANE, MEMBER, OMAR
 

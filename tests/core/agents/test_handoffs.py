@@ -1,8 +1,8 @@
 import pytest
 
-from core.ports.model import Answer
-from core.state.journal import Turned
-from storage import reading
+from helpkin.core.ports.model import Answer
+from helpkin.core.state.journal import Turned
+from helpkin.storage import reading
 from tests.script import call, hand_off, refund
 from tests.world import JANE, MEMBER
 

@@ -4,14 +4,14 @@ from decimal import Decimal
 
 import pytest
 
-from adapters.discord import render as discord
-from adapters.slack import render as slack
-from core.ports.errors import NotSentError, SetupError
-from core.ports.model import ToolSpec
-from core.ports.services import ToolReply
-from core.state.action import Action
-from core.state.people import Customer
-from storage.records import StoredShop
+from helpkin.adapters.discord import render as discord
+from helpkin.adapters.slack import render as slack
+from helpkin.core.ports.errors import NotSentError, SetupError
+from helpkin.core.ports.model import ToolSpec
+from helpkin.core.ports.services import ToolReply
+from helpkin.core.state.action import Action
+from helpkin.core.state.people import Customer
+from helpkin.storage.records import StoredShop
 from tests.script import call, hand_off
 from tests.world import JANE, MEMBER
 

@@ -7,8 +7,8 @@ from pypdf import PdfWriter
 from pypdf.annotations import FreeText, Link
 from pypdf.generic import ArrayObject, DictionaryObject, NameObject, StreamObject, TextStringObject
 
-from core.state.files import PDF, TEXT, File
-from core.text import pdf as pdf_text
+from helpkin.core.state.files import PDF, TEXT, File
+from helpkin.core.text import pdf as pdf_text
 from tests.adapters.test_documents import pdf
 from tests.core.text.samples import PASSWORD, RANDOM
 from tests.standins.stage import PNG

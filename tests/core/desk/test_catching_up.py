@@ -5,9 +5,9 @@ from datetime import timedelta
 
 import pytest
 
-from adapters.local import HELP, LOCAL
-from core.desk import catching_up
-from storage.events import SqlEvents
+from helpkin.adapters.local import HELP, LOCAL
+from helpkin.core.desk import catching_up
+from helpkin.storage.events import SqlEvents
 from tests.script import hand_off
 from tests.standins.stage import until
 from tests.world import JANE, OMAR, FakeClock, World

@@ -3,12 +3,12 @@ from collections.abc import Callable
 
 import pytest
 
-from adapters.local import HELP
-from bots.commands.run import serve_while_leading
-from core.ports.errors import RateLimitedError, UndeliverableError
-from core.state.cards import Card
-from storage import reading
-from storage.outbox import SqlOutbox
+from helpkin.adapters.local import HELP
+from helpkin.bots.commands.run import serve_while_leading
+from helpkin.core.ports.errors import RateLimitedError, UndeliverableError
+from helpkin.core.state.cards import Card
+from helpkin.storage import reading
+from helpkin.storage.outbox import SqlOutbox
 from tests.script import hand_off
 from tests.standins.stage import until
 from tests.world import JANE, MEMBER, OMAR, SAM, World

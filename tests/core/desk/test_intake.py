@@ -2,8 +2,8 @@ import asyncio
 
 import pytest
 
-from adapters.local import HELP
-from core.state.cards import Card
+from helpkin.adapters.local import HELP
+from helpkin.core.state.cards import Card
 from tests.script import hand_off
 from tests.world import JANE, LOUNGE, OMAR, SAM, World
 

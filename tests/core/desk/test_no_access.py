@@ -2,10 +2,10 @@
 
 import pytest
 
-from adapters.local import HELP, STAFF
-from core.ports.errors import UndeliverableError
-from core.state.files import File
-from storage import reading
+from helpkin.adapters.local import HELP, STAFF
+from helpkin.core.ports.errors import UndeliverableError
+from helpkin.core.state.files import File
+from helpkin.storage import reading
 from tests.script import hand_off, refund
 from tests.standins.stage import PNG
 from tests.world import JANE, LARGE, LOUNGE, MEMBER, OMAR, SAM, World

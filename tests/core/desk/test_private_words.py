@@ -2,8 +2,8 @@
 
 import pytest
 
-from core.state.files import File
-from storage import reading
+from helpkin.core.state.files import File
+from helpkin.storage import reading
 from tests.script import call, hand_off, refund
 from tests.world import JANE, LARGE, MEMBER
 

@@ -2,15 +2,15 @@ import asyncio
 
 import pytest
 
-from core.shop.records import Order
-from core.state.changes import Arrival
-from core.state.conversation import Conversation
-from core.state.events import Said
-from core.state.matter import Matter
-from core.state.money import Money
-from core.state.people import Customer
-from storage.events import SqlEvents
-from storage.records import replace_records
+from helpkin.core.shop.records import Order
+from helpkin.core.state.changes import Arrival
+from helpkin.core.state.conversation import Conversation
+from helpkin.core.state.events import Said
+from helpkin.core.state.matter import Matter
+from helpkin.core.state.money import Money
+from helpkin.core.state.people import Customer
+from helpkin.storage.events import SqlEvents
+from helpkin.storage.records import replace_records
 from tests.adapters.mcp.client import served
 from tests.script import hand_off, refund
 from tests.world import JANE, MEMBER

@@ -2,8 +2,8 @@
 
 import pytest
 
-from core.ports.errors import UnavailableError
-from storage.retention import forget
+from helpkin.core.ports.errors import UnavailableError
+from helpkin.storage.retention import forget
 from tests.core.desk.two_teams import SECRET, hr, reported, waiting_for_it, without_a_model
 from tests.script import call, escalate, hand_off
 from tests.world import MEMBER, SAM

@@ -1,8 +1,8 @@
 import pytest
 
-from core.desk import messages
-from core.state.files import File
-from storage import reading
+from helpkin.core.desk import messages
+from helpkin.core.state.files import File
+from helpkin.storage import reading
 from tests.script import hand_off
 from tests.world import JANE, OMAR
 

@@ -2,8 +2,8 @@ import asyncio
 
 import pytest
 
-from core.desk.turnstile import Turnstile
-from core.ports.errors import RateLimitedError
+from helpkin.core.desk.turnstile import Turnstile
+from helpkin.core.ports.errors import RateLimitedError
 
 
 class Channel:

@@ -1,6 +1,6 @@
 """An IT desk where HR has a staff channel of its own."""
 
-from core.state.people import Address
+from helpkin.core.state.people import Address
 from tests.script import escalate, hand_off
 from tests.world import LOCAL, MEMBER, SUE, View
 

@@ -1,10 +1,10 @@
 import pytest
 
-from adapters.local import HELP
-from core.ports.errors import UndeliverableError
-from core.state.people import Customer
-from storage.records import save_samples
-from storage.sample import JANE as JANES_ACCOUNT
+from helpkin.adapters.local import HELP
+from helpkin.core.ports.errors import UndeliverableError
+from helpkin.core.state.people import Customer
+from helpkin.storage.records import save_samples
+from helpkin.storage.sample import JANE as JANES_ACCOUNT
 from tests.script import call, hand_off, refund
 from tests.world import JANE, MEMBER, OMAR, SAM, SMALL
 

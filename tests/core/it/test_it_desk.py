@@ -1,7 +1,7 @@
 import pytest
 
-from core.ports.errors import UndeliverableError
-from core.state.action import Done
+from helpkin.core.ports.errors import UndeliverableError
+from helpkin.core.state.action import Done
 from tests.script import call, hand_off
 from tests.world import JANE, LEE, MEMBER, SAM
 

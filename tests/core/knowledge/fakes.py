@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from core.knowledge.keywords import keywords
-from core.knowledge.vectors import Floats
-from core.ports.knowledge import Article
+from helpkin.core.knowledge.keywords import keywords
+from helpkin.core.knowledge.vectors import Floats
+from helpkin.core.ports.knowledge import Article
 
 SYNONYMS = {"reimburs": "refund", "parcel": "packag", "wireless": "wifi"}
 

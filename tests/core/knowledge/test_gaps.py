@@ -1,4 +1,4 @@
-from core.knowledge.gaps import group
+from helpkin.core.knowledge.gaps import group
 
 
 def test_questions_on_one_subject_are_grouped_largest_first():

@@ -2,10 +2,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from core.knowledge.index import Index
-from core.knowledge.keywords import is_english
-from core.knowledge.passages import LONGEST, passages
-from core.knowledge.vectors import Vectors
+from helpkin.core.knowledge.index import Index
+from helpkin.core.knowledge.keywords import is_english
+from helpkin.core.knowledge.passages import LONGEST, passages
+from helpkin.core.knowledge.vectors import Vectors
 from tests.core.knowledge.fakes import ARTICLES, WordEmbedder, article
 
 

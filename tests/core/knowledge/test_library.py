@@ -1,8 +1,8 @@
 import pytest
 
-from core.knowledge.library import Library
-from storage.articles import StoredArticles
-from storage.database import Database
+from helpkin.core.knowledge.library import Library
+from helpkin.storage.articles import StoredArticles
+from helpkin.storage.database import Database
 from tests.core.knowledge.fakes import ARTICLES, WordEmbedder, article
 
 

@@ -1,7 +1,7 @@
 import pytest
 
-from core.knowledge.router import ExampleRouter
-from core.ports.knowledge import Example
+from helpkin.core.knowledge.router import ExampleRouter
+from helpkin.core.ports.knowledge import Example
 from tests.core.knowledge.fakes import WordEmbedder
 
 EXAMPLES = [

@@ -2,8 +2,8 @@ from datetime import UTC, datetime
 
 import pytest
 
-from core.matters.hours import next_working_moment
-from core.state.rules import DeskRules, Hours, Rules, StaffRules
+from helpkin.core.matters.hours import next_working_moment
+from helpkin.core.state.rules import DeskRules, Hours, Rules, StaffRules
 from tests.script import call, escalate, hand_off
 from tests.world import JANE, OMAR, SAM, SUE
 

@@ -2,10 +2,10 @@
 
 from datetime import timedelta
 
-from core.shop.records import Invoice, Item, Order
-from core.state.money import Money
-from core.state.people import Customer
-from storage.records import replace_records, save_samples
+from helpkin.core.shop.records import Invoice, Item, Order
+from helpkin.core.state.money import Money
+from helpkin.core.state.people import Customer
+from helpkin.storage.records import replace_records, save_samples
 from tests.script import call, hand_off, refund
 from tests.world import MEMBER, MONDAY_NOON
 

@@ -2,9 +2,9 @@
 
 import pytest
 
-from core.state.people import Customer
-from storage.records import replace_records
-from storage.retention import forget
+from helpkin.core.state.people import Customer
+from helpkin.storage.records import replace_records
+from helpkin.storage.retention import forget
 from tests.core.shop.orders import LATELY, asks, by_hand, give_back, imported, invoice, order, stock, swap, usd
 from tests.script import call, hand_off, refund
 from tests.world import MEMBER, OMAR

@@ -1,6 +1,6 @@
 import pytest
 
-from core.state.money import Money
+from helpkin.core.state.money import Money
 from tests.script import escalate, hand_off, refund
 from tests.standins.shop import ShakyShop
 from tests.world import MEMBER, OMAR, SMALL

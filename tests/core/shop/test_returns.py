@@ -2,9 +2,9 @@
 
 import pytest
 
-from core.shop.records import Item
-from storage import entities
-from storage.retention import UnsettledError, forget
+from helpkin.core.shop.records import Item
+from helpkin.storage import entities
+from helpkin.storage.retention import UnsettledError, forget
 from tests.core.shop.orders import LATELY, asks, by_hand, give_back, imported, order, pay_back, stock, usd, waiting
 from tests.world import MEMBER, OMAR, SAM, SUE
 

@@ -4,7 +4,7 @@ import asyncio
 
 import pytest
 
-from core.shop.records import Item
+from helpkin.core.shop.records import Item
 from tests.core.shop.orders import asks, give_back, imported, order, pay_back, stock, swap, usd, waiting
 from tests.script import call, hand_off, refund
 from tests.world import MEMBER

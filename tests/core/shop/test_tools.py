@@ -1,6 +1,6 @@
 import pytest
 
-from storage.retention import forget
+from helpkin.storage.retention import forget
 from tests.script import call, hand_off
 from tests.world import MEMBER
 

@@ -1,4 +1,4 @@
-from adapters.local import HELP
+from helpkin.adapters.local import HELP
 from tests.script import call, escalate, hand_off
 from tests.world import JANE, OMAR
 

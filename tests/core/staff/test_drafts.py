@@ -1,6 +1,6 @@
 import pytest
 
-from storage import reading
+from helpkin.storage import reading
 from tests.script import hand_off
 from tests.world import JANE, OMAR, SUE
 

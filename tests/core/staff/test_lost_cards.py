@@ -1,4 +1,4 @@
-from core.ports.errors import UndeliverableError
+from helpkin.core.ports.errors import UndeliverableError
 from tests.script import call, hand_off
 from tests.world import JANE, KIM, LARGE, LEE, MEMBER
 

@@ -1,8 +1,8 @@
-from adapters.local import LOCAL
-from core.state.matter import Matter
-from core.state.people import Person
-from storage import entities
-from storage.transaction import Tx
+from helpkin.adapters.local import LOCAL
+from helpkin.core.state.matter import Matter
+from helpkin.core.state.people import Person
+from helpkin.storage import entities
+from helpkin.storage.transaction import Tx
 from tests.world import World
 
 

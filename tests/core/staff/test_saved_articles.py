@@ -1,8 +1,8 @@
 import pytest
 
-from core.knowledge.library import Library
-from storage import retention, tables
-from storage.articles import StoredArticles
+from helpkin.core.knowledge.library import Library
+from helpkin.storage import retention, tables
+from helpkin.storage.articles import StoredArticles
 from tests.core.knowledge.fakes import WordEmbedder
 from tests.script import call, hand_off
 from tests.world import JANE, OMAR

@@ -1,6 +1,6 @@
 import pytest
 
-from core.text.claims import Claim, FoundLink, claims_in, ids_in, links_in
+from helpkin.core.text.claims import Claim, FoundLink, claims_in, ids_in, links_in
 
 CLAIMS = {
     ("refund", False): "I've refunded $49.99 to your card. | Your refund of $49.99 for INV-1002 has been processed."

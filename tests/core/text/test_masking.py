@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from core.text.masking import mask, scrub
+from helpkin.core.text.masking import mask, scrub
 
 # Put together here, so that no scanner takes this file for a leak.
 RANDOM = "aB3dE6gH9jK2mN5pQ8sT1vW4yZ7bC0eF3hJ6"

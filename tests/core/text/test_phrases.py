@@ -1,6 +1,6 @@
 import pytest
 
-from core.text.phrases import alarming, gist, language_of
+from helpkin.core.text.phrases import alarming, gist, language_of
 
 GISTS = {
     "greeting": "Hi! | hello? | hey there :wave: | <@U123> good morning | ¡Hola! | Guten Tag | Bonjour | Olá"

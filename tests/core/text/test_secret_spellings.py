@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from core.text import named_secrets
-from core.text.masking import mask
+from helpkin.core.text import named_secrets
+from helpkin.core.text.masking import mask
 from tests.core.text.samples import HARMLESS, PASSWORD, RANDOM, SECRETS
 
 

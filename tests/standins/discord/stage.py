@@ -5,10 +5,10 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, Self
 
-from adapters.discord.invite import IN_HELP_CHANNEL
-from adapters.discord.platform import Discord
-from adapters.discord.settings import DiscordSettings
-from core.state.people import Address
+from helpkin.adapters.discord.invite import IN_HELP_CHANNEL
+from helpkin.adapters.discord.platform import Discord
+from helpkin.adapters.discord.settings import DiscordSettings
+from helpkin.core.state.people import Address
 from tests.standins.discord import rules
 from tests.standins.discord import world as w
 from tests.standins.discord.gateway import Gateway

@@ -6,9 +6,9 @@ import time
 from collections.abc import Mapping
 from typing import Any, Self
 
-from adapters.slack.platform import Slack
-from adapters.slack.settings import SlackSettings
-from core.state.people import Address
+from helpkin.adapters.slack.platform import Slack
+from helpkin.adapters.slack.settings import SlackSettings
+from helpkin.core.state.people import Address
 from tests.standins.slack import blocks
 from tests.standins.slack.blocks import Json
 from tests.standins.slack.server import APP_TOKEN, BOT_TOKEN, Server

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import yaml
 
-from core.state.people import Address
+from helpkin.core.state.people import Address
 from tests.standins.slack import blocks
 from tests.standins.slack.blocks import Json
 from tests.standins.stage import ACTORS, DESK, Actor, Shown

@@ -1,0 +1,1 @@
+"""A self-hosted support desk for Slack and Discord."""
