@@ -8,9 +8,9 @@ from datetime import UTC, datetime
 from helpkin.core.ports.errors import UndeliverableError
 from helpkin.core.ports.platform import Inbox
 from helpkin.core.ports.services import Clock
-from helpkin.core.state.base import mint
+from helpkin.core.state.base import new_id
 from helpkin.core.state.cards import Button, Card, Form
-from helpkin.core.state.events import Amended, Attachment, Clicked, Commanded, Incoming, Said
+from helpkin.core.state.events import Attachment, ButtonClicked, Incoming, MessageChanged, MessagePosted, SlashCommand
 from helpkin.core.state.files import File
 from helpkin.core.state.people import Address, Person
 
@@ -56,7 +56,7 @@ class Message:
     card: Card
     sent: datetime
     files: tuple[File, ...] = ()
-    said: Said | None = None
+    said: MessagePosted | None = None
     """None for the desk's own."""
     only_for: Person | None = None
     """The one reader of a whisper."""
@@ -92,7 +92,7 @@ class LocalChat:
 
     def new_dm(self, person_id: str) -> Address:
         """Give this person an empty DM, so that their next message there opens a conversation."""
-        channel = mint("D")
+        channel = new_id("D")
         self.owners[channel] = person_id
         self._dms[person_id] = Address(platform=LOCAL, channel=channel, direct=True, private=True)
         self.pulse.beat()
@@ -134,7 +134,7 @@ class LocalChat:
             raise RefusedError("That thread was deleted.")
         message = self._add(where, Card(text=text), files=tuple(files))
         at = message.at
-        message.said = Said(
+        message.said = MessagePosted(
             by=by,
             at=at,
             roots=self._locate(at) if self._rooted and not (at.thread or at.direct) else None,
@@ -157,7 +157,7 @@ class LocalChat:
             raise RefusedError("There is no such message of yours.")
         message.said = message.said.model_copy(update={"text": text})
         await self.edit(at, Card(text=text))
-        await self._deliver(Amended(key=mint("E"), at=message.at, text=text))
+        await self._deliver(MessageChanged(key=new_id("E"), at=message.at, text=text))
 
     async def delete(self, at: Address) -> None:
         """Delete a message, or with no `at.message` a thread and all that is in it."""
@@ -165,7 +165,7 @@ class LocalChat:
             self._deleted_threads.add(at.key)
         self.messages[:] = [m for m in self.messages if m.at.message != at.message and not self._is_gone(m.at)]
         self.pulse.beat()
-        await self._deliver(Amended(key=mint("E"), at=at, text=None))
+        await self._deliver(MessageChanged(key=new_id("E"), at=at, text=None))
 
     async def click(self, by: Person, at: Address, button: Button | str) -> Form | None:
         """Press a button of this message, or the one with this label. Returns the form that opened, if any."""
@@ -188,7 +188,7 @@ class LocalChat:
         name, _, text = line.strip().partition(" ")
         key = self._asked_by(by, where)
         await self._desk().receive(
-            Commanded(key=key, by=by, name=name.lower(), text=text.strip(), reply=key, picked=picked)
+            SlashCommand(key=key, by=by, name=name.lower(), text=text.strip(), reply=key, picked=picked)
         )
 
     # What the desk does
@@ -211,9 +211,9 @@ class LocalChat:
         finally:
             self.connect(None)
 
-    async def missed(self, since: datetime, threads: Sequence[Address]) -> AsyncIterator[Sequence[Said]]:
+    async def missed(self, since: datetime, threads: Sequence[Address]) -> AsyncIterator[Sequence[MessagePosted]]:
         wanted = {HELP.key, *(thread.key for thread in threads)}
-        batches: dict[str, list[Said]] = {}
+        batches: dict[str, list[MessagePosted]] = {}
         for said in (message.said for message in self.messages):
             if said and said.sent > since and (said.at.direct or said.at.key in wanted):
                 batches.setdefault(said.at.key, []).append(said)
@@ -222,7 +222,7 @@ class LocalChat:
 
     async def open(self, key: str, person: Person, near: Address, card: Card, *, again: bool) -> Address:
         if key not in self._made:
-            thread = mint("T")
+            thread = new_id("T")
             self.owners[thread] = person.id
             self._add(Address(platform=LOCAL, channel=near.channel, thread=thread), card, key=key)
         return self._locate(self._made[key].place)
@@ -255,7 +255,7 @@ class LocalChat:
         message.card, message.edited = card, True
         self.pulse.beat()
 
-    async def whisper(self, reply: str, card: Card) -> None:
+    async def reply_ephemeral(self, reply: str, card: Card) -> None:
         if reply not in self._askers:
             raise UndeliverableError("Nobody waits for this answer.")
         person, place = self._askers[reply]
@@ -270,7 +270,7 @@ class LocalChat:
         if self._is_gone(to):
             raise UndeliverableError("The thread was deleted.", gone=True)
         now = self._clock.now() if self._clock else datetime.now(UTC)
-        message = Message(self._locate(to, mint("M")), card, now, files)
+        message = Message(self._locate(to, new_id("M")), card, now, files)
         self.messages.append(message)
         if key is not None:
             self._made[key] = message.at
@@ -310,11 +310,11 @@ class LocalChat:
             message.pressed = button.label
         key = self._asked_by(by, at)
         await self._desk().receive(
-            Clicked(key=key, by=by, at=at, button=button.id, reply=key, answers=answers, picked=picked)
+            ButtonClicked(key=key, by=by, at=at, button=button.id, reply=key, answers=answers, picked=picked)
         )
 
     def _asked_by(self, by: Person, at: Address) -> str:
-        key = mint("E")
+        key = new_id("E")
         self._askers[key] = (by, at.place)
         return key
 

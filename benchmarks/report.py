@@ -16,7 +16,7 @@ from decimal import Decimal
 from pathlib import Path
 
 from helpkin.core.state.action import Action
-from helpkin.core.state.base import Entity, mint
+from helpkin.core.state.base import Entity, new_id
 from helpkin.core.state.matter import Escalation, Matter
 from helpkin.core.state.money import Money
 from helpkin.core.state.people import Customer, Person
@@ -38,7 +38,7 @@ def after(moment: datetime, usual_seconds: float) -> datetime:
 
 def case(at: datetime) -> Iterator[Entity]:
     person = Person(platform="discord", id=str(chance.getrandbits(60)), name="Zoë Example")
-    matter = Matter(id=mint("M"), conversation=mint("C"), person=person, opened_at=at, replied_at=after(at, 4))
+    matter = Matter(id=new_id("M"), conversation=new_id("C"), person=person, opened_at=at, replied_at=after(at, 4))
     matter.intent, matter.subject = chance.choice([*ROUTES, "general-inquiry"]), "A line on what it is about " * 3
     matter.handoffs = [f"triage->{ROUTES[matter.intent]}"] if matter.intent in ROUTES else []
     matter.handoffs += ["returns->billing"] * (matter.intent == "order-status" and chance.random() < 0.2)
@@ -64,20 +64,19 @@ def refund(matter: Matter) -> Action:
     automatic = amount.minor <= 10_000 and amount.currency == "USD"
     denied = not automatic and chance.random() < 0.1
     return Action(
-        id=mint("A"),
+        id=new_id("A"),
         kind="refund",
         conversation=matter.conversation,
         matter=matter.id,
         asker=matter.person,
-        customer=Customer(id=mint("CUS"), name=matter.person.name, email="zoe@example.com"),
+        customer=Customer(id=new_id("CUS"), name=matter.person.name, email="zoe@example.com"),
         reference=f"INV-{chance.randrange(10**6)}",
         amount=amount,
         asked_at=matter.opened_at,
         decided_at=after(matter.opened_at, 20 if automatic else 3000),
         decided_by=matter.person if automatic else chance.choice(STAFF),
         automatic=automatic,
-        denied=denied,
-        status="declined" if denied else "done",
+        state="denied" if denied else "done",
     )
 
 

@@ -8,7 +8,7 @@ from typing import Any
 import frontmatter
 import yaml
 
-from helpkin.bots.reading import files_in, read_text, validated
+from helpkin.bots.operator_files import files_in, read_text, validated
 from helpkin.core.agents.agent import Agent
 from helpkin.core.ports.errors import SetupError
 from helpkin.core.text.spelling import suggest

@@ -116,13 +116,13 @@ def knowledge(
 @articles.command("list")
 def list_articles(ctx: Context) -> None:
     """Show each saved article's id and title."""
-    _call("upkeep.list_articles", ctx.obj)
+    _call("maintenance.list_articles", ctx.obj)
 
 
 @articles.command("remove")
 def remove_article(ctx: Context, article_id: Annotated[str, Argument(metavar="ID")]) -> None:
     """Erase one saved article."""
-    _call("upkeep.remove_article", ctx.obj, article_id)
+    _call("maintenance.remove_article", ctx.obj, article_id)
 
 
 @app.command()
@@ -185,22 +185,22 @@ def run_scenarios(
 @app.command()
 def forget(ctx: Context, person: Annotated[str, Argument(help="An email, a customer id, or slack:U0123.")]) -> None:
     """Erase one person's data."""
-    _call("upkeep.forget", ctx.obj, person)
+    _call("maintenance.forget", ctx.obj, person)
 
 
 @app.command()
 def backup(ctx: Context, file: Path) -> None:
     """Copy the database to a new file, even while it runs."""
-    _call("upkeep.backup", ctx.obj, file)
+    _call("maintenance.backup", ctx.obj, file)
 
 
 @app.command()
 def restore(ctx: Context, file: Path) -> None:
     """Fill an empty database from a backup."""
-    _call("upkeep.restore", ctx.obj, file)
+    _call("maintenance.restore", ctx.obj, file)
 
 
 @app.command()
 def move(ctx: Context) -> None:
     """Move helpkin.db into the database at DATABASE_URL."""
-    _call("upkeep.move", ctx.obj)
+    _call("maintenance.move", ctx.obj)

@@ -11,7 +11,7 @@ from typing import Any
 from dotenv import dotenv_values
 
 from helpkin.bots.agent_files import BUILT_IN, read_agents
-from helpkin.bots.reading import read_text, read_toml, validated
+from helpkin.bots.operator_files import read_text, read_toml, validated
 from helpkin.bots.settings import Settings
 from helpkin.bots.template_files import built_in, read_templates
 from helpkin.core.agents.agent import Agent
@@ -21,7 +21,7 @@ from helpkin.core.ports.knowledge import Example
 from helpkin.core.state.cards import Mention
 from helpkin.core.state.conversation import FIRST_AGENT
 from helpkin.core.state.rules import Rules, StaffRules
-from helpkin.core.step.words import Words
+from helpkin.core.step.wording import Templates
 from helpkin.storage.database import Database
 
 SETTINGS = "helpkin.toml"
@@ -30,12 +30,12 @@ _SAMPLE_RESOURCES = {"Figma": Resource(), "GitHub": Resource()}
 
 
 @dataclass(frozen=True)
-class Folder:
+class DeskFolder:
     path: Path | None
     """None for the built-in desk alone."""
     settings: Settings
     environ: Mapping[str, str]
-    rehearsing: bool = False
+    sandboxed: bool = False
     """On sample data and in local chat, whatever the settings say."""
 
     @property
@@ -44,7 +44,7 @@ class Folder:
 
     @property
     def records(self) -> str | None:
-        return "sample" if self.rehearsing else self.settings.desk.records
+        return "sample" if self.sandboxed else self.settings.desk.records
 
     @property
     def database_url(self) -> str:
@@ -85,9 +85,9 @@ class Folder:
         ]
 
     @cached_property
-    def words(self) -> Words:
+    def templates(self) -> Templates:
         desk = self.settings.desk
-        words = Words(read_templates(self.path), desk.timezone, desk.name, built_in())
+        words = Templates(read_templates(self.path), desk.timezone, desk.name, built_in())
         if not words.speaks(desk.language):
             raise SetupError(f"The desk has no wording in `{desk.language}`. Add templates/{desk.language}.toml.")
         return words
@@ -100,8 +100,8 @@ class Folder:
             for name in ("desk", "staff", "hours", "timers", "identity", "survey", "limits")
         }
         sample, drafting = self.records == "sample", {name for name, agent in self.agents.items() if agent.draft}
-        sections |= {"sample": sample, "rehearsal": sample, "draft_agents": drafting}
-        if self.rehearsing:
+        sections |= {"sample": sample, "allow_self_approval": sample, "draft_agents": drafting}
+        if self.sandboxed:
             sections["staff"] = StaffRules(channel="local:staff")
             return Rules(**sections, members=(_LOCAL_STAFF,), help_channels=frozenset({"local:help"}))
         return Rules(
@@ -125,23 +125,23 @@ class Folder:
         return frozenset(f"{name}:{channel}" for name, one in sections.items() for channel in getattr(one, setting, ()))
 
 
-def read_folder(path: Path) -> Folder:
+def read_folder(path: Path) -> DeskFolder:
     file = path / SETTINGS
     if not file.exists():
         raise SetupError(
             f"There is no {SETTINGS} in {path.resolve()}. Make a desk with `helpkin init DIR`, or name one with --desk."
         )
-    return Folder(path.resolve(), validated(Settings, read_toml(file), file), _environment(path))
+    return DeskFolder(path.resolve(), validated(Settings, read_toml(file), file), _environment(path))
 
 
-def rehearsal_folder(path: Path, kind: str | None = None) -> Folder:
+def sandbox_folder(path: Path, kind: str | None = None) -> DeskFolder:
     """The desk in this folder, or with none, or one of another kind, the built-in desk."""
     folder = read_folder(path) if (path / SETTINGS).exists() else None
     if folder is None or kind not in (None, folder.kind):
         desk = {"kind": "it"} if kind == "it" else {"records": "sample"}
-        folder = Folder(None, Settings.model_validate({"desk": desk}), _environment(path))
+        folder = DeskFolder(None, Settings.model_validate({"desk": desk}), _environment(path))
     resources = dict.fromkeys(folder.settings.resources, Resource()) or _SAMPLE_RESOURCES
-    return replace(folder, settings=folder.settings.model_copy(update={"resources": resources}), rehearsing=True)
+    return replace(folder, settings=folder.settings.model_copy(update={"resources": resources}), sandboxed=True)
 
 
 def _environment(path: Path) -> dict[str, str]:

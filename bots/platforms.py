@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Protocol
 
-from helpkin.bots.folder import Folder
+from helpkin.bots.folder import DeskFolder
 from helpkin.bots.variables import VARIABLES
 from helpkin.core.ports.checks import Checked
 from helpkin.core.ports.errors import SetupError
@@ -14,16 +14,16 @@ class Chat(Platform, Checked, Protocol):
     async def close(self) -> None: ...
 
 
-def chat_platforms(folder: Folder) -> dict[str, Chat]:
+def chat_platforms(folder: DeskFolder) -> dict[str, Chat]:
     check_staffing(folder)
     return {name: chat_platform(folder, name) for name in platform_names(folder)}
 
 
-def platform_names(folder: Folder) -> list[str]:
+def platform_names(folder: DeskFolder) -> list[str]:
     return [name for name in ("slack", "discord") if getattr(folder.settings, name)]
 
 
-def chat_platform(folder: Folder, name: str) -> Chat:
+def chat_platform(folder: DeskFolder, name: str) -> Chat:
     settings, staff_channels = folder.settings, _on(name, folder.rules.staff_channels)
     if name == "slack" and settings.slack:
         bot_token, app_token = _tokens(folder, "SLACK_BOT_TOKEN", "SLACK_APP_TOKEN")
@@ -40,13 +40,13 @@ def chat_platform(folder: Folder, name: str) -> Chat:
     return Discord(settings.discord, token=token, staff_channels=staff_channels)
 
 
-def check_staffing(folder: Folder) -> None:
+def check_staffing(folder: DeskFolder) -> None:
     """A desk that has nobody to turn to does not start."""
     if problems := dict.fromkeys(_staffing_problems(folder)):
         raise SetupError("\n".join(problems))
 
 
-def _staffing_problems(folder: Folder) -> Iterator[str]:
+def _staffing_problems(folder: DeskFolder) -> Iterator[str]:
     rules, platforms = folder.rules, platform_names(folder)
     if not platforms:
         yield "Add a [slack] or a [discord] section to helpkin.toml. To try it without either, run `helpkin demo`."
@@ -71,7 +71,7 @@ def _staffing_problems(folder: Folder) -> Iterator[str]:
             yield f"`{channel}` is both a staff channel and a channel for customers. Give staff one of their own."
 
 
-def _tokens(folder: Folder, *names: str) -> list[str]:
+def _tokens(folder: DeskFolder, *names: str) -> list[str]:
     tokens = {name: folder.secret(name) or "" for name in names}
     if missing := [name for name, token in tokens.items() if not token]:
         raise SetupError("\n".join(f"Set {name} in .env or the environment. {VARIABLES[name]}" for name in missing))

@@ -8,7 +8,7 @@ from itertools import product
 from helpkin.core.ports.actions import NoRecord
 from helpkin.core.shop.records import Invoice, Item, Order, Subscription
 from helpkin.core.state.money import Money
-from helpkin.core.step.words import Words
+from helpkin.core.step.wording import Templates
 
 ACTION_FACTS = ("reference", "amount", "details", "record", "receipt", "today")
 
@@ -54,7 +54,7 @@ def trials(key: str, original: str, of_an_action: bool) -> Iterator[dict[str, ob
         for record, receipt in product(records or [NoRecord()], _RECEIPTS):
             yield facts | {"record": record, "receipt": receipt}
     else:
-        full = {name: _NOT_TEXT.get(name, "text") for name in Words.facts_in(original)}
+        full = {name: _NOT_TEXT.get(name, "text") for name in Templates.facts_in(original)}
         yield full
         # A fact that the built-in wording tests for may be missing.
         for optional in set(re.findall(r"\b(?:el)?if (\w+)", original)) & full.keys():

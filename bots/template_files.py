@@ -9,10 +9,10 @@ from typing import Any
 
 from babel import Locale, UnknownLocaleError
 
-from helpkin.bots.reading import files_in, read_toml
+from helpkin.bots.operator_files import files_in, read_toml
 from helpkin.bots.sample_facts import ACTION_FACTS, trials
 from helpkin.core.ports.errors import SetupError
-from helpkin.core.step.words import SOURCE_LANGUAGE, Words
+from helpkin.core.step.wording import SOURCE_LANGUAGE, Templates
 from helpkin.core.text.spelling import suggest
 
 BUILT_IN = Path(__file__).parent / "templates"
@@ -56,11 +56,11 @@ def problem_with(key: str, text: object) -> str | None:
     if not isinstance(text, str) or not text.strip():
         return "must be text, and not empty."
     try:
-        used = Words.facts_in(text)
+        used = Templates.facts_in(text)
     except ValueError as error:
         return f"is not a valid template: {error}."
     of_an_action = f"{key.partition('.')[0]}.what" in source
-    known = {"desk", *(ACTION_FACTS if of_an_action else Words.facts_in(source[key]))}
+    known = {"desk", *(ACTION_FACTS if of_an_action else Templates.facts_in(source[key]))}
     if unknown := used - known:
         return f"cannot use `{min(unknown)}`. {suggest(min(unknown), known)}"
     if single := re.search(rf"(?<!\{{)\{{\s*({'|'.join(known)})\s*\}}", text):
@@ -72,7 +72,7 @@ def problem_with(key: str, text: object) -> str | None:
 
 def _failure(key: str, text: str, original: str, of_an_action: bool) -> str | None:
     """Found by saying it on made-up facts, so that it is not found in a customer's conversation."""
-    words = Words({SOURCE_LANGUAGE: {"new": text, "old": original}}, UTC, "Support")
+    words = Templates({SOURCE_LANGUAGE: {"new": text, "old": original}}, UTC, "Support")
     may_be_empty = of_an_action and not key.endswith(".what")
     guard = "Put what may be missing inside {% if … %} … {% endif %}."
     for facts in trials(key, original, of_an_action):

@@ -8,7 +8,7 @@ from typing import get_origin
 from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 
-from helpkin.bots.reading import models_in
+from helpkin.bots.operator_files import models_in
 from helpkin.bots.settings import Settings
 from helpkin.bots.variables import VARIABLES
 

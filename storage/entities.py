@@ -62,7 +62,8 @@ def _ticket(_: Tx, ticket: Ticket) -> Values:
 def _action(tx: Tx, action: Action) -> Values:
     customer, decider = action.customer.id, None if action.automatic else action.decided_by
     return {
-        **_same(action, "conversation", "matter", "kind", "status", "reference", "automatic", "denied"),
+        **_same(action, "conversation", "matter", "kind", "status", "reference", "automatic"),
+        "denied": action.state == "denied",
         **_same(action, "asked_at", "decided_at", "ended_at"),
         "customer": customer.removeprefix(FORGOTTEN) if customer.startswith(FORGOTTEN) else tx.hashed(customer),
         "record": folded(action.reference),
@@ -74,7 +75,7 @@ def _action(tx: Tx, action: Action) -> Values:
 
 
 def _other(_: Tx, entity: Entity) -> Values:
-    return {"kind": type(entity).__name__, "conversation": getattr(entity, "conversation", None)}
+    return {"kind": entity.tag, "conversation": getattr(entity, "conversation", None)}
 
 
 _OWN_TABLES: dict[type[Entity], tuple[Table, Callable[[Tx, Any], Values]]] = {
@@ -91,7 +92,7 @@ class _Shelf:
     def __init__(self, kind: type[Entity]) -> None:
         self.table, self.columns = _OWN_TABLES.get(kind, (tables.entities, _other))
         c = self.table.c
-        of_kind = [] if kind in _OWN_TABLES else [c.kind == kind.__name__]
+        of_kind = [] if kind in _OWN_TABLES else [c.kind == kind.tag]
         this = [*of_kind, c.id == bindparam("which")]
         self.one = select(c.data).where(*this)
         self.every = select(c.data).where(*of_kind).order_by(c.get("number", c.get("opened_at", c.id)), c.id)

@@ -55,7 +55,7 @@ def anonymous(action: Action, customer_hash: str, now: datetime) -> Action:
     if action.decided_by and action.decided_by.key == action.asker.key:
         kept.decided_by = None
     if action.status == "waiting":
-        kept.status, kept.waiting_since, kept.ended_at = "expired", None, now
+        kept.state, kept.waiting_since, kept.ended_at = "expired", None, now
     return kept
 
 

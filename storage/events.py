@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 from sqlalchemy import bindparam, desc, exists, func, or_, select, union_all
 
 from helpkin.core.ports.store import ConflictError
-from helpkin.core.state.changes import Arrival
+from helpkin.core.state.changes import InboxItem
 from helpkin.core.state.conversation import Conversation
 from helpkin.core.state.people import Address
 from helpkin.storage import entities, inbox, tables
@@ -52,7 +52,7 @@ class SqlEvents:
     def __init__(self, db: Database) -> None:
         self._db = db
 
-    async def admit(self, arrival: Arrival, now: datetime) -> bool:
+    async def admit(self, arrival: InboxItem, now: datetime) -> bool:
         def work(tx: Tx) -> bool:
             added = inbox.add(tx, arrival.key, arrival.conversation, arrival.event, now, arrival.urgency)
             if added and arrival.opens:

@@ -9,7 +9,7 @@ from sqlalchemy import ColumnElement, Table, delete, null, select, update
 
 from helpkin.core.state.action import Action
 from helpkin.core.state.conversation import DESK
-from helpkin.core.state.journal import Noted
+from helpkin.core.state.journal import StaffNote
 from helpkin.core.state.people import Link, Person
 from helpkin.storage import entities, ledger, tables
 from helpkin.storage.columns import folded
@@ -40,7 +40,7 @@ def erase_person(tx: Tx, name: str, now: datetime) -> Counter[str]:
         counts[table.name] += _delete(tx, table, "conversation", who.conversations)
     counts["conversations"] = _delete(tx, tables.conversations, "id", who.conversations)
     counts["tickets"] += _delete(tx, tables.tickets, "customer_id", who.accounts)
-    counts["links"] = _delete(tx, tables.entities, "id", who.links, tables.entities.c.kind == Link.__name__)
+    counts["links"] = _delete(tx, tables.entities, "id", who.links, tables.entities.c.kind == Link.tag)
     imported = ~tables.records.c.sample
     counts["records"] = _delete(tx, tables.records, "customer", set(map(folded, who.accounts)), imported)
     return counts
@@ -110,7 +110,7 @@ def _erase_mentions(tx: Tx, who: Identity, now: datetime) -> Counter[str]:
     for effect, data in tx.rows(select(o.id, o.data).where(o.conversation == DESK)):
         if any(mark in data for mark in marks):
             counts["outbox"] += tx.run(delete(tables.outbox).where(o.id == effect))
-    blank = Noted(at=now, text="")
+    blank = StaffNote(at=now, text="")
     for number, data in tx.rows(select(j.number, j.data).where(j.conversation == DESK)):
         if any(mark in data for mark in marks):
             rewrite = update(tables.journal).where(j.conversation == DESK, j.number == number)

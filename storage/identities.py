@@ -68,5 +68,5 @@ def _ties(tx: Tx) -> Iterator[_Tie]:
     for (data,) in tx.stream(entities.every(Link)):
         link = Link.model_validate_json(data)
         yield _Tie("links", link.id, link.id, link.customer_id, folded(link.email))
-    for account, email in tx.stream(select(r.id, r.email).where(r.kind == "Customer")):
+    for account, email in tx.stream(select(r.id, r.email).where(r.kind == "customer")):
         yield _Tie("records", account, None, account, email)

@@ -8,8 +8,8 @@ from typing import NamedTuple
 from sqlalchemy import bindparam, null, select, update
 
 from helpkin.core.ports.store import ConflictError
-from helpkin.core.state.changes import Changes, Urgency
-from helpkin.core.state.events import Due, Event
+from helpkin.core.state.changes import Changes, Interruption
+from helpkin.core.state.events import Event, TimerDue
 from helpkin.storage.tables import inbox
 from helpkin.storage.transaction import Tx, Values
 
@@ -42,7 +42,9 @@ def _row(key: str, conversation: str, event: Event, at: datetime, due_at: dateti
     return {**row, "attempts": 0, "parked_at": None, "data": event.model_dump_json()}
 
 
-def add(tx: Tx, key: str, conversation: str, event: Event, now: datetime, urgency: Urgency = Urgency.WAITS) -> bool:
+def add(
+    tx: Tx, key: str, conversation: str, event: Event, now: datetime, urgency: Interruption = Interruption.NONE
+) -> bool:
     """False for a repeat."""
     added = tx.add(inbox, _row(key, conversation, event, now, AT_ONCE, urgency))
     if added:
@@ -50,10 +52,10 @@ def add(tx: Tx, key: str, conversation: str, event: Event, now: datetime, urgenc
     return added
 
 
-def set_timers(tx: Tx, timers: Sequence[tuple[str, Due]], now: datetime) -> None:
+def set_timers(tx: Tx, timers: Sequence[tuple[str, TimerDue]], now: datetime) -> None:
     """A replaced timer gets a new number, so a step that is handling the old one cannot consume it."""
     latest = {json.dumps([conversation, due.name, due.ref]): (conversation, due) for conversation, due in timers}
-    rows = [_row(f"timer:{key}", to, due, due.when, due.when, Urgency.WAITS) for key, (to, due) in latest.items()]
+    rows = [_row(f"timer:{key}", to, due, due.when, due.when, Interruption.NONE) for key, (to, due) in latest.items()]
     tx.put(inbox, rows, unique=("key",))
     tx.announce("event", (conversation for conversation, due in latest.values() if due.when <= now))
 

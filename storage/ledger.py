@@ -6,7 +6,7 @@ from datetime import datetime
 from sqlalchemy import BigInteger, bindparam, delete, func, select, text, update
 
 from helpkin.core.ports.store import ConflictError
-from helpkin.core.state.changes import Claim
+from helpkin.core.state.changes import Reservation
 from helpkin.storage.inbox import AT_ONCE
 from helpkin.storage.tables import ledger, totals
 from helpkin.storage.transaction import Tx
@@ -35,14 +35,14 @@ def amounts(tx: Tx, key: str, since: datetime | None) -> dict[str, int]:
     return dict(tx.rows(_AMOUNTS, key=tx.hashed(key), since=since or AT_ONCE))
 
 
-def take(tx: Tx, claims: Sequence[Claim], now: datetime, releasing: Collection[str] = ()) -> list[int]:
+def take(tx: Tx, reservations: Sequence[Reservation], now: datetime, releasing: Collection[str] = ()) -> list[int]:
     """Returns each key's total. Raises `ConflictError` if one has no room."""
-    keys = [tx.hashed(claim.key) for claim in claims]
+    keys = [tx.hashed(reservation.key) for reservation in reservations]
     _lock(tx, keys, releasing)
     for owner in releasing:
         tx.run(_CORRECT_TOTALS, of=owner, new=0)
         tx.run(_RELEASE, of=owner)
-    return [_claim(tx, key, claim, now) for key, claim in zip(keys, claims, strict=True)]
+    return [_claim(tx, key, reservation, now) for key, reservation in zip(keys, reservations, strict=True)]
 
 
 def settle(tx: Tx, owner: str, amount: int) -> None:
@@ -68,14 +68,25 @@ def _lock(tx: Tx, keys: Sequence[str], owners: Iterable[str]) -> None:
         tx.lock([*keys, *(key for owner in owners for key in tx.column(_KEYS, of=owner))])
 
 
-def _claim(tx: Tx, key: str, claim: Claim, now: datetime) -> int:
-    since = claim.since or AT_ONCE
-    counted = claim.amount if now >= since else 0
-    total: int | None = tx.value(_ADD_TO_TOTAL, which=key, counting_from=since, of=claim.owner, new=counted)
-    tx.put(ledger, [{"key": key, "owner": claim.owner, "amount": claim.amount, "at": now, "lasting": not claim.since}])
+def _claim(tx: Tx, key: str, reservation: Reservation, now: datetime) -> int:
+    since = reservation.since or AT_ONCE
+    counted = reservation.amount if now >= since else 0
+    total: int | None = tx.value(_ADD_TO_TOTAL, which=key, counting_from=since, of=reservation.owner, new=counted)
+    tx.put(
+        ledger,
+        [
+            {
+                "key": key,
+                "owner": reservation.owner,
+                "amount": reservation.amount,
+                "at": now,
+                "lasting": not reservation.since,
+            }
+        ],
+    )
     if total is None:
         total = int(tx.value(_SUM, key=key, since=since) or 0)
         tx.put(totals, [{"key": key, "since": since, "amount": total}])
-    if claim.most is not None and total > claim.most:
+    if reservation.most is not None and total > reservation.most:
         raise ConflictError("a limit has no room")
     return total

@@ -10,7 +10,7 @@ m, r = matters.c, records.c
 _OWNER = (
     select(r.customer)
     .where(r.sample == bindparam("sample"), r.key == bindparam("key"))
-    .where((r.kind == "Order") | (r.kind == "Invoice"))
+    .where((r.kind == "order") | (r.kind == "invoice"))
     .order_by(r.kind.desc())
 )
 _TALKED_ABOUT_IN = (

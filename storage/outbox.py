@@ -7,7 +7,7 @@ from sqlalchemy import bindparam, case, delete, func, insert, null, or_, select,
 
 from helpkin.core.ports.store import Delivery
 from helpkin.core.state.changes import Changes, lane_of
-from helpkin.core.state.effects import Edit, Mail, Open, Post
+from helpkin.core.state.effects import Edit, OpenThread, Post, SendMail
 from helpkin.core.state.events import Event
 from helpkin.core.state.people import Address
 from helpkin.storage import entities, inbox
@@ -110,7 +110,7 @@ class SqlOutbox:
             if address:
                 row = {"id": effect.id, "conversation": conversation, "at": now}
                 tx.put(bindings, [{**row, "data": address.model_dump_json()}])
-            if address and isinstance(effect, Open):
+            if address and isinstance(effect, OpenThread):
                 entities.bind_thread(tx, conversation, address)
             _report(tx, delivery, event, now)
 
@@ -120,7 +120,7 @@ class SqlOutbox:
     async def park(self, delivery: Delivery, now: datetime, *, error: str, event: Event | None) -> None:
         effect = delivery.effect
         # A mail may hold a code.
-        data = (effect.model_copy(update={"body": ""}) if isinstance(effect, Mail) else effect).model_dump_json()
+        data = (effect.model_copy(update={"body": ""}) if isinstance(effect, SendMail) else effect).model_dump_json()
 
         def work(tx: Tx) -> None:
             if tx.run(_CHANGE, which=effect.id, lane=None, parked_at=now, error=error, data=data):

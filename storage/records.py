@@ -9,7 +9,7 @@ from sqlalchemy import bindparam, select
 
 from helpkin.core.shop.records import Invoice, Order, Service, Subscription
 from helpkin.core.state.action import Action, Done, Rejected
-from helpkin.core.state.base import mint
+from helpkin.core.state.base import new_id
 from helpkin.core.state.people import Customer
 from helpkin.storage.columns import folded as folded
 from helpkin.storage.database import Database
@@ -94,7 +94,7 @@ def replace_records(db: Database, records: Iterable[Customer | Invoice | Order])
 
 
 def all_records(db: Database, kind: type[R], *, sample: bool = False) -> Iterator[R]:
-    for row in db.stream(_ALL.order_by(c.key), sample=sample, kind=kind.__name__):
+    for row in db.stream(_ALL.order_by(c.key), sample=sample, kind=kind.__name__.lower()):
         yield _record(kind, *row)
 
 
@@ -110,7 +110,7 @@ def _put(tx: Tx, rows: Sequence[Values]) -> None:
 def _row(record: Record, *, sample: bool) -> Values:
     return {
         "sample": sample,
-        "kind": type(record).__name__,
+        "kind": type(record).__name__.lower(),
         "key": folded(record.id),
         "id": record.id,
         "customer": folded(record.id if isinstance(record, Customer) else record.customer_id),
@@ -125,7 +125,9 @@ def _record(kind: type[R], first_id: str, data: str) -> R:
 
 
 def _find(tx: Tx, sample: bool, kind: type[R], by: str, value: str) -> list[R]:
-    return [_record(kind, *row) for row in tx.rows(_BY[by], sample=sample, kind=kind.__name__, value=folded(value))]
+    return [
+        _record(kind, *row) for row in tx.rows(_BY[by], sample=sample, kind=kind.__name__.lower(), value=folded(value))
+    ]
 
 
 def _owned(tx: Tx, sample: bool, kind: type[R], customer_id: str, reference: str | None = None) -> list[R]:
@@ -164,18 +166,18 @@ def _refund(tx: Tx, action: Action) -> Done | Rejected:
         return Rejected(reason="That is more than is left to refund.")
     status = "refunded" if refunded == payment.total else payment.status
     save_samples(tx, payment.model_copy(update={"refunded": refunded, "status": status}))
-    return Done(receipt={"id": mint("RF", 8)})
+    return Done(receipt={"id": new_id("RF", 8)})
 
 
 def _return(tx: Tx, action: Action) -> Done | Rejected:
     if not any(order.delivered_on for order in _owned(tx, True, Order, action.customer.id, action.reference)):
         return Rejected(reason="No such order was delivered to this customer.")
-    number = mint("RMA", 8)
+    number = new_id("RMA", 8)
     return Done(receipt={"id": number, "instructions": f"Write {number} on the parcel and hand it to any carrier."})
 
 
 def _discount(_: Tx, action: Action) -> Done | Rejected:
-    return Done(receipt={"code": mint("SAVE", 8)})
+    return Done(receipt={"code": new_id("SAVE", 8)})
 
 
 def _cancellation(tx: Tx, action: Action) -> Done | Rejected:

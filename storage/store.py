@@ -12,7 +12,7 @@ from helpkin.core.ports.knowledge import Article
 from helpkin.core.ports.store import ConflictError
 from helpkin.core.state.action import Action
 from helpkin.core.state.base import Entity
-from helpkin.core.state.changes import Changes, Claim, Snapshot
+from helpkin.core.state.changes import Changes, Reservation, Snapshot
 from helpkin.core.state.conversation import Conversation
 from helpkin.core.state.files import File
 from helpkin.core.state.journal import Entry
@@ -113,12 +113,12 @@ class SqlStore:
     async def tickets_of(self, person: str, customer_id: str | None, ended_after: datetime) -> Sequence[Ticket]:
         return await self._all(Ticket, _TICKETS_OF, person=person, customer=customer_id, after=ended_after)
 
-    async def claimed(self, key: str, since: datetime | None) -> Mapping[str, int]:
+    async def reserved(self, key: str, since: datetime | None) -> Mapping[str, int]:
         return await self.db.read(lambda tx: ledger.amounts(tx, key, since))
 
-    async def reserve(self, claims: Sequence[Claim], now: datetime) -> Sequence[int] | None:
+    async def reserve(self, reservations: Sequence[Reservation], now: datetime) -> Sequence[int] | None:
         try:
-            return await self.db.write(lambda tx: ledger.take(tx, claims, now))
+            return await self.db.write(lambda tx: ledger.take(tx, reservations, now))
         except ConflictError:
             return None
 
@@ -183,4 +183,4 @@ def _commit(tx: Tx, changes: Changes) -> None:
     tx.each(_ERASE_FILE, [{"which": file_id} for file_id in changes.erased_files])
     outbox.enqueue(tx, changes)
     inbox.set_timers(tx, changes.timers, changes.at)
-    ledger.take(tx, changes.claims, changes.at, changes.releases)
+    ledger.take(tx, changes.reservations, changes.at, changes.releases)

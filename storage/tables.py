@@ -9,7 +9,7 @@ from sqlmodel import Field, SQLModel
 
 from helpkin.storage.columns import Dollars, Moment, Name, Serial
 
-REVISION = "0002"
+REVISION = "0003"
 """The migration that these tables match."""
 
 metadata = SQLModel.metadata

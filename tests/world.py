@@ -12,17 +12,17 @@ from tempfile import TemporaryDirectory
 from typing import Any, Self
 
 from helpkin.adapters.local import HELP, LOCAL, STAFF, LocalChat, Mailbox, Message
-from helpkin.bots.folder import Folder
-from helpkin.bots.outside import Outside
+from helpkin.bots.folder import DeskFolder
+from helpkin.bots.integrations import Integrations
 from helpkin.bots.settings import Settings
-from helpkin.bots.wiring import wired
+from helpkin.bots.wiring import open_desk
 from helpkin.core.desk.desk import Desk
 from helpkin.core.state.action import Action
 from helpkin.core.state.cards import Button, Mention
 from helpkin.core.state.files import File
 from helpkin.core.state.matter import Ticket
 from helpkin.core.state.people import Address, Person
-from helpkin.core.step.setup import DOUBLE_CLICK
+from helpkin.core.step.services import DOUBLE_CLICK
 from helpkin.storage import reading
 from helpkin.storage.database import Database
 from tests.script import Script, hand_off, refund
@@ -82,7 +82,7 @@ class View:
         return [button.label for post in self.posts for button in post.card.buttons]
 
     @property
-    def whispered(self) -> str:
+    def last_ephemeral(self) -> str:
         """The latest thing that this person alone was told."""
         return [m for m in self.world.chat.messages if m.only_for and m.only_for.key == self.person.key][-1].card.plain
 
@@ -113,7 +113,7 @@ class View:
     async def commands(self, line: str, picked: Person | None = None) -> str:
         await self.world.chat.command(self.person, self.place, line, picked=picked)
         await self.world.desk.idle()
-        return self.whispered
+        return self.last_ephemeral
 
     async def verifies(self, email: str = "jane@example.com") -> str:
         await self.says(email)
@@ -129,7 +129,7 @@ class World:
     def __init__(self, folder: Path, *, rooted: bool = True) -> None:
         self.path, self.clock, self.model, self.mailbox = folder, FakeClock(), Script(), Mailbox()
         self.chat = LocalChat(self.clock, rooted=rooted)
-        self.outside = Outside(platforms={LOCAL: self.chat}, model=self.model, mailer=self.mailbox)
+        self.integrations = Integrations(platforms={LOCAL: self.chat}, model=self.model, mailer=self.mailbox)
         self.sections: dict[str, Any] = {"desk": {"records": "sample"}, "knowledge": {"embeddings": False}}
         self.rules: dict[str, Any] = {}
         """Changes to the core's rules."""
@@ -149,11 +149,13 @@ class World:
         await self._running.aclose()
         self.sections |= sections
         settings = self.sections | {"staff": {"channel": STAFF.channel_key} | self.sections.get("staff", {})}
-        folder = Folder(self.path, Settings.model_validate(settings), {})
+        folder = DeskFolder(self.path, Settings.model_validate(settings), {})
         members = tuple(Mention(platform=LOCAL, id=person.id) for person in (SAM, SUE))
-        local = {"members": members, "help_channels": {HELP.channel_key}, "rehearsal": False}
+        local = {"members": members, "help_channels": {HELP.channel_key}, "allow_self_approval": False}
         vars(folder)["rules"] = folder.rules.model_copy(update=local | self.rules)
-        self.desk = await self._running.enter_async_context(wired(folder, self.db, self.outside, clock=self.clock))
+        self.desk = await self._running.enter_async_context(
+            open_desk(folder, self.db, self.integrations, clock=self.clock)
+        )
         self.chat.connect(self.desk)
         return self
 

@@ -12,7 +12,7 @@ from helpkin.adapters.claude.prompt import Prompt, native_of, prompt_for
 from helpkin.adapters.claude.reply import answer_from
 from helpkin.core.ports.checks import Finding
 from helpkin.core.ports.errors import SetupError, UnavailableError
-from helpkin.core.ports.model import Answer, Request
+from helpkin.core.ports.model import ModelAnswer, ModelRequest
 from helpkin.core.state.files import File
 
 log = structlog.get_logger()
@@ -37,7 +37,7 @@ class Claude:
         )
         self._without_effort: set[str] = set()
 
-    async def answer(self, request: Request) -> Answer:
+    async def answer(self, request: ModelRequest) -> ModelAnswer:
         deadline = asyncio.get_running_loop().time() + request.seconds
         try:
             async with asyncio.timeout_at(deadline):
@@ -69,7 +69,7 @@ class Claude:
             return self._explain(error, model)
         return None
 
-    async def _negotiate(self, request: Request, deadline: float) -> tuple[Prompt, bytes]:
+    async def _negotiate(self, request: ModelRequest, deadline: float) -> tuple[Prompt, bytes]:
         """Each further attempt leaves out something that the API refused, so there are few."""
         prompt, afresh, model = prompt_for(request), False, request.role.model
         while True:
@@ -141,7 +141,7 @@ def _pause_after(error: anthropic.APIError, attempt: int) -> float | None:
     return float(asked) if re.fullmatch(r"\d+(\.\d+)?", asked) else pause
 
 
-def _suspects(said: str, prompt: Prompt, request: Request) -> set[str]:
+def _suspects(said: str, prompt: Prompt, request: ModelRequest) -> set[str]:
     """The file that the error points to; or else those that no answer has followed yet; or else all of them."""
     place = re.search(r"messages\.(\d+)\.content\.(\d+)", said)
     if place and (named := prompt.files.get((int(place[1]), int(place[2])))):

@@ -6,9 +6,9 @@ from decimal import Decimal
 from functools import lru_cache
 from typing import NamedTuple
 
-from helpkin.core.ports.model import Request, Role
+from helpkin.core.ports.model import AgentPrompt, ModelRequest
 from helpkin.core.state.files import IMAGES, PDF, File
-from helpkin.core.state.journal import Answered, Usage
+from helpkin.core.state.journal import ModelReply, Usage
 
 MAX_TOKENS = 6_000
 """For one reply, its thinking included. A model writes little more than this in the time that a turn has."""
@@ -60,22 +60,22 @@ def cost(usage: Usage) -> Decimal:
     return (read + usage.output * price.output) * factor / _MILLION
 
 
-def ceiling(request: Request) -> Decimal:
+def ceiling(request: ModelRequest) -> Decimal:
     """The most that the call can plausibly cost: nothing comes from the cache, and the reply is as long as allowed."""
     tokens = _role_tokens(request.role) + sum(_tokens(item) for item in request.history)
     return cost(Usage(model=request.role.model, cache_write=tokens, output=MAX_TOKENS))
 
 
 @lru_cache(maxsize=256)
-def _role_tokens(role: Role) -> int:
+def _role_tokens(role: AgentPrompt) -> int:
     tools = (f"{tool.name}{tool.description}{json.dumps(dict(tool.schema))}" for tool in role.tools)
     return _FRAMING_TOKENS + _tokens(role.instructions) + sum(map(_tokens, tools))
 
 
-def _tokens(item: str | File | Answered) -> int:
+def _tokens(item: str | File | ModelReply) -> int:
     if isinstance(item, str):
         return len(item.encode(errors="replace")) // _BYTES_PER_TOKEN + 1
-    if isinstance(item, Answered):
+    if isinstance(item, ModelReply):
         # Its thinking is read again too, and only the usage says how long that was.
         written = _tokens(item.text) + sum(_tokens(str(used.call.arguments)) for used in item.used)
         return max(written, item.usage.output if item.usage else 0) + sum(_tokens(used.result) for used in item.used)

@@ -17,9 +17,9 @@ from pydantic import JsonValue
 
 from helpkin.adapters.claude.prices import MAX_TOKENS
 from helpkin.adapters.claude.tools import definition, own_parameters, parameter_name, short_hash, tool_name
-from helpkin.core.ports.model import Request, Role
+from helpkin.core.ports.model import AgentPrompt, ModelRequest
 from helpkin.core.state.files import IMAGES, PDF, TEXT, File
-from helpkin.core.state.journal import Answered, Used
+from helpkin.core.state.journal import ModelReply, ToolResult
 
 Block = dict[str, Any]
 
@@ -55,7 +55,7 @@ class Head:
 class Prompt:
     """One attempt's messages. Each block is encoded once, for both the digest and the body."""
 
-    def __init__(self, request: Request, refused_files: frozenset[str], segment: int | None) -> None:
+    def __init__(self, request: ModelRequest, refused_files: frozenset[str], segment: int | None) -> None:
         """Replies from the place `segment` in the history onwards keep their thinking; with None, none does."""
         self.role, self.refused_files = request.role, refused_files
         self.replays = False
@@ -67,7 +67,7 @@ class Prompt:
         self._digest = hashlib.sha256(head_of(self.role).digest)
         self._call_ids: set[str] = set()
         for place, item in enumerate(request.history):
-            if isinstance(item, Answered):
+            if isinstance(item, ModelReply):
                 self._add_reply(item, in_segment=segment is not None and place >= segment)
             elif isinstance(item, File):
                 self._add_file(item)
@@ -109,7 +109,7 @@ class Prompt:
         self._add("user", [_attachment(file)])
         self.files[len(self._messages) - 1, len(self._messages[-1][1]) - 1] = file.id
 
-    def _add_reply(self, reply: Answered, *, in_segment: bool) -> None:
+    def _add_reply(self, reply: ModelReply, *, in_segment: bool) -> None:
         ids = [self._call_id(used.call.id) for used in reply.used]
         native = native_of(reply)
         if in_segment and native and _still_says(native["content"], reply.text, ids):
@@ -130,7 +130,7 @@ class Prompt:
         return wanted
 
 
-def prompt_for(request: Request, refused_files: frozenset[str] = frozenset(), *, afresh: bool = False) -> Prompt:
+def prompt_for(request: ModelRequest, refused_files: frozenset[str] = frozenset(), *, afresh: bool = False) -> Prompt:
     """Goes on with the latest segment if nothing in it or before it has changed, and otherwise starts one."""
     natives = {place: native for place, item in enumerate(request.history) if (native := native_of(item))}
     refused_files = refused_files.union(*(native["refused_files"] for native in natives.values()))
@@ -140,9 +140,9 @@ def prompt_for(request: Request, refused_files: frozenset[str] = frozenset(), *,
     return Prompt(request, refused_files, None)
 
 
-def native_of(item: str | File | Answered) -> Native | None:
-    is_ours = isinstance(item, Answered) and isinstance(item.native, dict) and "starts_segment" in item.native
-    return cast(Native, cast(Answered, item).native) if is_ours else None
+def native_of(item: str | File | ModelReply) -> Native | None:
+    is_ours = isinstance(item, ModelReply) and isinstance(item.native, dict) and "starts_segment" in item.native
+    return cast(Native, cast(ModelReply, item).native) if is_ours else None
 
 
 def text_of(content: Sequence[Block]) -> str:
@@ -152,7 +152,7 @@ def text_of(content: Sequence[Block]) -> str:
 
 
 @lru_cache(maxsize=256)
-def head_of(role: Role) -> Head:
+def head_of(role: AgentPrompt) -> Head:
     fields: dict[str, object] = {"model": role.model, "max_tokens": MAX_TOKENS, "cache_control": _CACHED}
     if role.tools:
         fields["tools"] = [definition(tool) for tool in role.tools]
@@ -173,12 +173,12 @@ def _text(text: str) -> Block:
     return {"type": "text", "text": text if text.strip() else _EMPTY}
 
 
-def _tool_use(call_id: str, used: Used) -> Block:
+def _tool_use(call_id: str, used: ToolResult) -> Block:
     arguments = {parameter_name(name): value for name, value in used.call.arguments.items()}
     return {"type": "tool_use", "id": call_id, "name": tool_name(used.call.tool), "input": arguments}
 
 
-def _tool_result(call_id: str, used: Used) -> Block:
+def _tool_result(call_id: str, used: ToolResult) -> Block:
     result: Block = {"type": "tool_result", "tool_use_id": call_id, "content": _text(used.result)["text"]}
     return {**result, "is_error": True} if used.failed else result
 

@@ -4,9 +4,9 @@ from typing import Literal
 
 from helpkin.adapters.claude.prices import cost
 from helpkin.adapters.claude.prompt import Block, Head, Prompt, head_of, text_of
-from helpkin.core.ports.model import Answer
+from helpkin.core.ports.model import ModelAnswer
 from helpkin.core.state.base import Value
-from helpkin.core.state.journal import Call, Usage
+from helpkin.core.state.journal import ToolCall, Usage
 
 # Any other reason, or none, means that the reply is not whole.
 _STOPS: dict[str | None, Literal["complete", "refused"]] = {
@@ -31,19 +31,19 @@ class _Message(Value):
     usage: _Tokens
 
 
-def answer_from(response: bytes, prompt: Prompt) -> Answer:
+def answer_from(response: bytes, prompt: Prompt) -> ModelAnswer:
     """Raises `ValueError`, `KeyError` or `TypeError` when the response is not a message."""
     message = _Message.model_validate_json(response)
     stop = _STOPS.get(message.stop_reason)
     text, usage = text_of(message.content), _usage(message)
     if stop != "complete":
-        return Answer(text, stop=stop or "cut_off", usage=usage, native=prompt.native([]))
+        return ModelAnswer(text, stop=stop or "cut_off", usage=usage, native=prompt.native([]))
     calls = tuple(_call(block, head_of(prompt.role)) for block in message.content if block["type"] == "tool_use")
-    return Answer(text, calls, usage=usage, native=prompt.native(message.content))
+    return ModelAnswer(text, calls, usage=usage, native=prompt.native(message.content))
 
 
-def _call(block: Block, head: Head) -> Call:
-    call = Call(id=block["id"], tool=head.tools.get(block["name"], block["name"]), arguments=block["input"])
+def _call(block: Block, head: Head) -> ToolCall:
+    call = ToolCall(id=block["id"], tool=head.tools.get(block["name"], block["name"]), arguments=block["input"])
     arguments = {head.parameters.get(name, name): value for name, value in call.arguments.items()}
     return call.model_copy(update={"arguments": arguments})
 

@@ -10,7 +10,7 @@ from helpkin.adapters.discord import translate
 from helpkin.adapters.discord.api import Api, Json, RefusedError
 from helpkin.adapters.discord.places import Place, Places
 from helpkin.adapters.retrying import retried
-from helpkin.core.state.events import Said
+from helpkin.core.state.events import MessagePosted
 from helpkin.core.state.people import Address
 
 PAGE = 100
@@ -24,7 +24,9 @@ class CatchUp:
         self._after = max(time_snowflake(since) - 1, 0)
         self._members: dict[tuple[str, str], Json] = {}
 
-    async def batches(self, help_channels: tuple[str, ...], threads: Sequence[Address]) -> AsyncIterator[list[Said]]:
+    async def batches(
+        self, help_channels: tuple[str, ...], threads: Sequence[Address]
+    ) -> AsyncIterator[list[MessagePosted]]:
         for channel in await self._worth_reading(help_channels, threads):
             try:
                 batch = await retried(partial(self._read, channel))
@@ -65,7 +67,7 @@ class CatchUp:
             if datetime.fromisoformat(query["before"]) < self._since:
                 return posts
 
-    async def _read(self, channel: str) -> list[Said]:
+    async def _read(self, channel: str) -> list[MessagePosted]:
         place = await self._places.get(channel)
         reader = translate.Reader(self._api.me, self._api.client.get_guild(int(place.guild or 0)))
         batch, after = [], self._after

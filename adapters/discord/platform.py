@@ -15,7 +15,7 @@ from helpkin.adapters.discord.threads import Opener
 from helpkin.core.ports.checks import Finding
 from helpkin.core.ports.platform import Inbox
 from helpkin.core.state.cards import Card
-from helpkin.core.state.events import Attachment, Said
+from helpkin.core.state.events import Attachment, MessagePosted
 from helpkin.core.state.files import File
 from helpkin.core.state.people import Address, Person
 
@@ -45,7 +45,7 @@ class Discord:
     async def listen(self, inbox: Inbox) -> None:
         await self.attend(inbox).run()
 
-    def missed(self, since: datetime, threads: Sequence[Address]) -> AsyncIterator[Sequence[Said]]:
+    def missed(self, since: datetime, threads: Sequence[Address]) -> AsyncIterator[Sequence[MessagePosted]]:
         """Discord does not list a bot's DMs, so only those among `threads` are read."""
         return CatchUp(self.api, self._places, since).batches(self._settings.help_channels, threads)
 
@@ -70,8 +70,8 @@ class Discord:
     async def edit(self, at: Address, card: Card) -> None:
         await self._sender.edit(at, card)
 
-    async def whisper(self, reply: str, card: Card) -> None:
-        await self._sender.whisper(reply, card)
+    async def reply_ephemeral(self, reply: str, card: Card) -> None:
+        await self._sender.reply_ephemeral(reply, card)
 
     async def acknowledge(self, at: Address) -> None:
         await self._sender.acknowledge(at)

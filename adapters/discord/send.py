@@ -61,7 +61,7 @@ class Sender:
         channel, body = await self._places.holding(at), render.replacement(card)
         await self.awake(channel, lambda: self._api.on_message("PATCH", channel, str(at.message), json=body))
 
-    async def whisper(self, token: str, card: Card) -> None:
+    async def reply_ephemeral(self, token: str, card: Card) -> None:
         for part in render.whispers(card):
             # The desk can have its answer ready before the click's acknowledgement has reached Discord.
             for wait in (*_WHISPER_WAITS, None):

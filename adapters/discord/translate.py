@@ -10,7 +10,7 @@ from discord import MessageType
 
 from helpkin.adapters.discord.api import NAME, Json
 from helpkin.adapters.discord.places import Place
-from helpkin.core.state.events import Amended, Attachment, Clicked, Commanded, Said
+from helpkin.core.state.events import Attachment, ButtonClicked, MessageChanged, MessagePosted, SlashCommand
 from helpkin.core.state.people import Address, Person
 
 _MARKUP = re.compile(
@@ -25,11 +25,11 @@ class Reader:
     me: str
     guild: discord.Guild | None = None
 
-    def said(self, message: Json, place: Place) -> Said:
+    def said(self, message: Json, place: Place) -> MessagePosted:
         author = message["author"]
         called = {user["id"] for user in message.get("mentions", ())}
         answered = (message.get("referenced_message") or message)["author"]["id"]
-        return Said(
+        return MessagePosted(
             by=person(author, message.get("member")),
             at=place.address_of(message["id"]),
             roots=place.address if place.begins_with(message["id"]) else None,
@@ -40,9 +40,9 @@ class Reader:
             attachments=tuple(_attachments(message)),
         )
 
-    def edited(self, message: Json, place: Place) -> Amended:
+    def edited(self, message: Json, place: Place) -> MessageChanged:
         key = f"{NAME}:edit:{message['id']}:{message['edited_timestamp']}"
-        return Amended(key=key, at=place.address_of(message["id"]), text=self._text(message, place))
+        return MessageChanged(key=key, at=place.address_of(message["id"]), text=self._text(message, place))
 
     @property
     def _own_ids(self) -> set[str]:
@@ -85,15 +85,15 @@ def person(user: Json, member: Json | None, locale: str | None = None) -> Person
     return Person(platform=NAME, id=user["id"], name=name, groups=frozenset(member.get("roles", ())), locale=locale)
 
 
-def deleted(at: Address) -> Amended:
-    return Amended(key=f"{NAME}:delete:{at.thread or ''}:{at.message or ''}", at=at, text=None)
+def deleted(at: Address) -> MessageChanged:
+    return MessageChanged(key=f"{NAME}:delete:{at.thread or ''}:{at.message or ''}", at=at, text=None)
 
 
-def clicked(interaction: Json, by: Person, place: Place) -> Clicked:
+def clicked(interaction: Json, by: Person, place: Place) -> ButtonClicked:
     """A press, or a form that was sent. A form has the id of the button that opened it."""
     data, message = interaction["data"], interaction.get("message")
     fields = [label["component"] for label in data.get("components", ())]
-    return Clicked(
+    return ButtonClicked(
         key=f"{NAME}:{interaction['id']}",
         by=by,
         at=place.address_of(message["id"]) if message else place.address,
@@ -104,11 +104,11 @@ def clicked(interaction: Json, by: Person, place: Place) -> Clicked:
     )
 
 
-def commanded(interaction: Json, by: Person) -> Commanded:
+def commanded(interaction: Json, by: Person) -> SlashCommand:
     options = {option["name"]: option["value"] for option in interaction["data"].get("options", ())}
     # People also type the whole command into the first box.
     name, text, *_ = *f"{options.get('name', '')} {options.get('text', '')}".split(maxsplit=1), "", ""
-    return Commanded(
+    return SlashCommand(
         key=f"{NAME}:{interaction['id']}",
         by=by,
         name=name.lower(),

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from helpkin.adapters.local import RefusedError
-from helpkin.core.state.journal import Turned
+from helpkin.core.state.journal import TurnSummary
 from helpkin.core.state.people import Person
 
 Mode = Literal["claude", "guided", "fallback"]
@@ -30,7 +30,7 @@ class Scene:
     staff: tuple[Person, ...]
     """The page acts as the first."""
     mode: Callable[[], Awaitable[Mode]]
-    turns: Callable[[str], Awaitable[Sequence[Turned]]]
+    turns: Callable[[str], Awaitable[Sequence[TurnSummary]]]
     """Of the conversations in the DM with this channel id, oldest first."""
     customer_word: str = "Customer"
 

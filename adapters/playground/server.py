@@ -10,8 +10,8 @@ from aiohttp import WSCloseCode, web
 from pydantic import TypeAdapter, ValidationError
 
 from helpkin.adapters.local import LocalChat, Mailbox, RefusedError
-from helpkin.adapters.playground.deeds import Deed
 from helpkin.adapters.playground.guard import add_headers, only_own_page
+from helpkin.adapters.playground.page_requests import PageRequest
 from helpkin.adapters.playground.scene import Scene
 from helpkin.adapters.playground.view import page_view
 from helpkin.core.ports.errors import SetupError
@@ -28,7 +28,7 @@ class Playground:
 
     def __init__(self, chat: LocalChat, mailbox: Mailbox, scene: Scene) -> None:
         self._chat, self._mailbox, self._scene = chat, mailbox, scene
-        self._deeds: TypeAdapter[Deed] = TypeAdapter(Deed)
+        self._deeds: TypeAdapter[PageRequest] = TypeAdapter(PageRequest)
         self._assets = {path.name: (path.read_bytes(), _TYPES[path.suffix]) for path in _PAGE.glob("[!.]*")}
         self._sockets: set[web.WebSocketResponse] = set()
         for role in scene.customers:

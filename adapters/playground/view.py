@@ -9,7 +9,7 @@ from markdown_it import MarkdownIt
 from helpkin.adapters.local import LOCAL, LocalChat, Mailbox, Message
 from helpkin.adapters.playground.scene import Scene
 from helpkin.core.state.files import IMAGES
-from helpkin.core.state.journal import Turned
+from helpkin.core.state.journal import TurnSummary
 from helpkin.core.text.markup import Parser
 
 Json = dict[str, Any]
@@ -58,7 +58,7 @@ def message_view(message: Message, chat: LocalChat, scene: Scene) -> Json:
     }
 
 
-def _turn_view(turn: Turned) -> Json:
+def _turn_view(turn: TurnSummary) -> Json:
     return turn.model_dump(mode="json", include={"agent", "handoffs", "trace", "milliseconds", "cost"})
 
 

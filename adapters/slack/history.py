@@ -10,7 +10,7 @@ from helpkin.adapters.retrying import retried
 from helpkin.adapters.slack.api import OUT_OF_CHANNEL, Api, Json, RefusedError
 from helpkin.adapters.slack.strays import Strays
 from helpkin.adapters.slack.translate import Translator
-from helpkin.core.state.events import Said
+from helpkin.core.state.events import MessagePosted
 from helpkin.core.state.people import Address
 
 log = structlog.get_logger()
@@ -23,7 +23,7 @@ class History:
         self._strays = strays
         self._help_channels = help_channels
 
-    async def missed(self, since: datetime, threads: Sequence[Address]) -> AsyncIterator[Sequence[Said]]:
+    async def missed(self, since: datetime, threads: Sequence[Address]) -> AsyncIterator[Sequence[MessagePosted]]:
         read: set[tuple[str, str | None]] = set()
         async for channel, thread in self._places(threads):
             messages = await self._unread(channel, thread, since.timestamp(), read)

@@ -21,7 +21,7 @@ from helpkin.adapters.slack.strays import Strays
 from helpkin.adapters.slack.translate import Translator
 from helpkin.core.ports.errors import RateLimitedError, SetupError, UndeliverableError
 from helpkin.core.ports.platform import Inbox
-from helpkin.core.state.events import Incoming, Said
+from helpkin.core.state.events import Incoming, MessagePosted
 
 log = structlog.get_logger()
 
@@ -180,10 +180,10 @@ class Listener:
             translating.cancel()
 
     async def _hand_over(self, event: Incoming) -> None:
-        if isinstance(event, Said):
+        if isinstance(event, MessagePosted):
             self._strays.note(event)
         await self._inbox.receive(event)
-        for reply in self._strays.under(event) if isinstance(event, Said) else ():
+        for reply in self._strays.under(event) if isinstance(event, MessagePosted) else ():
             await self._inbox.receive(reply)
 
     async def _on_click(self, ack: AsyncAck, body: Json) -> None:

@@ -18,7 +18,7 @@ from helpkin.adapters.slack.translate import Translator
 from helpkin.core.ports.checks import Finding
 from helpkin.core.ports.platform import Inbox
 from helpkin.core.state.cards import Card
-from helpkin.core.state.events import Attachment, Said
+from helpkin.core.state.events import Attachment, MessagePosted
 from helpkin.core.state.files import File
 from helpkin.core.state.people import Address, Person
 
@@ -62,7 +62,7 @@ class Slack:
         finally:
             reading_ahead.cancel()
 
-    def missed(self, since: datetime, threads: Sequence[Address]) -> AsyncIterator[Sequence[Said]]:
+    def missed(self, since: datetime, threads: Sequence[Address]) -> AsyncIterator[Sequence[MessagePosted]]:
         return self._history.missed(since, threads)
 
     async def open(self, key: str, person: Person, near: Address, card: Card, *, again: bool) -> Address:
@@ -86,8 +86,8 @@ class Slack:
     async def edit(self, at: Address, card: Card) -> None:
         await self._sender.edit(at, card)
 
-    async def whisper(self, reply: str, card: Card) -> None:
-        await self._sender.whisper(Reply.model_validate_json(reply), card)
+    async def reply_ephemeral(self, reply: str, card: Card) -> None:
+        await self._sender.reply_ephemeral(Reply.model_validate_json(reply), card)
 
     async def acknowledge(self, at: Address) -> None:
         await self._sender.acknowledge(at)

@@ -73,7 +73,7 @@ class Sender:
     async def edit(self, at: Address, card: Card) -> None:
         await self._api.call("chat.update", channel=at.channel, ts=at.message, parse="none", **render.replacement(card))
 
-    async def whisper(self, reply: Reply, card: Card) -> None:
+    async def reply_ephemeral(self, reply: Reply, card: Card) -> None:
         if not reply.url and not reply.channel:
             await self._api.call("views.publish", user_id=reply.user, view=render.home(card))
             return

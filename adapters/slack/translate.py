@@ -8,7 +8,7 @@ from helpkin.adapters.slack.directory import Directory, IfLate
 from helpkin.adapters.slack.markup import mentioned, readable
 from helpkin.adapters.slack.render import ANSWER
 from helpkin.adapters.slack.replies import Origin, Reply
-from helpkin.core.state.events import Amended, Attachment, Clicked, Commanded, Incoming, Said
+from helpkin.core.state.events import Attachment, ButtonClicked, Incoming, MessageChanged, MessagePosted, SlashCommand
 
 _WRITTEN_BY_PEOPLE = (None, "file_share", "thread_broadcast", "me_message")
 _MOST_NAMES = 20
@@ -34,10 +34,10 @@ class Translator:
             case {"type": "app_home_opened", "tab": "home", "user": user}:
                 if by := await self._directory.person(user, self._if_late):
                     key = f"home:{user}:{event['event_ts']}"
-                    found = Commanded(key=key, by=by, name="home", reply=str(Reply(user=user)))
+                    found = SlashCommand(key=key, by=by, name="home", reply=str(Reply(user=user)))
         return [found] if found else []
 
-    async def said(self, channel: str, message: Json) -> Said | None:
+    async def said(self, channel: str, message: Json) -> MessagePosted | None:
         """A message from an event or from history."""
         if not _by_person(message):
             return None
@@ -51,7 +51,7 @@ class Translator:
         wordless = [
             Attachment(name="attachment") for part in _enclosed(message) if not (_words(part) or "files" in part)
         ]
-        return Said(
+        return MessagePosted(
             by=by,
             at=at,
             roots=None if at.thread or at.direct else desk.address(channel, message["ts"]),
@@ -62,7 +62,7 @@ class Translator:
             attachments=(*await asyncio.gather(*map(self._attachment, files)), *wordless),
         )
 
-    async def click(self, body: Json) -> Clicked | None:
+    async def click(self, body: Json) -> ButtonClicked | None:
         action, container, user = body["actions"][0], body["container"], body["user"]["id"]
         is_button = action["type"] == "button" and action.get("value")
         if not is_button or not (by := await self._directory.person(user, "recent")):
@@ -75,18 +75,18 @@ class Translator:
             reply = Reply(user=user, channel=channel, thread=at.thread, url=body["response_url"] if fleeting else None)
         else:
             at, reply = desk.address(await patiently(lambda: self._directory.dm(user))), Reply(user=user)
-        return Clicked(
+        return ButtonClicked(
             key=f"click:{user}:{action['action_ts']}", by=by, at=at, button=action["value"], reply=str(reply)
         )
 
-    async def submission(self, body: Json) -> Clicked | None:
+    async def submission(self, body: Json) -> ButtonClicked | None:
         if not (by := await self._directory.person(body["user"]["id"], "recent")):
             return None
         view = body["view"]
         origin = Origin.model_validate_json(view["private_metadata"])
         inputs = {name: block[ANSWER] for name, block in view["state"]["values"].items()}
         picked = next(filter(None, (given.get("selected_user") for given in inputs.values())), None)
-        return Clicked(
+        return ButtonClicked(
             key=f"form:{view['id']}",
             by=by,
             at=origin.at,
@@ -96,14 +96,14 @@ class Translator:
             picked=await self._directory.person(picked, "recent") if picked else None,
         )
 
-    async def command(self, body: Json) -> Commanded | None:
+    async def command(self, body: Json) -> SlashCommand | None:
         users = [body["user_id"], *mentioned(body.get("text", ""))[:1]]
         people = asyncio.gather(*(self._directory.person(user, self._if_late) for user in users))
         (by, *named), line = await asyncio.gather(people, self._readable(body.get("text", "")))
         if not by:
             return None
         name, text = [*line.split(maxsplit=1), "", ""][:2]
-        return Commanded(
+        return SlashCommand(
             key=f"command:{body['trigger_id']}",
             by=by,
             name=name.lower(),
@@ -112,25 +112,25 @@ class Translator:
             picked=named[0] if named else None,
         )
 
-    async def _changed(self, event: Json) -> Amended | None:
+    async def _changed(self, event: Json) -> MessageChanged | None:
         message, before = event["message"], event.get("previous_message") or {}
         at = (await self._api.identity()).address(event["channel"], message.get("thread_ts"), message["ts"])
         key = f"change:{at.channel}:{at.message}:{event['ts']}"
         # A deleted message that has replies leaves a tombstone, and its thread goes on.
         if message.get("subtype") == "tombstone":
-            return Amended(key=key, at=at, text=None) if _by_person(before) else None
+            return MessageChanged(key=key, at=at, text=None) if _by_person(before) else None
         # Link previews and new replies also count as changes.
         if not _by_person(message) or message.get("text") == before.get("text"):
             return None
-        return Amended(key=key, at=at, text=await self._text(message))
+        return MessageChanged(key=key, at=at, text=await self._text(message))
 
-    async def _deleted(self, event: Json) -> list[Amended]:
+    async def _deleted(self, event: Json) -> list[MessageChanged]:
         channel, ts, before = event["channel"], event["deleted_ts"], event.get("previous_message") or {}
         desk = await self._api.identity()
         at, key = desk.address(channel, before.get("thread_ts"), ts), f"delete:{channel}:{ts}"
-        gone = [Amended(key=key, at=at, text=None)] if _by_person(before) or not before else []
+        gone = [MessageChanged(key=key, at=at, text=None)] if _by_person(before) or not before else []
         if before.get("thread_ts") == ts:
-            gone.append(Amended(key=f"{key}:thread", at=desk.address(channel, ts), text=None))
+            gone.append(MessageChanged(key=f"{key}:thread", at=desk.address(channel, ts), text=None))
         return gone
 
     async def _text(self, message: Json) -> str:

@@ -11,9 +11,9 @@ from sqlalchemy import Table, insert, text
 from benchmarks.compare.mix import cases
 from benchmarks.report import DAYS, case, chance
 from helpkin.core.state.action import Action
-from helpkin.core.state.base import mint
+from helpkin.core.state.base import new_id
 from helpkin.core.state.conversation import Conversation
-from helpkin.core.state.journal import Answered, Entry, Heard, Told, Turned, Usage
+from helpkin.core.state.journal import CustomerMessage, Entry, ModelReply, SentMessage, TurnSummary, Usage
 from helpkin.core.state.matter import Matter, Ticket
 from helpkin.core.state.people import Address
 from helpkin.storage import entities, tables
@@ -57,7 +57,7 @@ def _original(tx: Tx, at: datetime, now: datetime) -> None:
     past = Conversation(id=matter.conversation, person=person, home=home, closed=True, length=len(entries), **times)
     entities.save(tx, past)
     if matter.escalated_at:
-        matter.ticket = mint("T") + _MARK
+        matter.ticket = new_id("T") + _MARK
         about = {"person": person.key, "intent": matter.intent, "subject": matter.subject}
         entities.save(tx, Ticket(id=matter.ticket, opened_at=at, **of, **about))
     entities.save(tx, matter)
@@ -69,7 +69,7 @@ def _original(tx: Tx, at: datetime, now: datetime) -> None:
     rows = [{**of, "number": n, "type": e.type, "at": at, "data": e.model_dump_json()} for n, e in enumerate(entries)]
     tx.put(tables.journal, rows)
     for _ in range(_TURNS):
-        name = mint("E") + _MARK
+        name = new_id("E") + _MARK
         tx.add(tables.bindings, {**of, "id": name, "data": home.model_dump_json()})
         spend = {"owner": name, "amount": 4000, "at": at, "lasting": False}
         tx.put(tables.ledger, [{**spend, "key": key} for key in (tx.hashed("spend"), tx.hashed(person.key) + _MARK)])
@@ -81,10 +81,10 @@ def _turn(matter: Matter) -> list[Entry]:
     question, answer = chance.choice([(asked, known.answer) for asked, known in cases().items() if known.answer])
     at, agent, usage = matter.opened_at, "technical", Usage(model="claude-sonnet-5-5", input=900, output=80)
     return [
-        Heard(at=at, text=question, matter=matter.id),
-        Answered(at=at, agent=agent, text=answer, usage=usage),
-        Told(at=at, by="agent", name=agent, text=answer),
-        Turned(at=at, reply=answer, agent=agent, handoffs=(), trace=(), milliseconds=900, cost=matter.cost),
+        CustomerMessage(at=at, text=question, matter=matter.id),
+        ModelReply(at=at, agent=agent, text=answer, usage=usage),
+        SentMessage(at=at, by="agent", name=agent, text=answer),
+        TurnSummary(at=at, reply=answer, agent=agent, handoffs=(), trace=(), milliseconds=900, cost=matter.cost),
     ]
 
 

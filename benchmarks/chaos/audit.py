@@ -39,7 +39,7 @@ def _of(customer: Customer) -> Iterator[Problem]:
 def _repeats_for_staff(town: Town) -> Iterator[Problem]:
     """Notices, such as of an outage, name no customer and may rightly come again."""
     side = town.staff_side
-    cards = Counter(s.text for s in side.shown() if s.at.channel == side.staff.channel and not s.whisper)
+    cards = Counter(s.text for s in side.shown() if s.at.channel == side.staff.channel and not s.ephemeral)
     return (("posted twice", f"for staff: {text}") for text, count in cards.items() if count > 1 and "Buyer" in text)
 
 

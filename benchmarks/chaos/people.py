@@ -91,7 +91,7 @@ class Customer:
             joined = (thread for thread in own if self.actor in thread.members)
             self._threads = [stage.help.model_copy(update={"thread": thread.id}) for thread in joined]
         places = (stage.dm(self.actor), *self._threads)
-        return [shown for place in places for shown in stage.shown_in(place) if not shown.whisper]
+        return [shown for place in places for shown in stage.shown_in(place) if not shown.ephemeral]
 
     async def live(self) -> None:
         try:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from helpkin.core.state.action import Action, Done, Rejected
-from helpkin.core.state.base import mint
+from helpkin.core.state.base import new_id
 from helpkin.core.state.people import Customer
 from helpkin.storage.database import Database
 from helpkin.storage.records import Record, StoredShop, save_samples
@@ -43,7 +43,7 @@ class Backend(StoredShop):
         return kind == "access" or super().performs(kind)
 
     async def perform(self, action: Action) -> Done | Rejected:
-        outcome = Done(receipt={"id": mint("AC", 8)}) if action.kind == "access" else await super().perform(action)
+        outcome = Done(receipt={"id": new_id("AC", 8)}) if action.kind == "access" else await super().perform(action)
         what = " ".join(str(part) for part in (action.kind, action.reference, action.amount) if part)
         deed = Deed(what, outcome.receipt["id"]) if isinstance(outcome, Done) else Deed(f"failed {what}", "none")
         self.deeds[action.customer.email].append(deed)

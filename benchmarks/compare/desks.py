@@ -6,8 +6,8 @@ from typing import Any
 
 from benchmarks.compare.roster import Member, Roster, Tool
 from helpkin.bots.agent_files import common_instructions
-from helpkin.bots.folder import Folder
-from helpkin.bots.outside import Outside
+from helpkin.bots.folder import DeskFolder
+from helpkin.bots.integrations import Integrations
 from helpkin.bots.settings import Settings
 from helpkin.bots.wiring import SystemClock, team_of, trade_of
 from helpkin.core.agents.controls import TRANSFER
@@ -38,16 +38,16 @@ _VERIFYING = (
 )
 
 
-def folder_of(kind: str, environ: dict[str, str]) -> Folder:
-    return Folder(None, Settings.model_validate(_DESKS[kind] | _LIMITS), environ, rehearsing=True)
+def folder_of(kind: str, environ: dict[str, str]) -> DeskFolder:
+    return DeskFolder(None, Settings.model_validate(_DESKS[kind] | _LIMITS), environ, sandboxed=True)
 
 
 async def roster_of(kind: str, *, tuned: bool) -> Roster:
     folder = folder_of(kind, {})
     with Database.open("sqlite://") as db:
-        trade = await trade_of(folder, db, Outside(), SystemClock())
+        trade = await trade_of(folder, db, Integrations(), SystemClock())
     common, members = common_instructions(folder.settings.desk.name, None), {}
-    for name, member in team_of(folder, Outside(), trade, None).items():
+    for name, member in team_of(folder, Integrations(), trade, None).items():
         own = [tool for tool in member.tools.values() if not tool.name.startswith((TRANSFER, "start_new_matter"))]
         tools = [_tool(tool.spec, tuned, private=tool.private, approved=tool.private and tool.acts) for tool in own]
         parts = [common, trade.policy, member.agent.instructions]

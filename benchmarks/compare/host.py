@@ -24,7 +24,7 @@ from helpkin.core.agents.briefing import as_json, shown
 from helpkin.core.knowledge.rules import KnowledgeRules
 from helpkin.core.ports.knowledge import Knowledge
 from helpkin.core.state.action import Action
-from helpkin.core.state.base import mint
+from helpkin.core.state.base import new_id
 from helpkin.core.state.money import Money
 from helpkin.core.state.people import Customer, Person
 
@@ -112,7 +112,7 @@ class Host(ABC):
             case name if name in _KINDS and customer:
                 return as_json(await self.backend.perform(_action(_KINDS[name], customer, arguments)))
             case name if name == ESCALATE:
-                session.ticket = mint("T", 6)
+                session.ticket = new_id("T", 6)
                 return f"The team has it as ticket {session.ticket}."
         raise NotImplementedError(tool.name)
 
@@ -181,7 +181,7 @@ def _situation(guest: Guest, session: Session) -> str:
 
 def _action(kind: str, customer: Customer, arguments: dict[str, Any]) -> Action:
     return Action(
-        id=mint("A"),
+        id=new_id("A"),
         kind=kind,
         conversation="",
         matter="",

@@ -10,8 +10,8 @@ from benchmarks.compare.guests import Guest, Shown
 from benchmarks.compare.site import Site
 from helpkin.adapters.local import LOCAL, LocalChat, Message
 from helpkin.bots.cast import STAFF_MEMBER
-from helpkin.bots.outside import Outside, add_claude
-from helpkin.bots.wiring import wired
+from helpkin.bots.integrations import Integrations, add_claude
+from helpkin.bots.wiring import open_desk
 from helpkin.core.desk.desk import Desk
 from helpkin.core.state.cards import Card
 from helpkin.core.state.people import Address, Person
@@ -65,9 +65,13 @@ def _person(guest: Guest) -> Person:
 async def contender(site: Site) -> AsyncIterator[Helpkin]:
     folder = folder_of(site.kind, {"ANTHROPIC_API_KEY": site.key, "ANTHROPIC_BASE_URL": site.url})
     chat, backend = Chat(), site.backend
-    outside = Outside(platforms={LOCAL: chat}, mailer=backend, shop=backend, hooks=backend)
-    add_claude(outside, folder)
-    async with outside.closing, wired(folder, site.db, outside, wait=True) as desk, asyncio.TaskGroup() as tasks:
+    integrations = Integrations(platforms={LOCAL: chat}, mailer=backend, shop=backend, hooks=backend)
+    add_claude(integrations, folder)
+    async with (
+        integrations.closing,
+        open_desk(folder, site.db, integrations, wait=True) as desk,
+        asyncio.TaskGroup() as tasks,
+    ):
         serving = tasks.create_task(desk.serve())
         await chat.ready()
         yield Helpkin(desk, chat)

@@ -12,23 +12,23 @@ from helpkin.adapters.playground.scene import Mode, Scene
 from helpkin.adapters.playground.server import Playground
 from helpkin.bots.cast import ROLES, STAFF_MEMBER
 from helpkin.bots.commands.run import until_stopped
-from helpkin.bots.folder import Folder, rehearsal_folder
-from helpkin.bots.wiring import rehearsal
+from helpkin.bots.folder import DeskFolder, sandbox_folder
+from helpkin.bots.wiring import sandbox_desk
 from helpkin.core.ports.store import Store
-from helpkin.core.state.board import BOARD, Board
 from helpkin.core.state.conversation import Conversation
-from helpkin.core.state.journal import Turned
+from helpkin.core.state.desk_state import DESK_STATE_ID, DeskState
+from helpkin.core.state.journal import TurnSummary
 
 
 def demo(desk: Path, kind: str | None, port: int, browser: bool) -> None:
-    until_stopped(_serve(rehearsal_folder(desk, kind), port, browser))
+    until_stopped(_serve(sandbox_folder(desk, kind), port, browser))
 
 
-async def _serve(folder: Folder, port: int, browser: bool) -> None:
+async def _serve(folder: DeskFolder, port: int, browser: bool) -> None:
     chat = LocalChat()
     mailbox = Mailbox(chat.pulse)
     async with (
-        rehearsal(folder, chat, mailer=mailbox) as desk,
+        sandbox_desk(folder, chat, mailer=mailbox) as desk,
         Playground(chat, mailbox, _scene(folder, desk.store)).serving(port) as url,
     ):
         typer.echo(f"The playground is at {url}\nIt runs on sample data and keeps nothing. Ctrl+C stops it.")
@@ -38,7 +38,7 @@ async def _serve(folder: Folder, port: int, browser: bool) -> None:
         await desk.serve()
 
 
-def _scene(folder: Folder, store: Store) -> Scene:
+def _scene(folder: DeskFolder, store: Store) -> Scene:
     sample = "IT desk" if folder.kind == "it" else "shop"
     return Scene(
         title=f"{folder.settings.desk.name}, on sample data" if folder.path else f"The sample {sample}",
@@ -50,14 +50,14 @@ def _scene(folder: Folder, store: Store) -> Scene:
     )
 
 
-async def _mode(folder: Folder, store: Store) -> Mode:
+async def _mode(folder: DeskFolder, store: Store) -> Mode:
     if not folder.secret("ANTHROPIC_API_KEY"):
         return "guided"
-    board = await store.get(Board, BOARD)
-    return "fallback" if board and board.notices.keys() & {"outage", "cap"} else "claude"
+    desk_state = await store.get(DeskState, DESK_STATE_ID)
+    return "fallback" if desk_state and desk_state.notices.keys() & {"outage", "cap"} else "claude"
 
 
-async def _turns(store: Store, channel: str) -> list[Turned]:
+async def _turns(store: Store, channel: str) -> list[TurnSummary]:
     here = [one for one in await store.every(Conversation) if one.origin and one.origin.channel == channel]
     entries = [entry for conversation in here for entry in await store.journal(conversation.id)]
-    return sorted((entry for entry in entries if isinstance(entry, Turned)), key=lambda turn: turn.at)
+    return sorted((entry for entry in entries if isinstance(entry, TurnSummary)), key=lambda turn: turn.at)

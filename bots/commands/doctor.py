@@ -16,8 +16,8 @@ from sqlalchemy.exc import DBAPIError
 
 from helpkin.adapters.discord.invite import invite_url
 from helpkin.adapters.documents import find_documents, read_files
-from helpkin.bots.folder import SETTINGS, Folder, read_folder
-from helpkin.bots.outside import Outside, add_back_ends, add_claude
+from helpkin.bots.folder import SETTINGS, DeskFolder, read_folder
+from helpkin.bots.integrations import Integrations, add_back_ends, add_claude
 from helpkin.bots.platforms import chat_platform, check_staffing, platform_names
 from helpkin.bots.template_files import read_templates
 from helpkin.bots.variables import VARIABLES
@@ -89,9 +89,9 @@ def doctor(desk: Path) -> None:
         raise SystemExit(report.status)
 
 
-async def _examine(folder: Folder, report: _Report) -> None:
+async def _examine(folder: DeskFolder, report: _Report) -> None:
     with report.checking("Templates"):
-        _ = folder.words
+        _ = folder.templates
         report.ok("Templates")
     with report.checking("Agents"):
         _ = folder.agents
@@ -100,17 +100,17 @@ async def _examine(folder: Folder, report: _Report) -> None:
     with report.checking("Staff"):
         check_staffing(usable)
         report.ok("Staff")
-    outside = Outside()
-    async with outside.closing:
-        await _connect(usable, outside, report)
+    integrations = Integrations()
+    async with integrations.closing:
+        await _connect(usable, integrations, report)
         if not report.faulty & {"Agents", "Back ends"}:
-            await _team(folder, outside, report)
-        for finding in (one for found in await asyncio.gather(*map(_findings, outside.checks)) for one in found):
+            await _team(folder, integrations, report)
+        for finding in (one for found in await asyncio.gather(*map(_findings, integrations.checks)) for one in found):
             if finding.problem:
                 report.fail(finding.subject, finding.problem)
             else:
                 report.ok(finding.subject)
-        _invite(outside, report)
+        _invite(integrations, report)
     with report.checking("Database", _FAILED_CHECK):
         _database(folder, report)
     _articles(folder, report)
@@ -118,15 +118,15 @@ async def _examine(folder: Folder, report: _Report) -> None:
         report.advise(subject, advice)
 
 
-async def _connect(folder: Folder, outside: Outside, report: _Report) -> None:
+async def _connect(folder: DeskFolder, integrations: Integrations, report: _Report) -> None:
     """What `run` connects to, a part at a time."""
     for name in platform_names(folder):
         with report.checking(name.title()):
-            outside.platforms = {**outside.platforms, name: outside.keep(chat_platform(folder, name))}
+            integrations.platforms = {**integrations.platforms, name: integrations.keep(chat_platform(folder, name))}
     with report.checking("Claude"):
-        add_claude(outside, folder)
+        add_claude(integrations, folder)
     with report.checking("Back ends"):
-        await add_back_ends(outside, folder)
+        await add_back_ends(integrations, folder)
 
 
 async def _findings(check: Callable[[], Awaitable[list[Finding]]]) -> list[Finding]:
@@ -136,22 +136,22 @@ async def _findings(check: Callable[[], Awaitable[list[Finding]]]) -> list[Findi
         return [Finding(subject="Back ends", problem=str(error))]
 
 
-async def _team(folder: Folder, outside: Outside, report: _Report) -> None:
+async def _team(folder: DeskFolder, integrations: Integrations, report: _Report) -> None:
     # Putting a sample shop together loads its records, which is not for a check to do to the real database.
     with report.checking("Agents"), Database.open("sqlite://") as scratch:
-        team = team_of(folder, outside, await trade_of(folder, scratch, outside, SystemClock()), None)
+        team = team_of(folder, integrations, await trade_of(folder, scratch, integrations, SystemClock()), None)
         report.ok(f"Agents: {', '.join(team)}")
 
 
-def _invite(outside: Outside, report: _Report) -> None:
-    if discord := outside.platforms.get("discord"):
+def _invite(integrations: Integrations, report: _Report) -> None:
+    if discord := integrations.platforms.get("discord"):
         from helpkin.adapters.discord.platform import Discord
 
         if isinstance(discord, Discord) and (application := discord.api.client.application):
             report.advise("Discord invite link", invite_url(application.id))
 
 
-def _database(folder: Folder, report: _Report) -> None:
+def _database(folder: DeskFolder, report: _Report) -> None:
     url, has_customers = engines.parse(folder.database_url), False
     if url.drivername == "sqlite" and not (file := Path(url.database or "")).exists():
         # Made now, it would belong to whoever runs the check, and not to the service.
@@ -202,7 +202,7 @@ def _listed(fix: str, items: list[Parked]) -> str:
     return "\n".join([fix, *map(str.strip, lines)])
 
 
-def _articles(folder: Folder, report: _Report) -> None:
+def _articles(folder: DeskFolder, report: _Report) -> None:
     if (root := folder.articles) and root.is_dir():
         harvest = read_files(root, find_documents(root), root.parent)
         report.ok(f"Articles in knowledge/: {len(harvest.articles)}")
@@ -210,7 +210,7 @@ def _articles(folder: Folder, report: _Report) -> None:
             report.advise(source, f"It is left out, since {why}.")
 
 
-def _advice(folder: Folder) -> Iterator[tuple[str, str]]:
+def _advice(folder: DeskFolder) -> Iterator[tuple[str, str]]:
     settings = folder.settings
     if not folder.secret("ANTHROPIC_API_KEY"):
         yield "Guided mode", "The desk answers with menus and articles. For agents, set ANTHROPIC_API_KEY in .env."
@@ -227,7 +227,7 @@ def _advice(folder: Folder) -> Iterator[tuple[str, str]]:
             yield name.title(), f"Only DMs and mentions reach the desk. List `help_channels` under [{name}]."
 
 
-def _advice_on_secrets(folder: Folder) -> Iterator[tuple[str, str]]:
+def _advice_on_secrets(folder: DeskFolder) -> Iterator[tuple[str, str]]:
     unset = [name for name in VARIABLES if not folder.secret(name)]
     for name in sorted(folder.environ.keys() - os.environ.keys() - VARIABLES.keys()):
         for meant in get_close_matches(name.upper(), unset, n=1, cutoff=0.8):

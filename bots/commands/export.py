@@ -13,7 +13,7 @@ from helpkin.bots.folder import read_folder
 from helpkin.core.shop.records import Invoice, Order
 from helpkin.core.state.action import Action
 from helpkin.core.state.conversation import Conversation
-from helpkin.core.state.journal import Answered, Entry, Usage
+from helpkin.core.state.journal import Entry, ModelReply, Usage
 from helpkin.core.state.matter import Ticket
 from helpkin.core.state.people import Customer
 from helpkin.core.step.views import transcript
@@ -55,6 +55,9 @@ def write_export(db: Database, what: str, form: str, out: TextIO) -> None:
 def _action(action: Action) -> Fields:
     return {
         **action.model_dump(include=set(COLUMNS["actions"].split())),
+        "status": action.status,
+        "waits_for": action.waits_for,
+        "pending": action.state == "submitted",
         "amount": action.amount.amount if action.amount else None,
         "currency": action.amount.currency if action.amount else None,
         "asked_amount": action.asked_amount.amount if action.asked_amount else None,
@@ -92,7 +95,7 @@ def _conversation(conversation: Conversation, journal: list[Entry]) -> Fields:
 
 
 def usages_in(journal: Iterable[Entry]) -> list[Usage]:
-    return [entry.usage for entry in journal if isinstance(entry, Answered) and entry.usage]
+    return [entry.usage for entry in journal if isinstance(entry, ModelReply) and entry.usage]
 
 
 def _lines(entries: Iterator[str]) -> str:

@@ -13,15 +13,15 @@ from helpkin.adapters.mcp.serving.orders import Orders
 from helpkin.adapters.mcp.serving.server import serve, server_of
 from helpkin.adapters.mcp.serving.tickets import Tickets
 from helpkin.adapters.mcp.serving.tools import Served
-from helpkin.bots.folder import Folder, read_folder
-from helpkin.bots.outside import MCP_SERVERS
-from helpkin.bots.wiring import connected, wired
-from helpkin.core.desk.desk import Desk, Plumbing
-from helpkin.core.matters.outside import MIRROR
+from helpkin.bots.folder import DeskFolder, read_folder
+from helpkin.bots.integrations import MCP_SERVERS
+from helpkin.bots.wiring import open_desk, open_integrations
+from helpkin.core.desk.desk import Desk, DeskIO
+from helpkin.core.matters.receivers import MIRROR
 from helpkin.core.ports.errors import SetupError
 from helpkin.core.ports.services import Clock
 from helpkin.core.state.changes import Snapshot
-from helpkin.core.state.events import Due, Requested
+from helpkin.core.state.events import ClientRequest, TimerDue
 from helpkin.storage.database import Database
 from helpkin.storage.events import SqlEvents
 from helpkin.storage.lookups import owner_of, talked_about_in
@@ -43,7 +43,7 @@ def mcp(desk: Path, name: str) -> None:
         asyncio.run(_serve(folder, name))
 
 
-async def _serve(folder: Folder, name: str) -> None:
+async def _serve(folder: DeskFolder, name: str) -> None:
     with Database.open(folder.database_url) as db:
         async with tools_of(folder, db, name) as tools:
             await serve(server_of(name, tools))
@@ -51,7 +51,7 @@ async def _serve(folder: Folder, name: str) -> None:
 
 @asynccontextmanager
 async def tools_of(
-    folder: Folder, db: Database, name: str, *, clock: Clock | None = None, seconds: float = 15
+    folder: DeskFolder, db: Database, name: str, *, clock: Clock | None = None, seconds: float = 15
 ) -> AsyncIterator[Sequence[Served]]:
     """No agent speaks here, so there is no model of either kind. A change is waited for for `seconds`."""
     knowledge = folder.settings.knowledge.model_copy(update={"embeddings": False})
@@ -63,14 +63,14 @@ async def tools_of(
     sample = folder.records == "sample"
     # Without its path, a folder has no .mcp.json, which may well name this very command.
     async with (
-        connected(replace(folder, path=None), chat=False) as outside,
-        wired(folder, db, outside, clock=clock, sends=False) as whole,
+        open_integrations(replace(folder, path=None), chat=False) as integrations,
+        open_desk(folder, db, integrations, clock=clock, sends=False) as whole,
     ):
         desk = _for_requests(whole, db, mirrored=folder.path is not None and (folder.path / MCP_SERVERS).exists())
         asker = Asker(desk, seconds)
         try:
             if name == "orders":
-                shop = outside.shop or await StoredShop.open(db, sample=sample)
+                shop = integrations.shop or await StoredShop.open(db, sample=sample)
                 yield Orders(asker, shop, partial(owner_of, db, sample)).tools
             else:
                 yield Tickets(asker, partial(talked_about_in, db), has_records=folder.records != "mcp").tools
@@ -84,7 +84,9 @@ class _RequestsOnly(SqlStore):
     async def begin(self, conversation: str, now: datetime, *, counts: bool) -> Snapshot | None:
         # Looking must not use up an attempt of an event that the running desk has in hand.
         next_up = await super().begin(conversation, now, counts=False)
-        ours = next_up and isinstance(next_up.event, Requested | Due) and not next_up.conversation.turn_due
+        ours = (
+            next_up and isinstance(next_up.event, ClientRequest | TimerDue) and not next_up.conversation.turn_postponed
+        )
         return next_up if ours else None
 
 
@@ -93,6 +95,8 @@ def _for_requests(whole: Desk, db: Database, *, mirrored: bool) -> Desk:
 
     Only that process knows whether .mcp.json has a server to copy tickets to. It drops the copy if there is none.
     """
-    receivers = whole.setup.receivers | ({MIRROR} if mirrored else set())
-    setup = replace(whole.setup, store=_RequestsOnly(db), receivers=receivers)
-    return Desk(setup, Plumbing(SqlEvents(db), SqlOutbox(db), peers(db), None, {}), lambda _: whole.crew, sends=False)
+    receivers = whole.services.receivers | ({MIRROR} if mirrored else set())
+    services = replace(whole.services, store=_RequestsOnly(db), receivers=receivers)
+    return Desk(
+        services, DeskIO(SqlEvents(db), SqlOutbox(db), peers(db), None, {}), lambda _: whole.runtime, sends=False
+    )

@@ -9,8 +9,8 @@ from helpkin.bots.report.page import PAGE_OPENING, page
 from helpkin.bots.report.period import period_of
 from helpkin.bots.report.sections import headlines, sections
 from helpkin.bots.report.terminal import print_report
-from helpkin.bots.screen import console
-from helpkin.core.step.words import SOURCE_LANGUAGE
+from helpkin.bots.terminal import console
+from helpkin.core.step.wording import SOURCE_LANGUAGE
 from helpkin.storage.database import Database
 from helpkin.storage.output_files import check_name, write_text
 from helpkin.storage.reports import figures
@@ -20,7 +20,7 @@ _MOST_LISTED = 20
 
 def report(desk: Path, since: str | None, days: int | None, until: str | None, html: Path | None) -> None:
     folder = read_folder(desk)
-    name, zone, words = folder.settings.desk.name, folder.settings.desk.timezone, folder.words
+    name, zone, words = folder.settings.desk.name, folder.settings.desk.timezone, folder.templates
     period = period_of(since, days, until, datetime.now(UTC), zone)
     if html:
         check_name(html, PAGE_OPENING)

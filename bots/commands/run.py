@@ -11,9 +11,9 @@ from typing import Any
 
 import structlog
 
-from helpkin.bots.folder import Folder, read_folder
+from helpkin.bots.folder import DeskFolder, read_folder
 from helpkin.bots.logs import set_up_logs
-from helpkin.bots.wiring import connected, wired
+from helpkin.bots.wiring import open_desk, open_integrations
 from helpkin.core.desk.desk import Desk
 from helpkin.core.matters.hours import start_of_day
 from helpkin.core.ports.checks import Checked, Finding
@@ -38,7 +38,7 @@ def worker(desk: Path) -> None:
     _as_service(desk, _work)
 
 
-def _as_service(desk: Path, work: Callable[[Folder], Coroutine[Any, Any, None]]) -> None:
+def _as_service(desk: Path, work: Callable[[DeskFolder], Coroutine[Any, Any, None]]) -> None:
     folder = read_folder(desk)
     set_up_logs(folder.settings.operations.log_level)
     try:
@@ -67,20 +67,23 @@ def until_stopped(work: Coroutine[Any, Any, None]) -> None:
     log.info("stopped")
 
 
-async def _run(folder: Folder) -> None:
+async def _run(folder: DeskFolder) -> None:
     stop_seconds = _stop_seconds(folder)
-    async with connected(folder) as outside:
+    async with open_integrations(folder) as integrations:
         with await _wait_for_database(folder) as db:
-            async with leadership(db) as lost, wired(folder, db, outside) as desk:
+            async with leadership(db) as lost, open_desk(folder, db, integrations) as desk:
                 chores = []
                 if port := folder.settings.operations.health_port:
                     host = folder.secret("HELPKIN_HEALTH_HOST") or "127.0.0.1"
                     chores.append(asyncio.create_task(_serve_health(db, desk, host, port)))
                 try:
-                    await _refuse_unsafe(list(outside.platforms.values()))
+                    await _refuse_unsafe(list(integrations.platforms.values()))
                     chores.append(asyncio.create_task(_sweep(db, desk)))
                     log.info(
-                        "started", platforms=[*outside.platforms], records=folder.records, guided=not outside.model
+                        "started",
+                        platforms=[*integrations.platforms],
+                        records=folder.records,
+                        guided=not integrations.model,
                     )
                     await serve_while_leading(desk, lost, stop_seconds)
                 finally:
@@ -101,14 +104,14 @@ async def serve_while_leading(desk: Desk, lost: Callable[[], bool], stop_seconds
         raise
 
 
-def _stop_seconds(folder: Folder) -> int:
+def _stop_seconds(folder: DeskFolder) -> int:
     given = folder.secret("HELPKIN_STOP_SECONDS") or str(_STOP_SECONDS)
     if not given.isdecimal() or int(given) > _STOP_SECONDS:
         raise SetupError(f"Set HELPKIN_STOP_SECONDS to a whole number from 0 to {_STOP_SECONDS}, or remove it.")
     return int(given)
 
 
-async def _wait_for_database(folder: Folder) -> Database:
+async def _wait_for_database(folder: DeskFolder) -> Database:
     """An outage is not the operator's mistake, so the start waits for its end."""
     pauses = _growing_pauses()
     while True:
@@ -129,13 +132,13 @@ def _growing_pauses() -> Iterator[float]:
 async def _serve_health(db: Database, desk: Desk, host: str, port: int) -> None:
     from helpkin.adapters.health import Health
 
-    await Health(desk.setup.platforms, lambda: _figures(db, desk), lambda: writability.check(db)).serve(host, port)
+    await Health(desk.services.platforms, lambda: _figures(db, desk), lambda: writability.check(db)).serve(host, port)
 
 
 async def _figures(db: Database, desk: Desk) -> dict[str, float]:
-    rules = desk.setup.rules
-    today = start_of_day(rules, desk.setup.clock.now())
-    millionths = await desk.store.claimed("spend", today)
+    rules = desk.services.rules
+    today = start_of_day(rules, desk.services.clock.now())
+    millionths = await desk.store.reserved("spend", today)
     return asdict(await asyncio.to_thread(reading.workload, db)) | {
         "turns_today": await asyncio.to_thread(reading.turns_since, db, today),
         "spend_today_dollars": sum(millionths.values()) / 1_000_000,
@@ -143,12 +146,12 @@ async def _figures(db: Database, desk: Desk) -> dict[str, float]:
     }
 
 
-async def _work(folder: Folder) -> None:
+async def _work(folder: DeskFolder) -> None:
     stop_seconds = _stop_seconds(folder)
     with await _wait_for_database(folder) as db:
         if db.path:
             raise SetupError("Workers need PostgreSQL: set DATABASE_URL. On SQLite, `helpkin run` does all the work.")
-        async with connected(folder) as outside, wired(folder, db, outside, sends=False) as desk:
+        async with open_integrations(folder) as integrations, open_desk(folder, db, integrations, sends=False) as desk:
             log.info("started", worker=True)
             await serve_while_leading(desk, lambda: False, stop_seconds)
 
@@ -177,10 +180,10 @@ async def _answered_check(name: str, platform: Checked) -> list[Finding]:
 
 
 async def _sweep(db: Database, desk: Desk) -> None:
-    kept = timedelta(days=desk.setup.rules.limits.transcript_days)
+    kept = timedelta(days=desk.services.rules.limits.transcript_days)
     while True:
         try:
-            if erased := await asyncio.to_thread(expire, db, desk.setup.clock.now() - kept):
+            if erased := await asyncio.to_thread(expire, db, desk.services.clock.now() - kept):
                 log.info("retention", **erased)
         except Exception:
             log.exception("retention.failed")

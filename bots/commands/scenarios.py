@@ -11,15 +11,15 @@ from rich.text import Text
 
 from helpkin.bots.agent_files import BUILT_IN
 from helpkin.bots.commands.show import look_up
-from helpkin.bots.folder import Folder, read_folder, rehearsal_folder
+from helpkin.bots.folder import DeskFolder, read_folder, sandbox_folder
 from helpkin.bots.knowledge import embedder_for
 from helpkin.bots.scenarios.files import files_in, read_scenarios
-from helpkin.bots.scenarios.recalling import recalled
+from helpkin.bots.scenarios.from_conversation import scenario_from
+from helpkin.bots.scenarios.player import names_in
 from helpkin.bots.scenarios.results import JUNIT_OPENING, junit, lines_of, shown, summary
 from helpkin.bots.scenarios.running import Result, Runner
-from helpkin.bots.scenarios.setting import without_embeddings
-from helpkin.bots.scenarios.stage import names_in
-from helpkin.bots.screen import console
+from helpkin.bots.scenarios.scenario_desk import without_embeddings
+from helpkin.bots.terminal import console
 from helpkin.core.ports.errors import SetupError
 from helpkin.core.ports.knowledge import Article
 from helpkin.core.state.conversation import Conversation
@@ -39,7 +39,7 @@ def scenarios(
     if xml:
         check_name(xml, JUNIT_OPENING)
     # A mistyped --desk must not pass on the built-in desk's scenarios.
-    folder = rehearsal_folder(desk if desk == Path() else read_folder(desk).path or desk)
+    folder = sandbox_folder(desk if desk == Path() else read_folder(desk).path or desk)
     runner = Runner(folder, repeat, _articles(read_folder(desk)) if stored_articles else ())
     screen = console()
     results = asyncio.run(_run(runner, paths or [_usual_place(folder)], screen))
@@ -53,7 +53,7 @@ def scenarios(
         raise SystemExit(1)
 
 
-def _usual_place(folder: Folder) -> Path:
+def _usual_place(folder: DeskFolder) -> Path:
     own = folder.path and folder.path / "scenarios"
     return own if own and own.exists() else BUILT_IN / folder.kind / "scenarios"
 
@@ -77,16 +77,16 @@ async def _run(runner: Runner, paths: Sequence[Path], screen: Console) -> list[R
     return results
 
 
-def _articles(folder: Folder) -> list[Article]:
+def _articles(folder: DeskFolder) -> list[Article]:
     with Database.open(folder.database_url) as db:
         return StoredArticles(db).all()
 
 
-def _recall(folder: Folder, source: str) -> None:
+def _recall(folder: DeskFolder, source: str) -> None:
     with Database.open(folder.database_url) as db:
         found = look_up(db, source)
         conversation = found if found is None or isinstance(found, Conversation) else look_up(db, found.conversation)
-        text = recalled(db, conversation, folder) if isinstance(conversation, Conversation) else None
+        text = scenario_from(db, conversation, folder) if isinstance(conversation, Conversation) else None
     if text is None:
         raise SystemExit(f"No conversation with the id {source!r} holds a customer's words. They may have been erased.")
     sys.stdout.buffer.write(text.encode())

@@ -13,7 +13,16 @@ from helpkin.bots.commands.export import usages_in
 from helpkin.bots.folder import read_folder
 from helpkin.core.state.action import Action
 from helpkin.core.state.conversation import Conversation
-from helpkin.core.state.journal import Answered, Briefed, Entry, HandedOff, Heard, Noted, Told, Turned
+from helpkin.core.state.journal import (
+    Briefing,
+    CustomerMessage,
+    Entry,
+    Handoff,
+    ModelReply,
+    SentMessage,
+    StaffNote,
+    TurnSummary,
+)
 from helpkin.core.state.matter import Ticket
 from helpkin.core.step.views import transcript
 from helpkin.storage.database import Database
@@ -61,7 +70,11 @@ def page(db: Database, found: Conversation | Ticket | Action, zone: tzinfo) -> I
     yield Text("Transcript", "bold")
     for entry in entries:
         for label, text in _entry(entry, conversation.person.name):
-            yield _line(f"{_time(entry.at, zone)}  {label}", text, "cyan" if isinstance(entry, Heard | Told) else "dim")
+            yield _line(
+                f"{_time(entry.at, zone)}  {label}",
+                text,
+                "cyan" if isinstance(entry, CustomerMessage | SentMessage) else "dim",
+            )
 
 
 def _conversation(conversation: Conversation, entries: Sequence[Entry], zone: tzinfo) -> Iterator[Text]:
@@ -78,7 +91,7 @@ def _conversation(conversation: Conversation, entries: Sequence[Entry], zone: tz
         ("Person", f"{person.name} ({person.key})"),
         ("Customer", f"{customer.name} ({customer.id})" if customer else "not verified"),
         ("Opened", f"{_time(conversation.opened_at, zone)} {zone}"),
-        ("Handoffs", ", ".join(f"{e.source} -> {e.target}" for e in entries if isinstance(e, HandedOff))),
+        ("Handoffs", ", ".join(f"{e.source} -> {e.target}" for e in entries if isinstance(e, Handoff))),
         ("Tokens", tokens),
         ("Cost", f"${sum((usage.cost for usage in usages), Decimal(0)):.4f}"),
     )
@@ -107,7 +120,7 @@ def _action(action: Action, zone: tzinfo) -> Iterator[Text]:
         ("Record", action.reference),
         ("Amount", action.amount),
         ("Asked for", action.asked_amount),
-        ("Status", f"{action.status} (pending at the back end)" if action.pending else action.status),
+        ("Status", f"{action.status} (pending at the back end)" if action.state == "submitted" else action.status),
         ("Waits for", action.waits_for),
         ("Reason", action.reason),
         ("Sent to staff for", ", ".join(action.why)),
@@ -124,21 +137,21 @@ def _action(action: Action, zone: tzinfo) -> Iterator[Text]:
 def _entry(entry: Entry, customer: str) -> Iterator[tuple[str, str]]:
     yield from transcript([entry], customer)
     match entry:
-        case Heard():
+        case CustomerMessage():
             yield from (("(file)", file.name) for file in entry.files)
-        case Noted():
+        case StaffNote():
             yield "(note)", entry.text
-        case Briefed():
+        case Briefing():
             yield f"(briefing on {entry.topic})", entry.text
-        case HandedOff():
+        case Handoff():
             yield f"(handoff {entry.source} -> {entry.target})", f"{entry.reason}\n{entry.summary}".strip()
-        case Answered():
+        case ModelReply():
             if usage := entry.usage:
                 yield f"(model {usage.model})", f"{entry.agent}, {usage.output:,} tokens out, ${usage.cost:.4f}"
             for used in entry.used:
                 arguments = json.dumps(used.call.arguments, ensure_ascii=False)
                 yield f"(tool {used.call.tool})", f"{arguments}\n{'failed' if used.failed else 'gave'}: {used.result}"
-        case Turned():
+        case TurnSummary():
             spans = (f"{span.type} {span.name}, {span.milliseconds} ms {span.detail}".strip() for span in entry.trace)
             yield "(turn)", "\n".join([f"{entry.milliseconds} ms, ${entry.cost:.4f}", *spans])
 

@@ -8,7 +8,7 @@ from rich.table import Table
 from rich.text import Text
 
 from helpkin.bots.report.sections import Section
-from helpkin.bots.screen import inert
+from helpkin.bots.terminal import inert
 
 
 def print_report(

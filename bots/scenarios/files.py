@@ -10,7 +10,7 @@ import yaml
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
-from helpkin.bots.reading import models_in, read_text
+from helpkin.bots.operator_files import models_in, read_text
 from helpkin.bots.scenarios.scenario import Names, Scenario
 from helpkin.core.ports.errors import SetupError
 from helpkin.core.text.spelling import suggest

@@ -9,7 +9,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 from rich.text import Text
 
 from helpkin.bots.scenarios.running import Result, Verdict
-from helpkin.bots.screen import inert
+from helpkin.bots.terminal import inert
 
 JUNIT_OPENING = re.compile(rb'<\?xml[^>]*>\s*<testsuites name="helpkin"')
 """Tells the results that `junit` wrote from other files."""

@@ -9,11 +9,11 @@ from pathlib import Path
 from typing import Literal
 
 from helpkin.adapters.local import RefusedError
-from helpkin.bots.folder import Folder
+from helpkin.bots.folder import DeskFolder
+from helpkin.bots.scenarios.expectations import Seen, broken, unmet
 from helpkin.bots.scenarios.files import Malformed, Written
-from helpkin.bots.scenarios.judging import Seen, broken, unmet
-from helpkin.bots.scenarios.setting import staged
-from helpkin.bots.scenarios.stage import Stage, stage_for
+from helpkin.bots.scenarios.player import ScenarioPlayer, player_for
+from helpkin.bots.scenarios.scenario_desk import scenario_folder
 from helpkin.core.ports.errors import SetupError
 from helpkin.core.ports.knowledge import Article
 from helpkin.core.step.views import first_line, transcript
@@ -44,7 +44,7 @@ class Result:
 
 @dataclass
 class Runner:
-    folder: Folder
+    folder: DeskFolder
     repeat: int = 1
     articles: Sequence[Article] = ()
     spent: Decimal = Decimal(0)
@@ -68,7 +68,7 @@ class Runner:
         model = bool(self.folder.secret("ANTHROPIC_API_KEY")) and one.scenario.mode != "guided"
         result = Result(one.path, one.line(), one.name, model=model)
         try:
-            folder = staged(self.folder, one.scenario, model=model)
+            folder = scenario_folder(self.folder, one.scenario, model=model)
             if reason := self._obstacle(one, model):
                 result.verdict, result.reason = "not run", reason
                 return result
@@ -84,7 +84,7 @@ class Runner:
         agents = (name for checks in one.scenario.expectations for name in checks.agent)
         return next((f"{name} is switched off" for name in agents if not self.folder.agents[name].enabled), None)
 
-    async def _repeat(self, folder: Folder, one: Written, result: Result) -> None:
+    async def _repeat(self, folder: DeskFolder, one: Written, result: Result) -> None:
         """Guided mode does the same each time, so it runs once."""
         started = time.monotonic()
         for _ in range(self.repeat if result.model else 1):
@@ -94,7 +94,7 @@ class Runner:
                 if not result.faults:
                     result.verdict, result.reason = "not run", "limits.daily_model_spend is spent"
                 break
-            async with stage_for(folder, one.scenario, self.articles) as stage:
+            async with player_for(folder, one.scenario, self.articles) as stage:
                 faults, seen = await _play(stage, one), stage.seen()
             result.runs, result.passes = result.runs + 1, result.passes + (not faults)
             result.cost, self.spent = result.cost + seen.cost, self.spent + seen.cost
@@ -103,7 +103,7 @@ class Runner:
         result.seconds = time.monotonic() - started
 
 
-async def _play(stage: Stage, one: Written) -> list[Fault]:
+async def _play(stage: ScenarioPlayer, one: Written) -> list[Fault]:
     """Up to the first step after which something is wrong. `never` is judged after each."""
     scenario = one.scenario
     for number, step in enumerate(scenario.steps):
@@ -122,7 +122,7 @@ async def _play(stage: Stage, one: Written) -> list[Fault]:
     return [(one.line("expect", key), text) for key, text in unmet(scenario.expect, seen)]
 
 
-def _trouble(stage: Stage, seen: Seen) -> str | None:
+def _trouble(stage: ScenarioPlayer, seen: Seen) -> str | None:
     """What spoils a run whatever it expects, since `never` holds all too easily at a desk that is not working."""
     if not stage.guided and any(answer.by == "guided" for answer in seen.answers):
         return f"The model did not answer, and guided mode did. {stage.outage()}".strip()

@@ -1,17 +1,17 @@
 """The customer's Confirm and Cancel, and the end of a wait that nobody ended."""
 
-from datetime import timedelta
+from datetime import datetime, timedelta
 
-from helpkin.core.actions.cards import progress, word
+from helpkin.core.actions.cards import action_text, progress_text
 from helpkin.core.actions.judging import judge_again
-from helpkin.core.actions.lifecycle import end, refer_to_staff, refuse_late
+from helpkin.core.actions.lifecycle import end_action, refer_to_staff, refuse_late
 from helpkin.core.actions.proposing import go_ahead
 from helpkin.core.matters.escalation import escalate
 from helpkin.core.matters.matters import revive_matter
 from helpkin.core.ports.actions import AskStaff, Refuse
 from helpkin.core.state.action import Action
 from helpkin.core.state.cards import Card
-from helpkin.core.state.events import Clicked, Said
+from helpkin.core.state.events import ButtonClicked, MessagePosted
 from helpkin.core.step.step import Step
 
 # How far a platform's clock may be behind ours.
@@ -25,20 +25,20 @@ def action_at(step: Step, ref: str) -> tuple[Action | None, bool]:
     return action, action is not None and str(action.round) == number
 
 
-async def click_confirm(step: Step, click: Clicked, ref: str) -> None:
+async def click_confirm(step: Step, click: ButtonClicked, ref: str) -> None:
     if action := await _waiting(step, click, ref):
         await confirm(step, action)
 
 
-async def click_cancel(step: Step, click: Clicked, ref: str) -> None:
+async def click_cancel(step: Step, click: ButtonClicked, ref: str) -> None:
     if action := await _waiting(step, click, ref):
         cancel(step, action)
 
 
-async def answered_in_words(step: Step, said: Said) -> Action | None:
+async def answered_in_words(step: Step, said: MessagePosted) -> Action | None:
     """The card that a bare yes or no answers: the last thing posted, the only one open, and seen before they typed."""
     offered = step.conversation.offered
-    waiting = [action for action in step.actions if action.waits_for == "customer"]
+    waiting = [action for action in step.actions if action.state == "awaiting_customer"]
     if not offered or [action.id for action in waiting] != [offered]:
         return None
     shown_at = await step.store.arrival_of(waiting[0].customer_card or "")
@@ -48,7 +48,7 @@ async def answered_in_words(step: Step, said: Said) -> Action | None:
 
 async def confirm(step: Step, action: Action) -> None:
     customer = step.conversation.customer
-    if _overdue(step, action):
+    if (deadline := deadline_of(step, action)) and step.now >= deadline:
         await on_expiry(step, action.id)
     elif customer is None or customer.id != action.customer.id:
         await refuse_late(step, action, Refuse("unlinked"))
@@ -62,36 +62,35 @@ async def confirm(step: Step, action: Action) -> None:
 
 
 def cancel(step: Step, action: Action) -> None:
-    end(step, action, "declined")
-    step.tell(Card(text=word(step, step.voice, action, "withdrawn") or progress(step, action)))
+    end_action(step, action, "declined")
+    step.tell(Card(text=action_text(step, step.wording, action, "withdrawn") or progress_text(step, action)))
 
 
 async def on_expiry(step: Step, action_id: str) -> None:
     action, _ = action_at(step, action_id)
-    if action is None or not _overdue(step, action):
+    if action is None or (deadline := deadline_of(step, action)) is None:
         return
-    staff_owed_it = action.waits_for == "staff"
-    end(step, action, "expired")
+    if step.now < deadline:
+        # The operator has lengthened the wait since the timer was set.
+        step.set_timer("expire", action.id, deadline)
+        return
+    staff_owed_it = action.state == "awaiting_staff"
+    end_action(step, action, "expired")
     if staff_owed_it:
         await escalate(step, "undecided", matter=await revive_matter(step, action.matter), reason=action.id)
 
 
-def _overdue(step: Step, action: Action) -> bool:
-    timers = step.rules.timers
-    patience = {"customer": timedelta(hours=timers.confirm_hours), "staff": timedelta(days=timers.approval_days)}
-    limit = patience.get(action.waits_for or "")
-    if limit is None or action.waiting_since is None:
-        return False
-    # The operator may have lengthened the wait since the timer was set.
-    if step.now < action.waiting_since + limit:
-        step.set_timer("expire", action.id, action.waiting_since + limit)
-        return False
-    return True
+def deadline_of(step: Step, action: Action) -> datetime | None:
+    """Return when the action expires, if it waits for a decision."""
+    if not action.undecided or action.waiting_since is None:
+        return None
+    timers, for_staff = step.rules.timers, action.state == "awaiting_staff"
+    return action.waiting_since + timedelta(hours=timers.approval_days * 24 if for_staff else timers.confirm_hours)
 
 
-async def _waiting(step: Step, click: Clicked, ref: str) -> Action | None:
+async def _waiting(step: Step, click: ButtonClicked, ref: str) -> Action | None:
     action, latest = action_at(step, ref)
-    if action and latest and action.waits_for == "customer":
+    if action and latest and action.state == "awaiting_customer":
         return action
-    step.whisper(click, progress(step, action) if action else step.voice("stale.moved_on"))
+    step.reply_ephemeral(click, progress_text(step, action) if action else step.wording("stale.moved_on"))
     return None

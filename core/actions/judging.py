@@ -4,12 +4,12 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from datetime import timedelta
 
-from helpkin.core.actions.cards import word
+from helpkin.core.actions.cards import action_text
 from helpkin.core.matters.hours import start_of_day
 from helpkin.core.ports.actions import AskCustomer, AskStaff, Situation, Verdict
 from helpkin.core.state.action import Action
-from helpkin.core.state.base import mint
-from helpkin.core.state.changes import Claim
+from helpkin.core.state.base import new_id
+from helpkin.core.state.changes import Reservation
 from helpkin.core.step.step import Step
 
 _EARLIER_SHOWN = 5
@@ -20,10 +20,10 @@ async def customers_actions(step: Step, customer_id: str) -> list[Action]:
     return _current(step, await step.store.actions_of(customer_id), lambda action: action.customer.id == customer_id)
 
 
-async def situation_of(step: Step, action: Action) -> Situation:
+async def lock_and_read_situation(step: Step, action: Action) -> Situation:
     """Gather what the policy needs. The step then commits only if no other has judged the same record meanwhile."""
-    has_record = step.setup.kinds[action.kind].has_record
-    await _guard(step, action.reference if has_record else f"{action.customer.id}:{action.reference}")
+    has_record = step.services.kinds[action.kind].has_record
+    await _lock_record(step, action.reference if has_record else f"{action.customer.id}:{action.reference}")
     others = await customers_actions(step, action.customer.id)
     anyones = await step.store.actions_on(action.reference) if has_record else ()
     stored = [*others, *(other for other in anyones if other.sample == action.sample)]
@@ -49,14 +49,14 @@ def without(situation: Situation, actions: Iterable[Action]) -> Situation:
     )
 
 
-async def judge(step: Step, action: Action, situation: Situation, forced: Sequence[str] = ()) -> Verdict:
+async def judge_and_reserve(step: Step, action: Action, situation: Situation, forced: Sequence[str] = ()) -> Verdict:
     """If the customer may confirm it, it has also taken its shares of the limits."""
-    kind = step.setup.kinds[action.kind]
+    kind = step.services.kinds[action.kind]
     record = kind.record_of(action)
     step.release(action.id)
     if step.rules.drafts(step.agent):
         forced = (*forced, "draft_mode")
-    if (await step.board()).paused:
+    if (await step.desk_state()).paused:
         forced = (*forced, "paused")
     kind.revise(action, record, situation)
     action.earlier = _earlier(step, action, situation)
@@ -67,7 +67,7 @@ async def judge(step: Step, action: Action, situation: Situation, forced: Sequen
             return AskStaff(tuple(forced))
         case AskCustomer():
             shares = kind.shares(action, situation)
-            if full := tuple([why for why, claim in shares.items() if not await step.try_claims(claim)]):
+            if full := tuple([why for why, reservation in shares.items() if not await step.try_reserve(reservation)]):
                 step.release(action.id)
                 return AskStaff(full)
             return AskCustomer()
@@ -77,10 +77,10 @@ async def judge(step: Step, action: Action, situation: Situation, forced: Sequen
 
 async def judge_again(step: Step, action: Action) -> Verdict:
     """Requests of its kind that were made after it, and still wait for staff, do not count against it."""
-    situation = await situation_of(step, action)
+    situation = await lock_and_read_situation(step, action)
     alike = (other for other in (*situation.others, *situation.on_record) if other.kind == action.kind)
-    later = [other for other in alike if other.waits_for == "staff" and other.asked_at >= action.asked_at]
-    return await judge(step, action, without(situation, later))
+    later = [other for other in alike if other.state == "awaiting_staff" and other.asked_at >= action.asked_at]
+    return await judge_and_reserve(step, action, without(situation, later))
 
 
 def _current(step: Step, stored: Iterable[Action], wanted: Callable[[Action], bool]) -> list[Action]:
@@ -88,19 +88,19 @@ def _current(step: Step, stored: Iterable[Action], wanted: Callable[[Action], bo
     return [action for action in by_id.values() if wanted(action)]
 
 
-async def _guard(step: Step, record: str) -> None:
+async def _lock_record(step: Step, record: str) -> None:
     """Take the next place in the record's line. If another step takes it first, this one runs again."""
     key, since = f"record:{record.casefold()}", start_of_day(step.rules, step.now) - timedelta(days=1)
-    step.claim(Claim(key, mint("G"), most=await step.claimed(key, since) + 1, since=since))
+    step.reserve(Reservation(key, new_id("G"), most=await step.reserved(key, since) + 1, since=since))
 
 
 def _earlier(step: Step, action: Action, situation: Situation) -> tuple[str, ...]:
     """The customer's other actions of this kind, and all others on this record, as staff are shown them."""
-    say = step.staff_voice
+    t = step.staff_wording
     alike = [other for other in situation.others if other.kind == action.kind]
-    relevant = {other.id: other for other in (*alike, *situation.on_record) if other.stands or other.denied}
+    relevant = {other.id: other for other in (*alike, *situation.on_record) if other.stands or other.state == "denied"}
     return tuple(
-        say("action.earlier", what=word(step, say, other, "what"), at=other.asked_at, status=other.status)
+        t("action.earlier", what=action_text(step, t, other, "what"), at=other.asked_at, status=other.status)
         for other in relevant.values()
         if other.id != action.follows
     )[-_EARLIER_SHOWN:]

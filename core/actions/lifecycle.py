@@ -4,28 +4,28 @@ from datetime import datetime, timedelta
 
 import structlog
 
-from helpkin.core.actions.cards import confirm_card, explain, progress, redraw, staff_card, word
-from helpkin.core.matters.closing import watch_silence
+from helpkin.core.actions.cards import action_text, confirm_card, progress_text, redraw_action, refusal_text, staff_card
+from helpkin.core.matters.closing import restart_silence_timer
 from helpkin.core.matters.escalation import escalate, remind_staff
 from helpkin.core.matters.matters import revive_matter
 from helpkin.core.matters.tickets import add_note
 from helpkin.core.ports.actions import Refuse
-from helpkin.core.state.action import Action, Status
+from helpkin.core.state.action import Action, State
 from helpkin.core.state.cards import Card, Mention
-from helpkin.core.state.effects import Perform, Post
+from helpkin.core.state.effects import PerformAction, Post
 from helpkin.core.step.step import Step
 
 log = structlog.get_logger()
 
 
 def wait_for_customer(step: Step, action: Action) -> None:
-    action.waits_for, action.waiting_since = "customer", step.now
+    action.state, action.waiting_since = "awaiting_customer", step.now
     step.set_timer("expire", action.id, step.now + timedelta(hours=step.rules.timers.confirm_hours))
 
 
 def wait_for_staff(step: Step, action: Action, why: tuple[str, ...], since: datetime | None = None) -> None:
     since = since or step.now
-    action.status, action.waits_for, action.waiting_since, action.why = "waiting", "staff", since, why
+    action.state, action.waiting_since, action.why = "awaiting_staff", since, why
     action.decided_by = action.decided_at = action.claimed_by = None
     action.automatic = False
     action.round += 1
@@ -33,9 +33,9 @@ def wait_for_staff(step: Step, action: Action, why: tuple[str, ...], since: date
     step.set_timer("expire", action.id, since + timedelta(days=step.rules.timers.approval_days))
 
 
-def show(step: Step, action: Action, badge: str = "") -> None:
+def show_action(step: Step, action: Action, badge: str = "") -> None:
     """Post its card for whoever it waits for, and tell the customer where it stands."""
-    if action.waits_for == "customer":
+    if action.state == "awaiting_customer":
         if action.customer_card:
             step.edit(action.customer_card, confirm_card(step, action).but(buttons=(), footer=""))
         action.badge = badge
@@ -46,8 +46,8 @@ def show(step: Step, action: Action, badge: str = "") -> None:
         post_for_staff(step, action)
     elif action.needs_staff and action in step.actions:
         # If its card has been deleted, this brings it back.
-        redraw(step, action)
-    step.tell(Card(badge=badge, text=progress(step, action)))
+        redraw_action(step, action)
+    step.tell(Card(badge=badge, text=progress_text(step, action)))
 
 
 def post_for_staff(step: Step, action: Action) -> None:
@@ -55,17 +55,17 @@ def post_for_staff(step: Step, action: Action) -> None:
     card = staff_card(step, action)
     for old in action.staff_cards:
         step.edit(old, card.but(buttons=()), "staff")
-    approvers = action.sent_to = own_approvers(step, action) if action.waits_for == "staff" else []
+    approvers = action.sent_to = own_approvers(step, action) if action.state == "awaiting_staff" else []
     people = (Mention(platform=platform, id=person) for platform, _, person in (a.partition(":") for a in approvers))
     posts = [step.send(Post(to=person, card=card, side="staff")) for person in people]
     action.staff_cards = posts or [step.tell_staff(card)]
     remind_staff(step, action.id, "medium", action.waiting_since or step.now)
-    record(step, action)
+    log_action(step, action)
 
 
 def own_approvers(step: Step, action: Action) -> list[str]:
     """Those whom its kind names in place of the staff, other than whoever asked."""
-    kind = step.setup.kinds.get(action.kind)
+    kind = step.services.kinds.get(action.kind)
     return [approver for approver in (kind.approvers(action) if kind else ()) if approver != action.asker.key]
 
 
@@ -80,37 +80,36 @@ def hand_over(step: Step, action: Action) -> None:
     if action.customer_card:
         step.edit(action.customer_card, confirm_card(step, action))
         action.customer_card = None
-    step.tell(Card(text=progress(step, action)))
+    step.tell(Card(text=progress_text(step, action)))
 
 
-def start(step: Step, action: Action) -> None:
+def start_action(step: Step, action: Action) -> None:
     action.decided_at = step.now
-    if step.setup.kinds[action.kind].performer_of(action):
-        action.status, action.waits_for = "running", None
-        step.send(Perform(action=action.id))
-        redraw(step, action)
+    if step.services.kinds[action.kind].performer_of(action):
+        action.state = "running"
+        step.send(PerformAction(action=action.id))
+        redraw_action(step, action)
     else:
-        action.waits_for, action.waiting_since = "task", step.now
+        action.state, action.waiting_since = "awaiting_task", step.now
         hand_over(step, action)
 
 
-def end(step: Step, action: Action, status: Status, remark: str = "") -> None:
-    action.status, action.waits_for, action.pending, action.ended_at = status, None, False, step.now
-    action.remark = remark
-    if status != "done":
+def end_action(step: Step, action: Action, state: State, remark: str = "") -> None:
+    action.state, action.ended_at, action.remark = state, step.now, remark
+    if state != "done":
         step.release(action.id)
-    if status != "expired":
-        watch_silence(step)
+    if state != "expired":
+        restart_silence_timer(step)
     for conversation in action.asked_again_in:
         step.set_timer("ended", action.id, step.now, conversation)
-    redraw(step, action)
-    record(step, action)
+    redraw_action(step, action)
+    log_action(step, action)
 
 
 async def refuse_late(step: Step, action: Action, refusal: Refuse) -> None:
     """It was allowed when it was asked for, and no longer is."""
-    end(step, action, "declined", explain(step, step.staff_voice, refusal))
-    step.tell(Card(text=f"{progress(step, action)} {explain(step, step.voice, refusal)}"))
+    end_action(step, action, "declined", refusal_text(step, step.staff_wording, refusal))
+    step.tell(Card(text=f"{progress_text(step, action)} {refusal_text(step, step.wording, refusal)}"))
     # Someone has been told that it is agreed, or has sent goods back for it.
     promised = bool(action.follows or action.decided_by) and refusal.why in ("not_found", "not_paid")
     if promised or refusal.why == "disputed":
@@ -118,8 +117,8 @@ async def refuse_late(step: Step, action: Action, refusal: Refuse) -> None:
         await escalate(step, "action_failed", matter=matter, reason=action.remark)
 
 
-def record(step: Step, action: Action) -> None:
-    log.info("action", id=action.id, kind=action.kind, status=action.status, waits_for=action.waits_for)
+def log_action(step: Step, action: Action) -> None:
+    log.info("action", id=action.id, kind=action.kind, state=action.state)
     if matter := next((matter for matter in step.matters if matter.id == action.matter), None):
-        what = word(step, step.staff_voice, action, "what")
+        what = action_text(step, step.staff_wording, action, "what")
         add_note(step, matter, f"{action.id} {what}: {action.waits_for or action.status}")

@@ -4,42 +4,42 @@ from datetime import timedelta
 
 from pydantic import JsonValue
 
-from helpkin.core.actions.cards import explain, progress, receipt_card, redraw, word
+from helpkin.core.actions.cards import action_text, progress_text, receipt_card, redraw_action, refusal_text
 from helpkin.core.actions.confirming import action_at
-from helpkin.core.actions.judging import judge_again, situation_of
-from helpkin.core.actions.lifecycle import end, hand_over, refer_to_staff, refuse_late, start
+from helpkin.core.actions.judging import judge_again, lock_and_read_situation
+from helpkin.core.actions.lifecycle import end_action, hand_over, refer_to_staff, refuse_late, start_action
 from helpkin.core.actions.proposing import follow_up
-from helpkin.core.matters.closing import watch_silence
+from helpkin.core.matters.closing import restart_silence_timer
 from helpkin.core.matters.escalation import escalate
 from helpkin.core.matters.matters import revive_matter
 from helpkin.core.matters.solutions import propose_solution
 from helpkin.core.ports.actions import AskStaff, Blocked, Refuse
 from helpkin.core.state.action import Action, Changed, Done, Rejected, Unknown
 from helpkin.core.state.cards import Card
-from helpkin.core.state.effects import Perform
-from helpkin.core.state.events import Finished
+from helpkin.core.state.effects import PerformAction
+from helpkin.core.state.events import ActionFinished
 from helpkin.core.step.step import Step
 
 # Stripe gives a bank up to 30 days to send a refund back.
 _WATCHED_FOR = timedelta(days=32)
 
 
-async def on_finished(step: Step, finished: Finished) -> None:
+async def on_finished(step: Step, finished: ActionFinished) -> None:
     action, _ = action_at(step, finished.action)
     if action is None or action.status not in ("running", "done"):
         return
-    first_news = action.status == "running" and not action.pending
+    first_news = action.state == "running"
     match finished.outcome:
         case Rejected(reason=reason):
             await fail(step, action, reason)
-        case Done() as done if first_news or (action.pending and not done.pending):
+        case Done() as done if first_news or (action.state == "submitted" and not done.pending):
             await succeed(step, action, done)
         case Unknown(reason=reason) if first_news:
-            action.status, action.remark, action.waiting_since = "unknown", reason, step.now
+            action.state, action.remark, action.waiting_since = "unknown", reason, step.now
             hand_over(step, action)
         case Changed(record=record) if first_news:
             if await still_holds(step, action, record):
-                start(step, action)
+                start_action(step, action)
     _keep_watching(step, action)
 
 
@@ -47,30 +47,36 @@ async def succeed(step: Step, action: Action, done: Done, note: str = "") -> Non
     """`note` is what the staff member who did it by hand has for the customer, such as a code or an address."""
     action.receipt, sequel = action.receipt | done.receipt, None
     if done.pending:
-        action.pending = True
-        redraw(step, action)
-        watch_silence(step)
+        action.state = "submitted"
+        redraw_action(step, action)
+        restart_silence_timer(step)
     else:
-        end(step, action, "done")
+        end_action(step, action, "done")
         sequel = await follow_up(step, action)
     matter = next((matter for matter in step.matters if matter.id == action.matter), None)
     receipt = receipt_card(step, action)
     if note and action.settled_by:
-        receipt = receipt.but(quotes=((step.voice("staff.badge", name=action.settled_by.name), note),))
+        receipt = receipt.but(quotes=((step.wording("staff.badge", name=action.settled_by.name), note),))
     if isinstance(sequel, Refuse):
-        warning = f"{word(step, step.voice, action, 'no_follow_up')} {explain(step, step.voice, sequel)}"
+        warning = (
+            f"{action_text(step, step.wording, action, 'no_follow_up')} {refusal_text(step, step.wording, sequel)}"
+        )
         step.tell(receipt.but(text=f"{receipt.text} {warning}"))
-        reason = f"{word(step, step.staff_voice, action, 'what')}: {explain(step, step.staff_voice, sequel)}"
+        reason = (
+            f"{action_text(step, step.staff_wording, action, 'what')}: {refusal_text(step, step.staff_wording, sequel)}"
+        )
         await escalate(step, "action_failed", matter=await revive_matter(step, action.matter), reason=reason)
         return
-    propose_solution(step, matter, receipt.but(text=f"{receipt.text} {progress(step, sequel)}") if sequel else receipt)
+    propose_solution(
+        step, matter, receipt.but(text=f"{receipt.text} {progress_text(step, sequel)}") if sequel else receipt
+    )
 
 
 async def fail(step: Step, action: Action, reason: str) -> None:
     matter = await revive_matter(step, action.matter)
-    end(step, action, "failed", reason)
-    step.tell(Card(text=progress(step, action)))
-    what = word(step, step.staff_voice, action, "what")
+    end_action(step, action, "failed", reason)
+    step.tell(Card(text=progress_text(step, action)))
+    what = action_text(step, step.staff_wording, action, "what")
     await escalate(step, "action_failed", matter=matter, priority="high", reason=f"{what}: {reason}")
 
 
@@ -79,9 +85,9 @@ async def still_holds(step: Step, action: Action, record: JsonValue) -> bool:
     if record is None:
         await refuse_late(step, action, Refuse("not_found"))
         return False
-    kind, amount = step.setup.kinds[action.kind], action.amount
+    kind, amount = step.services.kinds[action.kind], action.amount
     now = kind.record_of(action.model_copy(update={"record": record}))
-    explained = kind.explains(action, now, await situation_of(step, action))
+    explained = kind.explains(action, now, await lock_and_read_situation(step, action))
     action.record = record
     verdict = await judge_again(step, action)
     if isinstance(verdict, Refuse) and not isinstance(verdict, Blocked):
@@ -98,19 +104,19 @@ async def on_ended_elsewhere(step: Step, action_id: str) -> None:
     """They asked again here, and were told that they would hear here."""
     action, customer = await step.store.get(Action, action_id), step.conversation.customer
     if action and customer and customer.id == action.customer.id and step.conversation.private:
-        step.tell(receipt_card(step, action) if action.status == "done" else Card(text=progress(step, action)))
+        step.tell(receipt_card(step, action) if action.state == "done" else Card(text=progress_text(step, action)))
 
 
 async def on_watch(step: Step, action_id: str) -> None:
-    step.send(Perform(action=action_id, look_only=True))
+    step.send(PerformAction(action=action_id, look_only=True))
 
 
 def _keep_watching(step: Step, action: Action) -> None:
     """Nobody calls us when a refund fails later, so ask, at growing intervals."""
-    kind = step.setup.kinds.get(action.kind)
+    kind = step.services.kinds.get(action.kind)
     performer = kind.performer_of(action) if kind and kind.may_fail_later else None
     age = step.now - (action.decided_at or step.now)
-    if action.pending:
+    if action.state == "submitted":
         step.set_timer("watch", action.id, step.now + min(max(age, timedelta(minutes=10)), timedelta(hours=12)))
-    elif action.status == "done" and performer and performer.idempotent and age < _WATCHED_FOR:
+    elif action.state == "done" and performer and performer.idempotent and age < _WATCHED_FOR:
         step.set_timer("watch", action.id, step.now + min(max(age, timedelta(days=1)), timedelta(days=4)))

@@ -2,14 +2,14 @@
 
 from dataclasses import dataclass
 
-from helpkin.core.actions.cards import progress, redraw
-from helpkin.core.actions.judging import judge, judge_again, situation_of, without
-from helpkin.core.actions.lifecycle import end, post_for_staff, start, wait_for_customer, wait_for_staff
+from helpkin.core.actions.cards import progress_text, redraw_action
+from helpkin.core.actions.judging import judge_again, judge_and_reserve, lock_and_read_situation, without
+from helpkin.core.actions.lifecycle import end_action, post_for_staff, start_action, wait_for_customer, wait_for_staff
 from helpkin.core.matters.matters import current_matter, raise_priority
-from helpkin.core.matters.tickets import may_have_ticket, ticket_for
-from helpkin.core.ports.actions import AskStaff, Blocked, Refuse, Relation, Situation, Wish
+from helpkin.core.matters.tickets import ensure_ticket, reserve_ticket
+from helpkin.core.ports.actions import ActionRequest, AskStaff, Blocked, Refuse, Relation, Situation
 from helpkin.core.state.action import Action
-from helpkin.core.state.base import mint
+from helpkin.core.state.base import new_id
 from helpkin.core.state.cards import Card
 from helpkin.core.state.people import Customer, Person
 from helpkin.core.step.step import Step
@@ -24,32 +24,34 @@ class Proposer:
     person: Person | None = None
 
 
-async def propose(step: Step, customer: Customer, wish: Wish, by: Proposer | None = None) -> Action | Refuse:
+async def propose(
+    step: Step, customer: Customer, request: ActionRequest, by: Proposer | None = None
+) -> Action | Refuse:
     """Return the action that answers the wish, which may be one that was open already.
 
     Nothing is posted: the caller shows the action. Raises `UnavailableError` if the record cannot be read.
     """
-    action = await _draw_up(step, customer, wish)
+    action = await _draw_up(step, customer, request)
     if isinstance(action, Refuse):
         return action
     action.started_by, forced = by.person if by else None, [by.why] if by else []
-    situation = await situation_of(step, action)
-    replaced = _make_room(step, action, situation, by, instead=wish.instead)
+    situation = await lock_and_read_situation(step, action)
+    replaced = _make_room(step, action, situation, by, instead=request.instead)
     if isinstance(replaced, Action):
         return _take_along(step, replaced, action.matter)
     if isinstance(replaced, Refuse):
         return replaced
     situation = without(situation, replaced)
-    if isinstance(verdict := await judge(step, action, situation, forced), Refuse):
+    if isinstance(verdict := await judge_and_reserve(step, action, situation, forced), Refuse):
         return verdict
-    if not by and not await may_have_ticket(step, current_matter(step)):
+    if not by and not await reserve_ticket(step, current_matter(step)):
         step.release(action.id)
         return Refuse("too_many")
     if replaced:
         for other in replaced:
             _replace(step, other)
         # What they held of the limits is free now.
-        verdict = await judge(step, action, situation, forced)
+        verdict = await judge_and_reserve(step, action, situation, forced)
     if isinstance(verdict, AskStaff):
         wait_for_staff(step, action, verdict.why)
     else:
@@ -61,31 +63,31 @@ async def propose(step: Step, customer: Customer, wish: Wish, by: Proposer | Non
 
 async def go_ahead(step: Step, action: Action) -> None:
     """Start an action that has been decided, in place of any request with staff that it makes needless."""
-    kind = step.setup.kinds[action.kind]
-    for other in (await situation_of(step, action)).on_record:
+    kind = step.services.kinds[action.kind]
+    for other in (await lock_and_read_situation(step, action)).on_record:
         if other.is_open and other.customer.id == action.customer.id and kind.relation(action, other) == "absorbs":
             _replace(step, other)
-            step.tell(Card(text=progress(step, step.copy_of(other))))
-    start(step, action)
+            step.tell(Card(text=progress_text(step, step.copy_of(other))))
+    start_action(step, action)
 
 
 async def follow_up(step: Step, done: Action) -> Action | Refuse | None:
     """Put before staff what this action brings about, if anything. Return the refusal if that is no longer due."""
-    kind = step.setup.kinds.get(done.kind)
+    kind = step.services.kinds.get(done.kind)
     if (sequel := kind.follow_up(done) if kind else None) is None:
         return None
     same = {"conversation", "matter", "asker", "customer", "reference", "reason", "record", "sample"}
     action = Action(
         **done.model_dump(include=same),
-        id=mint("A"),
+        id=new_id("A"),
         kind=sequel.kind,
         amount=sequel.amount,
         details=sequel.details,
         asked_at=step.now,
         follows=done.id,
     )
-    situation = await situation_of(step, action)
-    verdict = await judge(step, action, situation)
+    situation = await lock_and_read_situation(step, action)
+    verdict = await judge_and_reserve(step, action, situation)
     if isinstance(verdict, Refuse):
         return verdict
     wait_for_staff(step, action, verdict.why if isinstance(verdict, AskStaff) else (), since=step.now + sequel.due_in)
@@ -94,18 +96,18 @@ async def follow_up(step: Step, done: Action) -> Action | Refuse | None:
     return action
 
 
-async def _draw_up(step: Step, customer: Customer, wish: Wish) -> Action | Refuse:
-    kind = step.setup.kinds[wish.kind]
-    record = await kind.find(customer, wish.reference.strip())
+async def _draw_up(step: Step, customer: Customer, request: ActionRequest) -> Action | Refuse:
+    kind = step.services.kinds[request.kind]
+    record = await kind.find(customer, request.reference.strip())
     if isinstance(record, Refuse):
         return record
-    terms = kind.terms(wish, record)
+    terms = kind.terms(request, record)
     if isinstance(terms, Refuse):
         return terms
     matter = current_matter(step)
     raise_priority(matter, kind.priority(record))
     return Action(
-        id=mint("A"),
+        id=new_id("A"),
         kind=kind.name,
         conversation=step.conversation.id,
         matter=matter.id,
@@ -113,7 +115,7 @@ async def _draw_up(step: Step, customer: Customer, wish: Wish) -> Action | Refus
         customer=customer,
         reference=terms.reference,
         amount=terms.amount,
-        reason=clip(wish.reason, 2000),
+        reason=clip(request.reason, 2000),
         details=terms.details,
         asked_at=step.now,
         sample=step.rules.sample,
@@ -129,7 +131,7 @@ def _make_room(
     theirs = (other for other in situation.on_record if other.is_open and other.customer.id == action.customer.id)
     related = [(other, _relation(step, action, other, instead=instead)) for other in theirs]
     for other, relation in sorted(related, key=lambda pair: pair[1] != "repeats"):
-        unconfirmed = other.waits_for == "customer"
+        unconfirmed = other.state == "awaiting_customer"
         if relation == "repeats" and not (by and unconfirmed and other.kind == action.kind and other in step.actions):
             return other
         if relation == "beside" or (relation == "absorbs" and other.version and not unconfirmed):
@@ -144,12 +146,12 @@ def _make_room(
 
 
 def _relation(step: Step, action: Action, other: Action, *, instead: bool) -> Relation:
-    relation = step.setup.kinds[action.kind].relation(action, other)
+    relation = step.services.kinds[action.kind].relation(action, other)
     if instead and relation == "repeats":
         # Nobody asks for a request instead of itself, but they may for a part of it, such as its money.
         is_same = (other.kind == action.kind) != bool(other.follows)
         return "repeats" if is_same or not other.version else "rivals"
-    return "rivals" if instead and other.waits_for == "customer" else relation
+    return "rivals" if instead and other.state == "awaiting_customer" else relation
 
 
 def _replace(step: Step, other: Action) -> None:
@@ -157,8 +159,7 @@ def _replace(step: Step, other: Action) -> None:
         other = step.track(other)
         if other.conversation != step.conversation.id:
             other.asked_again_in = sorted({*other.asked_again_in, other.conversation})
-        other.replaced = True
-        end(step, other, "declined", step.staff_voice("action.replaced"))
+        end_action(step, other, "replaced", step.staff_wording("action.replaced"))
     else:
         # Nobody has seen it.
         step.release(other.id)
@@ -170,7 +171,7 @@ async def _keep(step: Step, action: Action) -> None:
     step.actions.append(step.track(action))
     matter = current_matter(step)
     matter.reference, matter.sourced = matter.reference or action.reference, True
-    await ticket_for(step, matter)
+    await ensure_ticket(step, matter)
 
 
 async def _judge_neighbours(step: Step, action: Action) -> None:
@@ -180,12 +181,12 @@ async def _judge_neighbours(step: Step, action: Action) -> None:
         # A card that the customer has been shown stays theirs to cancel, and is judged again at Confirm.
         beside = beside and not other.customer_card
         if beside and other.undecided and isinstance(verdict := await judge_again(step, other), AskStaff):
-            if other.waits_for == "staff":
+            if other.state == "awaiting_staff":
                 other.why = tuple(dict.fromkeys((*other.why, *verdict.why)))
-                redraw(step, other)
+                redraw_action(step, other)
             else:
                 wait_for_staff(step, other, verdict.why)
-        elif beside and other.waits_for == "staff":
+        elif beside and other.state == "awaiting_staff":
             # Judging it has taken shares of the limits on what needs no staff.
             step.release(other.id)
 
@@ -196,7 +197,7 @@ def _take_along(step: Step, action: Action, matter: str) -> Action:
     if action.conversation == conversation.id or not conversation.home:
         return action
     action = step.track(action)
-    if action.waits_for != "customer":
+    if action.state != "awaiting_customer":
         action.asked_again_in = sorted({*action.asked_again_in, conversation.id})
     else:
         action.conversation, action.matter, action.asker = conversation.id, matter, conversation.person

@@ -7,14 +7,13 @@ from datetime import timedelta
 import structlog
 from pydantic_core import to_jsonable_python
 
-from helpkin.core.agents.team import Member
+from helpkin.core.agents.binding import BoundAgent
 from helpkin.core.agents.trade import Trade
 from helpkin.core.identity.places import move_to_private
 from helpkin.core.matters.matters import current_matter
 from helpkin.core.ports.errors import UnavailableError
 from helpkin.core.ports.knowledge import Article, Knowledge
-from helpkin.core.staff.takeover import HANDED_BACK
-from helpkin.core.state.journal import Answered, Briefed, Entry, Heard, Turned
+from helpkin.core.state.journal import Briefing, BriefingTopic, CustomerMessage, Entry, ModelReply, TurnSummary
 from helpkin.core.state.money import Money
 from helpkin.core.step.step import Step
 from helpkin.core.step.views import clip, first_name
@@ -38,23 +37,25 @@ def _plain(value: object) -> object:
     return [_plain(part) for part in value] if isinstance(value, list) else value
 
 
-def briefs(entries: Sequence[Entry], topic: str, agent: str) -> list[Briefed]:
-    return [entry for entry in entries if isinstance(entry, Briefed) and (entry.topic, entry.agent) == (topic, agent)]
+def briefs(entries: Sequence[Entry], topic: BriefingTopic, agent: str) -> list[Briefing]:
+    return [entry for entry in entries if isinstance(entry, Briefing) and (entry.topic, entry.agent) == (topic, agent)]
 
 
 def unanswered(entries: Sequence[Entry]) -> Sequence[Entry]:
     """From the first message that the last turn did not see, or else from the latest message."""
     ended = max((number for number, entry in enumerate(entries) if _ends_a_round(entry)), default=-1)
-    heard = [number for number, entry in enumerate(entries) if isinstance(entry, Heard)]
+    heard = [number for number, entry in enumerate(entries) if isinstance(entry, CustomerMessage)]
     return entries[next((number for number in heard if number > ended), heard[-1] if heard else 0) :]
 
 
 def _ends_a_round(entry: Entry) -> bool:
-    return isinstance(entry, Turned) or (isinstance(entry, Briefed) and entry.topic == HANDED_BACK)
+    return isinstance(entry, TurnSummary) or (isinstance(entry, Briefing) and entry.topic == "handed_back")
 
 
 def question(entries: Sequence[Entry]) -> str:
-    return "\n".join(entry.text for entry in unanswered(entries) if isinstance(entry, Heard) and not entry.choice)
+    return "\n".join(
+        entry.text for entry in unanswered(entries) if isinstance(entry, CustomerMessage) and not entry.choice
+    )
 
 
 def introduce(step: Step, agent: str) -> None:
@@ -71,7 +72,7 @@ def introduce(step: Step, agent: str) -> None:
     _brief_once(step, "situation", " ".join(lines), agent)
 
 
-async def put_records(step: Step, member: Member, trade: Trade) -> None:
+async def put_records(step: Step, member: BoundAgent, trade: Trade) -> None:
     customer, before = step.conversation.customer, briefs(step.window, "records", member.name)
     if not (trade.records and customer and step.conversation.private and member.sees_accounts):
         return
@@ -86,11 +87,11 @@ async def put_records(step: Step, member: Member, trade: Trade) -> None:
         _brief_once(step, "records", f"Their recent records: {as_json(records)}", member.name)
 
 
-def wants_articles(step: Step, member: Member) -> bool:
+def wants_articles(step: Step, member: BoundAgent) -> bool:
     """A matter that has just turned out to be about the account is answered from the records."""
-    intent = step.setup.intents.get(current_matter(step).intent or "")
+    intent = step.services.intents.get(current_matter(step).intent or "")
     about_account = intent is not None and intent.account and member.sees_accounts
-    is_first_word = not any(isinstance(entry, Answered) and entry.agent == member.name for entry in step.window)
+    is_first_word = not any(isinstance(entry, ModelReply) and entry.agent == member.name for entry in step.window)
     return "search_knowledge" in member.tools and not (about_account and is_first_word)
 
 
@@ -106,10 +107,10 @@ def put_articles(step: Step, found: Sequence[Article], agent: str) -> None:
         step.brief("articles", ARTICLES + as_json(fresh), agent)
 
 
-async def find_articles(step: Step, knowledge: Knowledge, asked: str) -> Sequence[Article]:
+async def search_and_move_if_internal(step: Step, knowledge: Knowledge, asked: str) -> Sequence[Article]:
     """An internal article is quoted only in private, since a public channel may have guests."""
     person = step.conversation.person
-    insider = step.rules.is_staff(person) or bool(step.setup.for_employees and person.email)
+    insider = step.rules.is_staff(person) or bool(step.services.for_employees and person.email)
     found = await knowledge.search(clip(asked, 2000), internal=insider) if asked.strip() else ()
     if found and found[0].internal:
         move_to_private(step)
@@ -123,7 +124,7 @@ def shown(article: Article) -> dict[str, str | None]:
     return {"title": article.title, "url": article.url, "text": article.text}
 
 
-def _brief_once(step: Step, topic: str, text: str, agent: str) -> None:
+def _brief_once(step: Step, topic: BriefingTopic, text: str, agent: str) -> None:
     before = briefs(step.window, topic, agent)
     if not before or before[-1].text != text:
         step.brief(topic, text, agent)

@@ -10,7 +10,7 @@ from helpkin.core.agents.agent import Agent
 from helpkin.core.agents.tools import Context, Function, Tool, schema_of, tool
 from helpkin.core.ports.model import ToolSpec
 from helpkin.core.state.conversation import FIRST_AGENT
-from helpkin.core.state.matter import Intent, Priority
+from helpkin.core.state.matter import Cause, Intent, Priority
 
 TRANSFER = "transfer_to_"
 _OWN_STAFF = " It has staff of its own: always transfer its matters, however urgent, and never escalate them."
@@ -33,7 +33,7 @@ class Transfer:
 
 @dataclass(frozen=True)
 class Escalate:
-    cause: str
+    cause: Cause
     priority: Priority | None = None
     reason: str = ""
     summary: str = ""

@@ -5,17 +5,17 @@ from collections.abc import Sequence
 
 from pydantic import TypeAdapter
 
+from helpkin.core.agents.binding import BoundAgents
 from helpkin.core.agents.briefing import ARTICLES, briefs, question
 from helpkin.core.agents.controls import TRANSFER
-from helpkin.core.agents.menus import Menu, Move, Screen, Use, to_staff
-from helpkin.core.agents.team import Team
+from helpkin.core.agents.menus import CallTool, Menu, MenuStep, Screen, to_staff
 from helpkin.core.matters.matters import alarm_priority
-from helpkin.core.ports.model import Answer, Choice, Request
-from helpkin.core.state.base import mint
+from helpkin.core.ports.model import Choice, ModelAnswer, ModelRequest
+from helpkin.core.state.base import new_id
 from helpkin.core.state.conversation import FIRST_AGENT
-from helpkin.core.state.journal import Answered, Call, Entry, Heard, Used
+from helpkin.core.state.journal import CustomerMessage, Entry, ModelReply, ToolCall, ToolResult
 from helpkin.core.step.views import clip
-from helpkin.core.step.words import Voice, Words
+from helpkin.core.step.wording import Templates, Wording
 
 _MOST_OPTIONS = 20
 
@@ -26,52 +26,64 @@ def is_choice(journal: Sequence[Entry]) -> bool:
     return bool(heard and heard.choice)
 
 
-class Guided:
-    def __init__(self, team: Team, menu: Menu, words: Words) -> None:
-        self._team, self._menu, self._words = team, menu, words
-        self._moves = TypeAdapter[Move](Move)
+class GuidedMode:
+    def __init__(self, team: BoundAgents, menu: Menu, templates: Templates) -> None:
+        self._team, self._menu, self._templates = team, menu, templates
+        self._moves = TypeAdapter[MenuStep](MenuStep)
 
-    async def answer(self, request: Request) -> Answer:
+    async def answer(self, request: ModelRequest) -> ModelAnswer:
         if request.role.output:
-            return Answer(by="guided")
-        say = Voice(self._words, request.language)
-        move = self._move(request, say)
-        if isinstance(move, Use):
-            return Answer(calls=(Call(id=mint("guided"), tool=move.tool, arguments=move.arguments),), by="guided")
-        introduced = any(isinstance(e, Answered) and e.by == "guided" and e.text for e in request.journal)
-        text = move.text if introduced else f"{say('guided.notice')}\n\n{move.text}"
+            return ModelAnswer(by="guided")
+        t = Wording(self._templates, request.language)
+        move = self._move(request, t)
+        if isinstance(move, CallTool):
+            return ModelAnswer(
+                calls=(ToolCall(id=new_id("guided"), tool=move.tool, arguments=move.arguments),), by="guided"
+            )
+        introduced = any(isinstance(e, ModelReply) and e.by == "guided" and e.text for e in request.journal)
+        text = move.text if introduced else f"{t('guided.notice')}\n\n{move.text}"
         choices = tuple(Choice(label, then.model_dump_json()) for label, then in move.options[:_MOST_OPTIONS])
-        return Answer(text=text, choices=choices, solves=move.solves, by="guided")
+        return ModelAnswer(text=text, choices=choices, solves=move.solves, by="guided")
 
-    def _move(self, request: Request, say: Voice) -> Move:
+    def _move(self, request: ModelRequest, t: Wording) -> MenuStep:
         heard, used = _last_heard(request.journal), _last_used(request.journal)
         if used and used.held:
-            return Use(tool=used.call.tool, arguments=used.call.arguments)
+            return CallTool(tool=used.call.tool, arguments=used.call.arguments)
         if used and used.failed:
-            return self._topics(request, say, used.result)
+            return self._topics(request, t, used.result)
         if used and not used.call.tool.startswith(TRANSFER):
-            shown = None if used.proposed else self._menu.after(used, _tools(request), say)
-            return shown or self._topics(request, say, say("guided.anything_else"))
+            shown = None if used.proposed else self._menu.after(used, _tools(request), t)
+            return shown or self._topics(request, t, t("guided.anything_else"))
         if heard and heard.choice and not used:
             move = self._moves.validate_json(heard.choice)
-            if isinstance(move, Use) and move.fills:
-                return Use(tool=move.tool, arguments=move.arguments | {move.fills: heard.text})
+            if isinstance(move, CallTool) and move.fills:
+                call = CallTool(tool=move.tool, arguments=move.arguments | {move.fills: heard.text})
+                return self._once_the_team_is_right(call, request, t)
             return move
-        return self._first_move(request, say, arrived=used is not None)
+        return self._first_move(request, t, arrived=used is not None)
 
-    def _first_move(self, request: Request, say: Voice, *, arrived: bool) -> Move:
+    def _once_the_team_is_right(self, call: CallTool, request: ModelRequest, t: Wording) -> MenuStep:
+        """Typed words may be meant for another team, and no model is there to tell. So ask, if there is one."""
+        agent = request.role.agent
+        if len({bound.agent.staff_channel for bound in self._team.values()}) == 1:
+            return call
+        topics = self._topics(request, t, t("guided.check_team", topic=self._title(agent)))
+        others = (option for option in topics.options if option[0] != self._title(agent))
+        return Screen(text=topics.text, options=((t("guided.send"), call), *others))
+
+    def _first_move(self, request: ModelRequest, t: Wording, *, arrived: bool) -> MenuStep:
         """On reaching an agent, or on a message in the customer's own words."""
         asked, agent = question(request.journal), request.role.agent
         if priority := alarm_priority(asked):
             return to_staff("", priority)
-        article = _quoted(request.journal, agent, say)
-        replies = [e for e in request.journal if isinstance(e, Answered) and e.by == "guided" and e.text]
+        article = _quoted(request.journal, agent, t)
+        replies = [e for e in request.journal if isinstance(e, ModelReply) and e.by == "guided" and e.text]
         if not arrived and not article and any(reply.agent == agent for reply in replies):
-            return to_staff(say("guided.no_answer"))
+            return to_staff(t("guided.no_answer"))
         if agent == FIRST_AGENT:
-            text = f"{article}\n\n{say('guided.or_topic')}" if article else say("guided.topic")
-            return self._topics(request, say, text, solves=bool(article))
-        opening = self._menu.opening(agent, _tools(request), say) or Screen(text=say("guided.describe"))
+            text = f"{article}\n\n{t('guided.or_topic')}" if article else t("guided.topic")
+            return self._topics(request, t, text, solves=bool(article))
+        opening = self._menu.opening(self._team[agent].agent, _tools(request), t) or Screen(text=t("guided.describe"))
         if not article:
             return opening
         options = opening.options if isinstance(opening, Screen) else ((self._title(agent), opening),)
@@ -80,42 +92,44 @@ class Guided:
     def _title(self, agent: str) -> str:
         return self._team[agent].agent.title or agent.title()
 
-    def _topics(self, request: Request, say: Voice, text: str, *, solves: bool = False) -> Screen:
-        options: list[tuple[str, Move]] = []
+    def _topics(self, request: ModelRequest, t: Wording, text: str, *, solves: bool = False) -> Screen:
+        options: list[tuple[str, MenuStep]] = []
         for name, member in self._team.items():
             title = self._title(name)
             arguments = {"reason": "", "context": "", "intent": member.agent.intent}
             if f"{TRANSFER}{name}" in _tools(request):
-                options.append((title, Use(tool=f"{TRANSFER}{name}", arguments={**arguments, "mood": "calm"})))
+                options.append((title, CallTool(tool=f"{TRANSFER}{name}", arguments={**arguments, "mood": "calm"})))
             elif name == request.role.agent != FIRST_AGENT and (
-                opening := self._menu.opening(name, _tools(request), say)
+                opening := self._menu.opening(member.agent, _tools(request), t)
             ):
                 options.append((title, opening))
         return Screen(text=text, options=tuple(options), solves=solves)
 
 
-def _tools(request: Request) -> frozenset[str]:
+def _tools(request: ModelRequest) -> frozenset[str]:
     return frozenset(tool.name for tool in request.role.tools)
 
 
-def _last_heard(journal: Sequence[Entry]) -> Heard | None:
-    return next((entry for entry in reversed(journal) if isinstance(entry, Heard)), None)
+def _last_heard(journal: Sequence[Entry]) -> CustomerMessage | None:
+    return next((entry for entry in reversed(journal) if isinstance(entry, CustomerMessage)), None)
 
 
-def _last_used(journal: Sequence[Entry]) -> Used | None:
+def _last_used(journal: Sequence[Entry]) -> ToolResult | None:
     """The latest call, if nothing has been said since."""
     for entry in reversed(journal):
-        if isinstance(entry, Heard | Answered):
-            return entry.used[-1] if isinstance(entry, Answered) and entry.used else None
+        if isinstance(entry, CustomerMessage | ModelReply):
+            return entry.used[-1] if isinstance(entry, ModelReply) and entry.used else None
     return None
 
 
-def _quoted(journal: Sequence[Entry], agent: str, say: Voice) -> str:
+def _quoted(journal: Sequence[Entry], agent: str, t: Wording) -> str:
     """The best article for the customer's latest words, unless it has been quoted already."""
-    typed = max((n for n, entry in enumerate(journal) if isinstance(entry, Heard) and not entry.choice), default=0)
+    typed = max(
+        (n for n, entry in enumerate(journal) if isinstance(entry, CustomerMessage) and not entry.choice), default=0
+    )
     given = briefs(journal[typed:], "articles", agent)
     if not given:
         return ""
     best = json.loads(given[-1].text.removeprefix(ARTICLES))[0]
-    text = say("guided.article", title=best["title"], url=best.get("url"), text=clip(best.get("text", ""), 900))
-    return "" if any(isinstance(entry, Answered) and text in entry.text for entry in journal) else text
+    text = t("guided.article", title=best["title"], url=best.get("url"), text=clip(best.get("text", ""), 900))
+    return "" if any(isinstance(entry, ModelReply) and text in entry.text for entry in journal) else text

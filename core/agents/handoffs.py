@@ -10,7 +10,8 @@ from helpkin.core.matters.solutions import withdraw_solution
 from helpkin.core.staff.drafts import post_reply
 from helpkin.core.state.cards import Card
 from helpkin.core.state.conversation import FIRST_AGENT
-from helpkin.core.state.journal import Author, HandedOff, Turned
+from helpkin.core.state.journal import Author, Handoff, TurnSummary
+from helpkin.core.state.matter import Cause
 from helpkin.core.step.step import Step
 from helpkin.core.step.views import first_line, is_typed
 
@@ -40,7 +41,7 @@ async def leave_team(step: Step, words: str) -> None:
         # A conversation holds one draft, which is now the next agent's.
         await hand_to_staff(step, old, "draft_unread", reason=words)
     elif words and not step.rules.drafts(agent):
-        post_reply(step, Card(badge=step.badge(), markdown=words), agent, solves=False)
+        post_reply(step, Card(badge=step.take_badge(), markdown=words), agent, solves=False)
     # Even their latest message may be partly for a team that keeps confidences. Only the agent's summary goes on.
     _split(step, moving=agent not in step.rules.agent_channels)
 
@@ -48,10 +49,10 @@ async def leave_team(step: Step, words: str) -> None:
 def hand_off(step: Step, transfer: Transfer, *, first: bool, by: Author) -> Escalate | None:
     """Returns the escalation, if the matter is to go to a person instead."""
     conversation = step.conversation
-    source, intent = conversation.agent, step.setup.intents[transfer.intent]
+    source, intent = conversation.agent, step.services.intents[transfer.intent]
     matter = current_matter(step)
     step.write(
-        HandedOff(at=step.now, source=source, target=transfer.target, reason=transfer.reason, summary=transfer.context)
+        Handoff(at=step.now, source=source, target=transfer.target, reason=transfer.reason, summary=transfer.context)
     )
     conversation.trail.append(AUTO if by == "router" else source)
     conversation.agent = transfer.target
@@ -59,7 +60,7 @@ def hand_off(step: Step, transfer: Transfer, *, first: bool, by: Author) -> Esca
     matter.handoff_turns += first
     classify(step, matter, transfer.intent, first_line(transfer.reason))
     raise_priority(matter, "urgent" if transfer.urgent else "low" if transfer.mood == "calm" else "high")
-    causes = {
+    causes: dict[Cause, bool] = {
         "angry": transfer.mood == "angry",
         "urgent": transfer.urgent,
         # Someone who waits for a person already, and chose to go on, is not sent back for these.
@@ -77,7 +78,7 @@ def start_new_matter(step: Step, new: NewMatter) -> None:
 
 def _has_history(step: Step) -> bool:
     """The matter had a turn before this one."""
-    return current_matter(step).replied_at is not None or any(isinstance(entry, Turned) for entry in step.window)
+    return current_matter(step).replied_at is not None or any(isinstance(entry, TurnSummary) for entry in step.window)
 
 
 def _split(step: Step, *, moving: bool) -> None:

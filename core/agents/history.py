@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from helpkin.core.agents.controls import TRANSFER
 from helpkin.core.state.files import IMAGES, PDF, TEXT, File, FileRef
-from helpkin.core.state.journal import Answered, Briefed, Entry, HandedOff, Heard, Told
+from helpkin.core.state.journal import Briefing, CustomerMessage, Entry, Handoff, ModelReply, SentMessage
 from helpkin.core.step.step import Step
 from helpkin.core.step.views import clip
 
@@ -16,13 +16,13 @@ _MOST_FILE_BYTES = 18_000_000
 _TAG = re.compile(r"<(?=\s*/?\s*desk)", re.IGNORECASE)
 
 
-async def history(step: Step, agent: str) -> list[str | File | Answered]:
+async def history(step: Step, agent: str) -> list[str | File | ModelReply]:
     parts = [part for entry in step.window for part in _parts(entry, agent)]
     files = await _newest_files(step, [part for part in parts if isinstance(part, FileRef)])
     seen = [files.get(part.id) or _unread(part) if isinstance(part, FileRef) else part for part in parts]
     if not seen or not isinstance(seen[0], str):
         seen.insert(0, _note("The conversation so far follows."))
-    if isinstance(seen[-1], Answered) and not seen[-1].used:
+    if isinstance(seen[-1], ModelReply) and not seen[-1].used:
         seen.append(_note("The customer is waiting for you to go on."))
     return seen
 
@@ -33,37 +33,37 @@ def trim(step: Step) -> None:
     sizes = [_size(entry) for entry in window]
     if sum(sizes) <= _LONGEST_HISTORY:
         return
-    starts = [number for number, entry in enumerate(window) if isinstance(entry, Heard)]
+    starts = [number for number, entry in enumerate(window) if isinstance(entry, CustomerMessage)]
     start = next((number for number in starts if sum(sizes[number:]) <= _LONGEST_HISTORY // 2), max(starts, default=0))
     step.start_window(keeping=len(window) - start)
 
 
 def _size(entry: Entry) -> int:
     match entry:
-        case Answered():
+        case ModelReply():
             return 100 + len(entry.text) + sum(200 + min(len(used.result), _LONGEST_RESULT) for used in entry.used)
-        case Heard() | Briefed() | Told():
+        case CustomerMessage() | Briefing() | SentMessage():
             return 100 + len(entry.text)
     return 100
 
 
-def _parts(entry: Entry, agent: str) -> Iterator[str | FileRef | Answered]:
+def _parts(entry: Entry, agent: str) -> Iterator[str | FileRef | ModelReply]:
     match entry:
-        case Heard():
+        case CustomerMessage():
             yield _TAG.sub("‹", entry.text) or _note("The customer sent this with no text.")
             yield from entry.files
-        case Briefed() if entry.agent in (None, agent):
+        case Briefing() if entry.agent in (None, agent):
             yield _note(entry.text)
-        case Told(by="staff"):
+        case SentMessage(by="staff"):
             yield _note(f"A staff member wrote to the customer: {entry.text}")
-        case Told() if not entry.routine and (entry.by == "desk" or entry.name != agent):
+        case SentMessage() if not entry.routine and (entry.by == "desk" or entry.name != agent):
             yield _note(f"The {entry.name or 'desk'} told the customer: {entry.text}")
-        case HandedOff() if entry.target == agent:
+        case Handoff() if entry.target == agent:
             if said := f"{entry.reason} {entry.summary}".strip():
                 yield _note(f"From {entry.source}: {said}")
-        case Answered() if entry.agent == agent and entry.by == "model":
+        case ModelReply() if entry.agent == agent and entry.by == "model":
             yield _shortened(entry)
-        case Answered():
+        case ModelReply():
             if entry.agent == agent and entry.text:
                 yield _note(f"Guided mode told the customer: {entry.text}")
             # As notes, since an agent that sees another's tool calls tends to imitate them.
@@ -72,7 +72,7 @@ def _parts(entry: Entry, agent: str) -> Iterator[str | FileRef | Answered]:
                     yield _note(f"Looked up earlier: {clip(used.result, _LONGEST_RESULT)}")
 
 
-def _shortened(entry: Answered) -> Answered:
+def _shortened(entry: ModelReply) -> ModelReply:
     if all(len(used.result) <= _LONGEST_RESULT for used in entry.used):
         return entry
     used = tuple(one.model_copy(update={"result": clip(one.result, _LONGEST_RESULT)}) for one in entry.used)

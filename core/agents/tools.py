@@ -7,9 +7,9 @@ from typing import Annotated, Any, Generic, TypeVar
 
 from pydantic import BaseModel, Field, JsonValue, create_model
 
-from helpkin.core.actions.cards import explain
+from helpkin.core.actions.cards import refusal_text
 from helpkin.core.actions.proposing import propose
-from helpkin.core.ports.actions import Refuse, Wish
+from helpkin.core.ports.actions import ActionRequest, Refuse
 from helpkin.core.ports.model import ToolSpec
 from helpkin.core.state.action import Action
 from helpkin.core.state.people import Customer
@@ -21,14 +21,14 @@ Function = Callable[..., Awaitable[object]]
 
 
 @dataclass(frozen=True)
-class Problem:
+class ToolError:
     """A result that the model can act on. It never repeats the arguments, since results vouch for ids and links."""
 
     text: str
 
 
 @dataclass(frozen=True)
-class Offer:
+class Proposal:
     """An action whose card ends the turn, unless the model has more to do."""
 
     action: Action
@@ -47,12 +47,12 @@ class Context(Generic[B]):
         assert customer is not None
         return customer
 
-    def refuse(self, refusal: Refuse) -> Problem:
-        return Problem(explain(self.step, self.step.voice, refusal))
+    def refuse(self, refusal: Refuse) -> ToolError:
+        return ToolError(refusal_text(self.step, self.step.wording, refusal))
 
-    async def propose(self, wish: Wish, more_to_do: bool) -> Offer | Problem:
-        action = await propose(self.step, self.customer, wish)
-        return self.refuse(action) if isinstance(action, Refuse) else Offer(action, more_to_do)
+    async def propose(self, request: ActionRequest, more_to_do: bool) -> Proposal | ToolError:
+        action = await propose(self.step, self.customer, request)
+        return self.refuse(action) if isinstance(action, Refuse) else Proposal(action, more_to_do)
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from helpkin.core.ports.actions import ActionKind
 from helpkin.core.ports.services import Customers
 from helpkin.core.state.matter import Intent
 from helpkin.core.state.people import Customer
-from helpkin.core.step.routes import Route
+from helpkin.core.step.buttons import ButtonRoute
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ class Trade:
     """Whether the records show a kind of action as having happened to all of these ids."""
     top_tiers: Collection[str] = ()
     """Customers of these get high priority."""
-    card_routes: Mapping[str, Route] = field(default_factory=dict)
+    card_routes: Mapping[str, ButtonRoute] = field(default_factory=dict)
     """Buttons that it adds to an escalation's card."""
     for_employees: bool = False
     has_accounts: bool = True

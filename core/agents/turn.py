@@ -6,22 +6,29 @@ from dataclasses import dataclass, field, replace
 
 import structlog
 
-from helpkin.core.agents.briefing import find_articles, introduce, put_articles, put_records, question, wants_articles
-from helpkin.core.agents.calling import Calls, Held, as_used, milliseconds_since
-from helpkin.core.agents.checking import fault_in
+from helpkin.core.agents.binding import BoundAgent, BoundAgents
+from helpkin.core.agents.briefing import (
+    introduce,
+    put_articles,
+    put_records,
+    question,
+    search_and_move_if_internal,
+    wants_articles,
+)
 from helpkin.core.agents.controls import Escalate, NewMatter, Transfer
 from helpkin.core.agents.handoffs import changes_team, hand_off, leave_team, refusal_of
 from helpkin.core.agents.history import history
+from helpkin.core.agents.reply_check import reply_fault
 from helpkin.core.agents.routing import routed
-from helpkin.core.agents.team import Member, Team
-from helpkin.core.agents.tools import Offer, Problem
+from helpkin.core.agents.tool_runner import NeedsVerification, ToolRunner, milliseconds_since, tool_result
+from helpkin.core.agents.tools import Proposal, ToolError
 from helpkin.core.agents.trade import Trade
-from helpkin.core.identity.verifying import is_ready
+from helpkin.core.identity.verifying import move_to_private_if_verified
 from helpkin.core.ports.knowledge import Article, Knowledge, Router
-from helpkin.core.ports.model import Answer, Model, Request
+from helpkin.core.ports.model import Model, ModelAnswer, ModelRequest
 from helpkin.core.state.action import Action
 from helpkin.core.state.conversation import FIRST_AGENT
-from helpkin.core.state.journal import Answered, Span, Used
+from helpkin.core.state.journal import ModelReply, ToolResult, TraceSpan
 from helpkin.core.step.step import Step
 from helpkin.core.text.phrases import alarming
 
@@ -29,10 +36,10 @@ log = structlog.get_logger()
 
 
 @dataclass(frozen=True)
-class Crew:
+class AgentRuntime:
     """What every turn of one desk shares."""
 
-    team: Team
+    team: BoundAgents
     trade: Trade
     model: Model
     knowledge: Knowledge
@@ -41,7 +48,7 @@ class Crew:
 
 @dataclass(frozen=True)
 class Reply:
-    answer: Answer
+    answer: ModelAnswer
 
 
 @dataclass(frozen=True)
@@ -55,15 +62,15 @@ Outcome = Reply | Verify | Escalate
 @dataclass
 class Turn:
     step: Step
-    crew: Crew
+    runtime: AgentRuntime
     began: float = field(default_factory=time.monotonic)
     ran: list[str] = field(default_factory=list)
     handoffs: list[str] = field(default_factory=list)
     offers: dict[str, Action] = field(default_factory=dict)
     messages: list[str] = field(default_factory=list)
     """Words that came with tool calls, and go to the customer ahead of whatever ends the turn."""
-    trace: list[Span] = field(default_factory=list)
-    answers: list[Answer] = field(default_factory=list)
+    trace: list[TraceSpan] = field(default_factory=list)
+    answers: list[ModelAnswer] = field(default_factory=list)
     warned: bool = False
     second_request: bool = False
     """Two transfers were tried at once, so the first agent's card does not end the turn."""
@@ -77,11 +84,8 @@ class Turn:
         return Escalate("no_answer")
 
     @property
-    def member(self) -> Member:
-        """An agent may have been switched off since it last spoke here."""
-        conversation = self.step.conversation
-        conversation.agent = conversation.agent if conversation.agent in self.crew.team else FIRST_AGENT
-        return self.crew.team[conversation.agent]
+    def member(self) -> BoundAgent:
+        return self.runtime.team[self.step.conversation.agent]
 
     @property
     def open_offers(self) -> list[Action]:
@@ -95,34 +99,36 @@ class Turn:
     def seconds_left(self) -> float:
         return self.step.rules.limits.turn_seconds - (time.monotonic() - self.began)
 
-    async def _ask(self) -> Answer:
+    async def _ask(self) -> ModelAnswer:
         member, started = self.member, time.monotonic()
-        answer = await routed(self.step, member, self.crew.router)
-        answer = answer or await self.crew.model.answer(await self._request())
+        answer = await routed(self.step, member, self.runtime.router)
+        answer = answer or await self.runtime.model.answer(await self._request())
         self.ran.append(member.name)
         self.answers.append(answer)
         name = answer.usage.model if answer.usage else answer.by
-        self.trace.append(Span(type=answer.by, name=name, agent=member.name, milliseconds=milliseconds_since(started)))
+        self.trace.append(
+            TraceSpan(type=answer.by, name=name, agent=member.name, milliseconds=milliseconds_since(started))
+        )
         return answer
 
-    async def _request(self) -> Request:
+    async def _request(self) -> ModelRequest:
         step, member, conversation = self.step, self.member, self.step.conversation
         if member.name not in self.ran and wants_articles(step, member):
             if self.articles is None:
-                self.articles = await find_articles(step, self.crew.knowledge, question(step.window))
+                self.articles = await search_and_move_if_internal(step, self.runtime.knowledge, question(step.window))
             put_articles(step, self.articles, member.name)
         introduce(step, member.name)
-        await put_records(step, member, self.crew.trade)
+        await put_records(step, member, self.runtime.trade)
         seen = await history(step, member.name)
-        return Request(
+        return ModelRequest(
             member.role, seen, self.seconds_left, step.window, conversation.language, conversation.person.key
         )
 
-    def _record(self, answer: Answer, agent: str, used: tuple[Used, ...] = ()) -> Answered:
+    def _record(self, answer: ModelAnswer, agent: str, used: tuple[ToolResult, ...] = ()) -> ModelReply:
         said = {"text": answer.text, "usage": answer.usage, "native": answer.native, "by": answer.by}
-        return Answered.model_validate({"at": self.step.now, "agent": agent, "used": used, **said})
+        return ModelReply.model_validate({"at": self.step.now, "agent": agent, "used": used, **said})
 
-    async def _check(self, answer: Answer) -> Outcome | None:
+    async def _check(self, answer: ModelAnswer) -> Outcome | None:
         step, member = self.step, self.member
         if answer.stop == "refused":
             return Escalate("model_refused")
@@ -130,23 +136,25 @@ class Turn:
         step.write(self._record(answer, member.name))
         if fault is None:
             return Reply(answer)
-        self.trace.append(Span(type="check", name="reply", agent=member.name, detail=fault))
+        self.trace.append(TraceSpan(type="check", name="reply", agent=member.name, detail=fault))
         if self.warned:
             return Escalate("failed_check", reason=fault)
         self.warned = True
         step.brief("check", f"Your reply was not sent. {fault} Try once more.", member.name)
         return None
 
-    async def _fault(self, answer: Answer) -> str | None:
-        return await fault_in(answer.text, self.step, self.member, self.crew.trade) if answer.by == "model" else None
+    async def _fault(self, answer: ModelAnswer) -> str | None:
+        return (
+            await reply_fault(answer.text, self.step, self.member, self.runtime.trade) if answer.by == "model" else None
+        )
 
-    async def _use(self, answer: Answer) -> Outcome | None:
+    async def _use(self, answer: ModelAnswer) -> Outcome | None:
         step, member = self.step, self.member
-        results = await Calls(step, member, self.trace, self.seconds_left).run(answer.calls)
+        results = await ToolRunner(step, member, self.trace, self.seconds_left).run(answer.calls)
         transfer = self._one_transfer(results)
-        used = tuple(as_used(step, call, result) for call, result in zip(answer.calls, results, strict=True))
+        used = tuple(tool_result(step, call, result) for call, result in zip(answer.calls, results, strict=True))
         step.write(self._record(answer, member.name, used))
-        offers = [result for result in results if isinstance(result, Offer)]
+        offers = [result for result in results if isinstance(result, Proposal)]
         self.offers |= {offer.action.id: offer.action for offer in offers}
         fault = await self._keep_words(answer, results)
         if escalation := next((result for result in results if isinstance(result, Escalate)), None):
@@ -154,9 +162,9 @@ class Turn:
             return replace(escalation, cause=alarm or escalation.cause)
         if transfer:
             return await self._follow(transfer, answer)
-        if any(isinstance(result, Held) for result in results):
+        if any(isinstance(result, NeedsVerification) for result in results):
             return Verify()
-        finished = all(isinstance(r, NewMatter) or (isinstance(r, Offer) and not r.more_to_do) for r in results)
+        finished = all(isinstance(r, NewMatter) or (isinstance(r, Proposal) and not r.more_to_do) for r in results)
         more, self.second_request = self.second_request, False
         if not (offers and finished) or more:
             return None
@@ -165,9 +173,9 @@ class Turn:
             self.warned = True
             step.brief("check", "The card is sent. Now write what else they need to know.", member.name)
             return None
-        return Reply(Answer())
+        return Reply(ModelAnswer())
 
-    async def _keep_words(self, answer: Answer, results: Sequence[object]) -> str | None:
+    async def _keep_words(self, answer: ModelAnswer, results: Sequence[object]) -> str | None:
         """Keep the words that came with these calls, or tell the agent that they were not sent.
 
         Returns the fault of a `message` that failed the check.
@@ -176,14 +184,14 @@ class Turn:
         for call, result in zip(answer.calls, results, strict=True):
             tool = member.tools.get(call.tool)
             if tool and isinstance(message := call.arguments.get(tool.message_argument or ""), str) and message.strip():
-                (sent if isinstance(result, Offer | Transfer | Escalate) else unsent).append(message.strip())
+                (sent if isinstance(result, Proposal | Transfer | Escalate) else unsent).append(message.strip())
         has_message = bool(sent)
-        if not has_message and not any(isinstance(result, Problem | Held) for result in results):
-            sent, unsent = (unsent, []) if any(isinstance(result, Offer) for result in results) else ([], unsent)
+        if not has_message and not any(isinstance(result, ToolError | NeedsVerification) for result in results):
+            sent, unsent = (unsent, []) if any(isinstance(result, Proposal) for result in results) else ([], unsent)
         text = "\n\n".join(dict.fromkeys(filter(None, sent)))
         fault = await self._fault(replace(answer, text=text)) if text else None
         if fault:
-            self.trace.append(Span(type="check", name="message", agent=member.name, detail=fault))
+            self.trace.append(TraceSpan(type="check", name="message", agent=member.name, detail=fault))
             step.brief("check", f"Your words were not sent. {fault}", member.name)
         elif text:
             self.messages.append(text)
@@ -198,7 +206,7 @@ class Turn:
             if isinstance(result, Transfer):
                 refusal = refusal_of(self.step, result, self.ran, len(self.handoffs), chosen is not None)
                 if refusal:
-                    results[number] = Problem(refusal)
+                    results[number] = ToolError(refusal)
                 if chosen:
                     self.second_request = True
                     chosen = replace(chosen, context=f"{chosen.context} Also for {result.target}: {result.reason}")
@@ -206,7 +214,7 @@ class Turn:
                     chosen = result
         return chosen
 
-    async def _follow(self, transfer: Transfer, answer: Answer) -> Outcome | None:
+    async def _follow(self, transfer: Transfer, answer: ModelAnswer) -> Outcome | None:
         source = self.member.name
         if changes_team(self.step, transfer):
             await leave_team(self.step, "\n\n".join(self.messages))
@@ -216,13 +224,13 @@ class Turn:
         elif answer.text and source != FIRST_AGENT:
             transfer = replace(transfer, context=f"{transfer.context} My answer so far, not sent: {answer.text}")
         self.handoffs.append(f"{source}->{transfer.target}")
-        self.trace.append(Span(type="handoff", name=self.handoffs[-1], agent=source, detail=transfer.reason))
+        self.trace.append(TraceSpan(type="handoff", name=self.handoffs[-1], agent=source, detail=transfer.reason))
         log.info("handoff.started", **{"from": source, "to": transfer.target, "reason": transfer.intent})
         if escalation := hand_off(self.step, transfer, first=len(self.handoffs) == 1, by=answer.by):
             return escalation
         # When agents pass a message on among themselves, what it needs is not plain, so the tools' own gate decides.
-        plainly = len(self.handoffs) == 1 and self.step.setup.intents[transfer.intent].account
-        if plainly and self.member.sees_accounts and not is_ready(self.step):
-            self.trace.append(Span(type="gate", name="verification", agent=transfer.target))
+        plainly = len(self.handoffs) == 1 and self.step.services.intents[transfer.intent].account
+        if plainly and self.member.sees_accounts and not move_to_private_if_verified(self.step):
+            self.trace.append(TraceSpan(type="gate", name="verification", agent=transfer.target))
             return Verify()
         return None

@@ -8,8 +8,8 @@ from concurrent.futures import ThreadPoolExecutor
 import filetype
 import structlog
 
-from helpkin.core.state.base import mint
-from helpkin.core.state.events import Attachment, Said
+from helpkin.core.state.base import new_id
+from helpkin.core.state.events import Attachment, MessagePosted
 from helpkin.core.state.files import IMAGES, PDF, TEXT, File
 from helpkin.core.step.step import Step
 from helpkin.core.step.views import first_line
@@ -24,7 +24,7 @@ _BINARY = "application/octet-stream"
 _PDF_READERS = ThreadPoolExecutor(2, "pdf")
 
 
-async def take_files(step: Step, said: Said) -> list[File]:
+async def take_files(step: Step, said: MessagePosted) -> list[File]:
     """Stores those that could be fetched, and tells the customer of each that the agent cannot read."""
     limits = step.rules.limits
     wanted, surplus = said.attachments[: limits.files_a_message], said.attachments[limits.files_a_message :]
@@ -50,7 +50,7 @@ async def _fetch(step: Step, platform: str, attachment: Attachment, most: int) -
         return None
     try:
         async with asyncio.timeout(_SECONDS):
-            data = await step.setup.platforms[platform].download(attachment, most)
+            data = await step.services.platforms[platform].download(attachment, most)
     except Exception as error:
         log.warning("file.not_fetched", error=type(error).__name__)
         return None
@@ -87,7 +87,7 @@ def _checked_file(name: str, data: bytes) -> File:
 
 
 def _file(name: str, media_type: str, data: bytes) -> File:
-    return File(id=mint("F"), name=name, media_type=media_type, data=data)
+    return File(id=new_id("F"), name=name, media_type=media_type, data=data)
 
 
 def _names(attachments: Sequence[Attachment]) -> str:

@@ -14,7 +14,7 @@ import structlog
 from helpkin.core.ports.platform import Platform
 from helpkin.core.ports.services import Clock
 from helpkin.core.ports.store import Events
-from helpkin.core.state.events import Said
+from helpkin.core.state.events import MessagePosted
 
 log = structlog.get_logger()
 # Longer than a dead socket can pass for healthy, and than two clocks should differ. Repeats are dropped anyway.
@@ -24,7 +24,11 @@ _ADVANCE_SECONDS = 60
 
 class CatchUp:
     def __init__(
-        self, platform: Platform, events: Events, clock: Clock, store: Callable[[Sequence[Said]], Awaitable[None]]
+        self,
+        platform: Platform,
+        events: Events,
+        clock: Clock,
+        store: Callable[[Sequence[MessagePosted]], Awaitable[None]],
     ) -> None:
         self._platform, self._events, self._clock, self._store = platform, events, clock, store
         self._wanted = asyncio.Event()
@@ -33,7 +37,7 @@ class CatchUp:
         self._latest_sent: datetime | None = None
         self._started = time.monotonic()
 
-    def heard(self, said: Said) -> None:
+    def heard(self, said: MessagePosted) -> None:
         """Note a message that has been stored, or was none of the desk's business."""
         self._latest_sent = max(said.sent, self._latest_sent or said.sent)
 

@@ -8,24 +8,25 @@ from typing import Any
 
 import structlog
 
-from helpkin.core.agents.turn import Crew
-from helpkin.core.agents.wrappers import Notify
+from helpkin.core.actions.rights import has_role
+from helpkin.core.agents.model_wrappers import Notify
+from helpkin.core.agents.turn import AgentRuntime
 from helpkin.core.desk.catching_up import CatchUp
-from helpkin.core.desk.courier import Courier
+from helpkin.core.desk.dispatch import BUTTONS
 from helpkin.core.desk.intake import GET_HELP, Intake
-from helpkin.core.desk.lanes import Lanes
-from helpkin.core.desk.steps import Steps
-from helpkin.core.desk.table import BUTTONS, may_try
+from helpkin.core.desk.outbox_sender import OutboxSender
+from helpkin.core.desk.step_runner import StepRunner
+from helpkin.core.desk.workers import KeyedWorkers
 from helpkin.core.ports.services import Mailer, Receiver
 from helpkin.core.ports.store import Events, Outbox, Peers
-from helpkin.core.state.base import mint
-from helpkin.core.state.cards import Card, Form, Press
-from helpkin.core.state.changes import Arrival, Urgency
+from helpkin.core.state.base import new_id
+from helpkin.core.state.cards import ButtonId, Card, Form
+from helpkin.core.state.changes import InboxItem, Interruption
 from helpkin.core.state.conversation import DESK, Conversation
-from helpkin.core.state.events import Clicked, Incoming, Noticed, Said
+from helpkin.core.state.events import ButtonClicked, Incoming, MessagePosted, Notice, NoticeTopic, ReceiverName
 from helpkin.core.state.people import Person
-from helpkin.core.step.setup import Setup
-from helpkin.core.step.words import Voice
+from helpkin.core.step.services import Services
+from helpkin.core.step.wording import Wording
 
 log = structlog.get_logger()
 _TICK_SECONDS = 0.5
@@ -33,40 +34,42 @@ _GRACE_SECONDS = 10
 
 
 @dataclass(frozen=True)
-class Plumbing:
+class DeskIO:
     events: Events
     outbox: Outbox
     peers: Peers
     mailer: Mailer | None
-    receivers: Mapping[str, Receiver]
+    receivers: Mapping[ReceiverName, Receiver]
 
 
 class Desk:
     """It is the platforms' `Inbox`."""
 
-    def __init__(self, setup: Setup, plumbing: Plumbing, crew: Callable[[Notify], Crew], *, sends: bool = True) -> None:
+    def __init__(
+        self, services: Services, io: DeskIO, runtime: Callable[[Notify], AgentRuntime], *, sends: bool = True
+    ) -> None:
         """Without `sends` it only takes steps, and leaves listening and sending to another process."""
-        self.setup, self.store, self.crew = setup, setup.store, crew(self.notify)
-        self._plumbing, self._sends = plumbing, sends
-        self._buttons = {**BUTTONS, **self.crew.trade.card_routes}
-        self._intake = Intake(setup, plumbing.events, self._urgency_of)
+        self.services, self.store, self.runtime = services, services.store, runtime(self.notify)
+        self._io, self._sends = io, sends
+        self._buttons = {**BUTTONS, **self.runtime.trade.card_routes}
+        self._intake = Intake(services, io.events, self._urgency_of)
         wakers = {"event_for": self._event_for, "effect_in": self._effect_in}
-        self._steps = Steps(setup, self.crew, plumbing.events, plumbing.peers, self._buttons, **wakers)
-        courier = Courier(
-            setup,
-            plumbing.outbox,
-            plumbing.mailer,
-            plumbing.receivers,
+        self._steps = StepRunner(services, self.runtime, io.events, io.peers, self._buttons, **wakers)
+        sender = OutboxSender(
+            services,
+            io.outbox,
+            io.mailer,
+            io.receivers,
             notify=self.notify,
             reread=lambda platform, since: self._catching_up[platform].reread(since),
             **wakers,
         )
-        self._stepping, self._sending = Lanes(self._steps.drain), Lanes(courier.drain)
+        self._stepping, self._sending = KeyedWorkers(self._steps.drain), KeyedWorkers(sender.drain)
         self._catching_up = {
-            name: CatchUp(platform, plumbing.events, setup.clock, self._receive_backlog)
-            for name, platform in setup.platforms.items()
+            name: CatchUp(platform, io.events, services.clock, self._receive_backlog)
+            for name, platform in services.platforms.items()
         }
-        self._told: dict[str, bool] = {}
+        self._told: dict[NoticeTopic, bool] = {}
         self._held: set[str] = set()
         self._chores: set[asyncio.Task[None]] = set()
 
@@ -74,14 +77,14 @@ class Desk:
         """Until cancelled. What is under way then gets a few seconds to finish."""
         try:
             if self._sends:
-                await self._plumbing.outbox.doubt_posts(self.setup.clock.now())
+                await self._io.outbox.doubt_posts(self.services.clock.now())
                 for catch_up in self._catching_up.values():
                     await catch_up.prepare()
             async with asyncio.TaskGroup() as group:
-                for name, platform in self.setup.platforms.items() if self._sends else ():
+                for name, platform in self.services.platforms.items() if self._sends else ():
                     group.create_task(platform.listen(self))
                     group.create_task(self._catching_up[name].run())
-                group.create_task(self._plumbing.peers.listen(self._event_for, self._effect_in))
+                group.create_task(self._io.peers.listen(self._event_for, self._effect_in))
                 group.create_task(self._keep_ticking())
         except ExceptionGroup as failures:
             raise failures.exceptions[0] from None
@@ -94,10 +97,10 @@ class Desk:
 
     async def tick(self) -> None:
         """Wake whatever is due: timers, retries, and what another process or an earlier run left."""
-        now = self.setup.clock.now()
-        for conversation in await self._plumbing.events.due(now):
+        now = self.services.clock.now()
+        for conversation in await self._io.events.due(now):
             self._event_for(conversation)
-        for lane in await self._plumbing.outbox.due(now) if self._sends else ():
+        for lane in await self._io.outbox.due(now) if self._sends else ():
             self._effect_in(lane)
 
     async def idle(self) -> None:
@@ -108,14 +111,14 @@ class Desk:
             await asyncio.gather(*self._chores)
             await asyncio.sleep(0)
 
-    async def submit(self, arrival: Arrival) -> None:
+    async def submit(self, arrival: InboxItem) -> None:
         """An event that comes from no platform."""
-        if await self._plumbing.events.admit(arrival, self.setup.clock.now()):
+        if await self._io.events.admit(arrival, self.services.clock.now()):
             self._event_for(arrival.conversation)
 
-    async def notify(self, topic: str, on: bool, detail: str) -> None:
+    async def notify(self, topic: NoticeTopic, on: bool, detail: str) -> None:
         if self._told.get(topic) != on:
-            await self.submit(Arrival(mint("N"), DESK, Noticed(topic=topic, on=on, detail=detail)))
+            await self.submit(InboxItem(new_id("N"), DESK, Notice(topic=topic, on=on, detail=detail)))
             self._told[topic] = on
 
     # The inbox
@@ -123,28 +126,32 @@ class Desk:
     async def receive(self, event: Incoming) -> None:
         if arrival := await self._intake.admit(event):
             self._arrived(arrival)
-        if isinstance(event, Said) and (catch_up := self._catching_up.get(event.at.platform)):
+        if isinstance(event, MessagePosted) and (catch_up := self._catching_up.get(event.at.platform)):
             catch_up.heard(event)
 
     async def form(self, button: str, by: Person) -> Form | None:
-        press = Press.parse(button)
+        press = ButtonId.parse(button)
         route = self._buttons.get(press.verb)
         conversation = await self.store.get(Conversation, press.conversation) if route and route.asks else None
-        if route is None or conversation is None or not may_try(self.setup.rules, route.who, by, conversation.person):
+        if (
+            route is None
+            or conversation is None
+            or not has_role(self.services.rules, route.who, by, conversation.person)
+        ):
             return None
-        language = conversation.language if route.who == "customer" else self.setup.rules.desk.language
-        return await route.form(press, Voice(self.setup.words, language), self.store)
+        language = conversation.language if route.who == "customer" else self.services.rules.desk.language
+        return await route.form(press, Wording(self.services.templates, language), self.store)
 
     def connected(self, platform: str) -> None:
         self._catching_up[platform].connected()
 
     def invitation(self) -> Card:
-        say = Voice(self.setup.words, self.setup.rules.desk.language)
-        return Card(text=say("place.invitation"), buttons=(say.button(GET_HELP, style="primary"),))
+        t = Wording(self.services.templates, self.services.rules.desk.language)
+        return Card(text=t("place.invitation"), buttons=(t.button(GET_HELP, style="primary"),))
 
-    async def _receive_backlog(self, batch: Sequence[Said]) -> None:
+    async def _receive_backlog(self, batch: Sequence[MessagePosted]) -> None:
         """All of it is stored before any is answered."""
-        arrivals: list[Arrival] = []
+        arrivals: list[InboxItem] = []
         try:
             for said in batch:
                 if arrival := await self._intake.admit(said):
@@ -155,21 +162,21 @@ class Desk:
         for arrival in arrivals:
             self._arrived(arrival)
 
-    def _arrived(self, arrival: Arrival) -> None:
+    def _arrived(self, arrival: InboxItem) -> None:
         self._steps.interrupt(arrival.conversation, arrival.urgency)
         self._event_for(arrival.conversation)
-        if isinstance(arrival.event, Said) and arrival.urgency == Urgency.RESTARTS:
+        if isinstance(arrival.event, MessagePosted) and arrival.urgency == Interruption.RESTART:
             self._beside(self._acknowledge(arrival.event))
 
-    async def _acknowledge(self, said: Said) -> None:
+    async def _acknowledge(self, said: MessagePosted) -> None:
         with suppress(Exception):
-            await self.setup.platforms[said.at.platform].acknowledge(said.at)
+            await self.services.platforms[said.at.platform].acknowledge(said.at)
 
-    def _urgency_of(self, click: Clicked, customer: Person) -> Urgency | None:
-        route = self._buttons.get(Press.parse(click.button).verb)
+    def _urgency_of(self, click: ButtonClicked, customer: Person) -> Interruption | None:
+        route = self._buttons.get(ButtonId.parse(click.button).verb)
         if route is None:
             return None
-        return route.urgency if may_try(self.setup.rules, route.who, click.by, customer) else Urgency.WAITS
+        return route.urgency if has_role(self.services.rules, route.who, click.by, customer) else Interruption.NONE
 
     def _event_for(self, conversation: str) -> None:
         if conversation not in self._held:

@@ -5,17 +5,17 @@ from collections.abc import Callable
 from dataclasses import replace
 from datetime import datetime, timedelta
 
-from helpkin.core.desk.pace import Pace
+from helpkin.core.desk.message_rate import MessageRate
 from helpkin.core.ports.store import Events
-from helpkin.core.state.base import mint
-from helpkin.core.state.board import BOARD, Board
-from helpkin.core.state.cards import Press
-from helpkin.core.state.changes import Arrival, Urgency
+from helpkin.core.state.base import new_id
+from helpkin.core.state.cards import ButtonId
+from helpkin.core.state.changes import InboxItem, Interruption
 from helpkin.core.state.conversation import DESK, Conversation
-from helpkin.core.state.events import Amended, Clicked, Commanded, Incoming, Said
+from helpkin.core.state.desk_state import DESK_STATE_ID, DeskState
+from helpkin.core.state.events import ButtonClicked, Incoming, MessageChanged, MessagePosted, SlashCommand
 from helpkin.core.state.people import Address, Person
-from helpkin.core.step.setup import Setup
-from helpkin.core.step.words import SOURCE_LANGUAGE
+from helpkin.core.step.services import Services
+from helpkin.core.step.wording import SOURCE_LANGUAGE
 from helpkin.core.text.masking import mask
 from helpkin.core.text.phrases import gist
 
@@ -25,40 +25,42 @@ _TOO_OLD = timedelta(hours=24)
 
 
 class Intake:
-    def __init__(self, setup: Setup, events: Events, urgency_of: Callable[[Clicked, Person], Urgency | None]) -> None:
+    def __init__(
+        self, services: Services, events: Events, urgency_of: Callable[[ButtonClicked, Person], Interruption | None]
+    ) -> None:
         """`urgency_of` gives None for a button that the desk does not have."""
-        self._setup, self._rules, self._events, self._urgency_of = setup, setup.rules, events, urgency_of
-        self._pace = Pace(setup.rules.limits.messages_a_minute)
+        self._services, self._rules, self._events, self._urgency_of = services, services.rules, events, urgency_of
+        self._rate = MessageRate(services.rules.limits.messages_a_minute)
         # One at a time, so that two quick messages cannot open two conversations.
         self._lock = asyncio.Lock()
 
-    async def admit(self, event: Incoming) -> Arrival | None:
+    async def admit(self, event: Incoming) -> InboxItem | None:
         """None for a repeat, and for what is none of the desk's business."""
         async with self._lock:
-            now = self._setup.clock.now()
+            now = self._services.clock.now()
             arrival = await self._arrival(event, now)
             return arrival if arrival and await self._events.admit(arrival, now) else None
 
-    async def _arrival(self, event: Incoming, now: datetime) -> Arrival | None:
-        if isinstance(event, Amended):
+    async def _arrival(self, event: Incoming, now: datetime) -> InboxItem | None:
+        if isinstance(event, MessageChanged):
             return await self._amended(event)
-        if isinstance(event, Said):
+        if isinstance(event, MessagePosted):
             return await self._said(event, now)
         if await self._is_blocked(event.by):
             return None
-        if isinstance(event, Commanded):
-            return Arrival(event.key, DESK, event)
+        if isinstance(event, SlashCommand):
+            return InboxItem(event.key, DESK, event)
         return await self._clicked(event, now)
 
-    async def _said(self, said: Said, now: datetime) -> Arrival | None:
+    async def _said(self, said: MessagePosted, now: datetime) -> InboxItem | None:
         arrival = None if said.at.channel_key in self._rules.staff_channels else await self._addressed(said, now)
         if arrival is None or await self._is_blocked(said.by):
             return None
         unread = said.model_copy(update={"text": "", "attachments": (), "received": now})
-        excess = self._pace.excess(said) if arrival.urgency < Urgency.SILENCES else 0
+        excess = self._rate.excess(said) if arrival.urgency < Interruption.STOP else 0
         if now - said.sent > _TOO_OLD or excess > 1:
             # Stored all the same, so that a catch-up does not find it again.
-            return Arrival(
+            return InboxItem(
                 arrival.key, DESK, unread.model_copy(update={"refused": "too_fast" if excess > 1 else "too_old"})
             )
         if excess or len(said.text) > self._rules.limits.message_characters:
@@ -67,12 +69,12 @@ class Intake:
         masked = said.model_copy(update={"text": mask(said.text), "attachments": files, "received": now})
         return replace(arrival, event=masked)
 
-    async def _addressed(self, said: Said, now: datetime) -> Arrival | None:
+    async def _addressed(self, said: MessagePosted, now: datetime) -> InboxItem | None:
         at, key, is_staff = said.at, said.at.message_key, self._rules.is_staff(said.by)
         place = said.roots or at.place
         conversation = await self._events.in_thread(place) if place.thread else None
         if conversation and conversation.person.key != said.by.key:
-            return Arrival(key, conversation.id, said, Urgency.SILENCES) if is_staff else None
+            return InboxItem(key, conversation.id, said, Interruption.STOP) if is_staff else None
         # Where the private thread is lost, its history must not come back into public.
         lost = conversation is not None and conversation.home is None and not at.direct
         if conversation is None and not at.direct and not self._calls_for_help(said, is_staff):
@@ -80,11 +82,11 @@ class Intake:
         if lost or conversation is None:
             conversation = None if lost else await self._continued(said, now)
         if conversation:
-            return Arrival(key, conversation.id, said, Urgency.RESTARTS)
+            return InboxItem(key, conversation.id, said, Interruption.RESTART)
         opened = self._open(said.by, said.roots or at, now)
-        return Arrival(key, opened.id, said, Urgency.RESTARTS, opened)
+        return InboxItem(key, opened.id, said, Interruption.RESTART, opened)
 
-    def _calls_for_help(self, said: Said, is_staff: bool) -> bool:
+    def _calls_for_help(self, said: MessagePosted, is_staff: bool) -> bool:
         if said.calls_desk:
             return True
         at = said.at
@@ -97,7 +99,7 @@ class Intake:
             bool(said.text.strip()) and gist(said.text[:200]) not in ("greeting", "thanks")
         )
 
-    async def _continued(self, said: Said, now: datetime) -> Conversation | None:
+    async def _continued(self, said: MessagePosted, now: datetime) -> Conversation | None:
         if not said.at.direct and (said.roots or said.at.thread):
             return None
         latest = await self._events.latest_open(said.by.key, said.at)
@@ -108,13 +110,13 @@ class Intake:
     def _open(self, person: Person, at: Address, now: datetime) -> Conversation:
         needs_thread = not (at.direct or at.thread)
         return Conversation(
-            id=mint("C"),
+            id=new_id("C"),
             person=person,
             language=self._language_of(person),
             opened_at=now,
             active_at=now,
             origin=at.place,
-            home=mint("P") if needs_thread else at.place,
+            home=new_id("P") if needs_thread else at.place,
             unopened=needs_thread,
             private=needs_thread or self._rules.is_private(at),
         )
@@ -122,36 +124,36 @@ class Intake:
     def _language_of(self, person: Person) -> str:
         """Until they have written enough to tell. English says little, since it is every app's default."""
         own = (person.locale or "")[:2].lower()
-        return own if own != SOURCE_LANGUAGE and self._setup.words.speaks(own) else self._rules.desk.language
+        return own if own != SOURCE_LANGUAGE and self._services.templates.speaks(own) else self._rules.desk.language
 
-    async def _clicked(self, click: Clicked, now: datetime) -> Arrival | None:
-        press = Press.parse(click.button)
+    async def _clicked(self, click: ButtonClicked, now: datetime) -> InboxItem | None:
+        press = ButtonId.parse(click.button)
         if press.verb == GET_HELP:
             latest = await self._events.latest_open(click.by.key, click.at)
             if latest and isinstance(latest.home, str):
-                return Arrival(click.key, latest.id, click)
+                return InboxItem(click.key, latest.id, click)
             opened = self._open(click.by, click.at.place.model_copy(update={"thread": None}), now)
-            return Arrival(click.key, opened.id, click, opens=opened)
-        conversation = await self._setup.store.get(Conversation, press.conversation)
+            return InboxItem(click.key, opened.id, click, opens=opened)
+        conversation = await self._services.store.get(Conversation, press.conversation)
         urgency = self._urgency_of(click, conversation.person) if conversation else None
         if conversation is None or urgency is None:
-            return Arrival(click.key, DESK, click.model_copy(update={"button": "", "answers": {}}))
+            return InboxItem(click.key, DESK, click.model_copy(update={"button": "", "answers": {}}))
         # What staff send must reach the customer whole, so theirs is masked only where it is kept.
         if click.by.key == conversation.person.key and not self._rules.is_staff(click.by):
             click = click.model_copy(update={"answers": {name: mask(text) for name, text in click.answers.items()}})
-        return Arrival(click.key, conversation.id, click, urgency)
+        return InboxItem(click.key, conversation.id, click, urgency)
 
-    async def _amended(self, amended: Amended) -> Arrival | None:
+    async def _amended(self, amended: MessageChanged) -> InboxItem | None:
         if amended.at.message is None:
             conversation = await self._events.in_thread(amended.at)
-            return Arrival(amended.key, conversation.id, amended) if conversation else None
+            return InboxItem(amended.key, conversation.id, amended) if conversation else None
         conversation_id = await self._events.conversation_of(amended.at.message_key)
         too_long = len(amended.text or "") > self._rules.limits.message_characters
         if conversation_id is None or conversation_id == DESK or too_long:
             return None
         masked = amended.model_copy(update={"text": amended.text and mask(amended.text)})
-        return Arrival(amended.key, conversation_id, masked, Urgency.RESTARTS)
+        return InboxItem(amended.key, conversation_id, masked, Interruption.RESTART)
 
     async def _is_blocked(self, person: Person) -> bool:
-        board = None if self._rules.is_staff(person) else await self._setup.store.get(Board, BOARD)
-        return board is not None and person.key in board.blocked
+        desk_state = None if self._rules.is_staff(person) else await self._services.store.get(DeskState, DESK_STATE_ID)
+        return desk_state is not None and person.key in desk_state.blocked

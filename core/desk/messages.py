@@ -1,7 +1,7 @@
 """A customer's message: what code can answer, it does, and the rest goes to the agents."""
 
 from helpkin.core.actions.confirming import answered_in_words, cancel, confirm
-from helpkin.core.agents.turn import Crew
+from helpkin.core.agents.turn import AgentRuntime
 from helpkin.core.desk.attachments import take_files
 from helpkin.core.desk.sorting import (
     ForAgents,
@@ -15,10 +15,11 @@ from helpkin.core.desk.sorting import (
     send_to_team,
 )
 from helpkin.core.identity.codes import HIDDEN, hide_codes
-from helpkin.core.identity.links import recognise, unlink
+from helpkin.core.identity.links import refresh_customer, unlink
+from helpkin.core.identity.picking import resume_request
 from helpkin.core.identity.places import follow, open_home
-from helpkin.core.identity.verifying import take_answer
-from helpkin.core.matters.closing import watch_silence
+from helpkin.core.identity.verifying import VerificationProgress, take_address_or_code
+from helpkin.core.matters.closing import restart_silence_timer
 from helpkin.core.matters.escalation import escalate
 from helpkin.core.matters.matters import alarm_priority, with_agents, with_staff
 from helpkin.core.matters.solutions import not_yet, solved
@@ -28,9 +29,9 @@ from helpkin.core.staff.notices import on_too_old
 from helpkin.core.staff.takeover import staff_spoke
 from helpkin.core.state.action import Action
 from helpkin.core.state.conversation import DESK
-from helpkin.core.state.events import Clicked, Said
+from helpkin.core.state.events import ButtonClicked, MessagePosted
 from helpkin.core.state.files import TEXT
-from helpkin.core.state.journal import Heard, Told
+from helpkin.core.state.journal import CustomerMessage, SentMessage
 from helpkin.core.state.matter import Matter
 from helpkin.core.step.step import Step
 from helpkin.core.step.views import first_name
@@ -40,7 +41,7 @@ from helpkin.core.text.phrases import Gist, gist, language_of
 _SCANNED_BYTES = 100_000
 
 
-async def on_said(step: Step, said: Said, crew: Crew) -> None:
+async def on_said(step: Step, said: MessagePosted, runtime: AgentRuntime) -> None:
     conversation = step.conversation
     if conversation.id == DESK:
         if said.refused == "too_old":
@@ -51,36 +52,37 @@ async def on_said(step: Step, said: Said, crew: Crew) -> None:
         return
     conversation.person, text = said.by, await hide_codes(step, said.text)
     language = language_of(text)
-    conversation.language = language if language and step.setup.words.speaks(language) else conversation.language
+    conversation.language = language if language and step.services.templates.speaks(language) else conversation.language
     open_home(step, text)
     follow(step, said.at)
-    watch_silence(step)
+    restart_silence_timer(step)
     if said.refused:
         limits = step.rules.limits
         step.say(f"message.{said.refused}", characters=limits.message_characters, messages=limits.messages_a_minute)
         return
-    await recognise(step)
+    await refresh_customer(step)
     meaning = gist(text)
-    prompt = conversation.prompt
-    if not said.attachments and meaning != "person" and await take_answer(step, said):
-        return
-    awaits_code = conversation.verification is not None and conversation.prompt is not prompt
-    if said.attachments or not (await rate_by_typing(step, text) or await _small_talk(step, said, text, meaning)):
-        await _hear(step, crew, said, text, _in_context(step, said, meaning))
-    if awaits_code:
-        # They gave their address along with other words, which the agent answers once they have typed the code.
-        conversation.turn_due = False
+    may_verify = not said.attachments and meaning != "person"
+    verification = await take_address_or_code(step, said) if may_verify else VerificationProgress()
+    is_for_agents = not verification.says_nothing_else and not await _answer_in_code(step, runtime, said, text, meaning)
+    if verification.reached == "verified":
+        await resume_request(step)
+    elif verification.reached == "waiting":
+        # The agents answer any other words in it once the code has been typed.
+        conversation.turn_postponed = False
+    elif is_for_agents:
+        await step.run_agents()
 
 
-async def _small_talk(step: Step, said: Said, text: str, meaning: Gist | None) -> bool:
-    """What opens no matter, and reopens none."""
+async def _small_talk(step: Step, said: MessagePosted, text: str, meaning: Gist | None) -> bool:
+    """Answer a greeting, thanks or unlink request. Return whether the message was one."""
     meaning = meaning if text.strip() else "greeting"
     if meaning == "unlink":
         step.say("link.removed" if await unlink(step, said.by.key) else "link.none")
     elif text.strip() == HIDDEN and text != said.text:
         step.say("verify.not_here")
     elif _is_after_an_ending(step, meaning):
-        step.write(Heard(at=step.now, text=text, message=said.at.message_key))
+        step.write(CustomerMessage(at=step.now, text=text, message=said.at.message_key))
         step.say("message.greeting" if meaning == "greeting" else "message.welcome", name=first_name(step.conversation))
     else:
         return False
@@ -92,44 +94,53 @@ def _is_after_an_ending(step: Step, meaning: Gist | None) -> bool:
     waiting = {matter.id for matter in with_staff(step)}
     if not waiting:
         return step.matter is None and meaning in ("greeting", "thanks", "solved")
-    last_post = next((entry for entry in reversed(step.journal) if isinstance(entry, Told)), None)
+    last_post = next((entry for entry in reversed(step.journal) if isinstance(entry, SentMessage)), None)
     return meaning == "thanks" and not with_agents(step) and last_post is not None and last_post.matter not in waiting
 
 
-async def _hear(step: Step, crew: Crew, said: Said, text: str, meaning: Gist | None) -> None:
-    conversation = step.conversation
+async def _answer_in_code(
+    step: Step, runtime: AgentRuntime, said: MessagePosted, text: str, meaning: Gist | None
+) -> bool:
+    """File the message under its matter, and answer it if that needs no agent. Return whether it is dealt with."""
+    if not said.attachments and (await rate_by_typing(step, text) or await _small_talk(step, said, text, meaning)):
+        return True
+    meaning = _in_context(step, said, meaning)
     card = await answered_in_words(step, said) if meaning in ("yes", "no") else None
-    choice, conversation.offered = _choice(step, text, typed_freely=meaning is None), None
+    step.conversation.offered = None
     if card:
         step.about = next((matter for matter in step.matters if matter.id == card.matter), None)
         step.write(await _heard(step, said, text))
         await _answer_card(step, card, yes=meaning == "yes")
-        return
-    match await destination_of(step, crew, text, has_files=bool(said.attachments)):
-        case ForStaff() as to:
-            step.about = to.matter
-            pass_on(step, heard := await _heard(step, said, text, None if to.matter.with_staff else choice), to)
-            if not to.matter.with_staff:
-                await _answer(step, to.matter, heard, meaning)
-            elif meaning != "thanks":
+        return True
+    to = await destination_of(step, runtime, text, has_files=bool(said.attachments))
+    # What is said of its files belongs to the same matter as the message.
+    step.about = to.matter if isinstance(to, ForStaff) else None
+    match to:
+        case "ask" | "mixed":
+            await hold(step, await _heard(step, said, text), to)
+            return True
+        case ForStaff() if to.matter.with_staff:
+            pass_on(step, await _heard(step, said, text), to)
+            if meaning != "thanks":
                 acknowledge(step, to.matter)
-        case "ask" | "mixed" as why:
-            await hold(step, await _heard(step, said, text), why)
-        case ForAgents(also_about):
-            pass_on_too(step, also_about, text)
+            return True
+        case ForStaff():
+            pass_on(step, heard := _with_menu_choice(step, await _heard(step, said, text), meaning), to)
+            return await _answer(step, to.matter, heard, meaning)
+        case ForAgents():
+            pass_on_too(step, to.also_about, text)
             matter = matter_for_agents(step)
-            step.write(heard := await _heard(step, said, text, choice))
-            await _answer(step, matter, heard, meaning)
+            step.write(heard := _with_menu_choice(step, await _heard(step, said, text), meaning))
+            return await _answer(step, matter, heard, meaning)
 
 
-async def _heard(step: Step, said: Said, text: str, choice: str | None = None) -> Heard:
+async def _heard(step: Step, said: MessagePosted, text: str) -> CustomerMessage:
     files = await take_files(step, said)
     written = (file.data[:_SCANNED_BYTES].decode(errors="ignore") for file in files if file.media_type == TEXT)
-    return Heard(
+    return CustomerMessage(
         at=step.now,
         text=text,
         message=said.at.message_key,
-        choice=choice,
         files=tuple(file.ref for file in files),
         ids_in_files=tuple(sorted(ids_in("\n".join(written)))) if files else (),
     )
@@ -137,13 +148,14 @@ async def _heard(step: Step, said: Said, text: str, choice: str | None = None) -
 
 async def _answer_card(step: Step, action: Action, *, yes: bool) -> None:
     if yes:
-        await recognise(step, afresh=True)
+        await refresh_customer(step, afresh=True)
         await confirm(step, action)
     else:
         cancel(step, action)
 
 
-async def _answer(step: Step, matter: Matter, heard: Heard, meaning: Gist | None) -> None:
+async def _answer(step: Step, matter: Matter, heard: CustomerMessage, meaning: Gist | None) -> bool:
+    """Answer a team's name, a request for a person, "solved", "not yet" or thanks. Return whether it was one."""
     conversation = step.conversation
     if (referral := matter.referral) and (team := team_named(step, heard.text)):
         await send_to_team(step, matter, referral, team)
@@ -153,17 +165,18 @@ async def _answer(step: Step, matter: Matter, heard: Heard, meaning: Gist | None
     elif meaning == "person":
         await escalate(step, "asked", priority=alarm_priority(heard.text))
     elif meaning == "solved":
-        conversation.turn_due = False
+        conversation.turn_postponed = False
         await solved(step, matter)
     elif matter.solution and meaning in ("not_yet", "no"):
         await not_yet(step, matter, heard.text)
-    elif meaning == "thanks" and not conversation.turn_due:
+    elif meaning == "thanks" and not conversation.turn_postponed:
         step.say("message.solved_then" if matter.solution else "message.welcome")
-    elif heard.text.strip() or heard.files:
-        conversation.turn_due = True
+    else:
+        return not (heard.text.strip() or heard.files)
+    return True
 
 
-def _in_context(step: Step, said: Said, meaning: Gist | None) -> Gist | None:
+def _in_context(step: Step, said: MessagePosted, meaning: Gist | None) -> Gist | None:
     """A short answer means what the last post makes of it. An answer to the agent's question is for the agent."""
     last_asked = step.conversation.last_asked
     if meaning != "person" and (said.attachments or last_asked == "question"):
@@ -171,20 +184,22 @@ def _in_context(step: Step, said: Said, meaning: Gist | None) -> Gist | None:
     return "solved" if (meaning, last_asked) == ("no", "nudge") else meaning
 
 
-def _choice(step: Step, text: str, *, typed_freely: bool) -> str | None:
-    """Typing a button's label, or the id that it begins with, works as well as pressing it."""
-    typed, choices = text.strip().casefold(), step.conversation.choices.values()
-    named = [
-        value for label, value in choices if label and typed in (label.casefold(), label.casefold().partition(" · ")[0])
-    ]
-    return next(iter(named or [value for label, value in choices if not label and typed_freely]), None)
+def _with_menu_choice(step: Step, heard: CustomerMessage, meaning: Gist | None) -> CustomerMessage:
+    """Mark the message as a choice if it names a button of guided mode's menu, or answers the menu's question."""
+    typed, choices = heard.text.strip().casefold(), step.conversation.choices.values()
+    for label, value in choices:
+        if label and typed in (label.casefold(), label.casefold().partition(" · ")[0]):
+            return heard.model_copy(update={"choice": value})
+    question = next((value for label, value in choices if not label), None)
+    is_answer = question and meaning is None and alarm_priority(heard.text) != "urgent"
+    return heard.model_copy(update={"choice": question, "free_text": True}) if is_answer else heard
 
 
-async def click_choose(step: Step, click: Clicked, ref: str) -> None:
+async def click_choose(step: Step, click: ButtonClicked, ref: str) -> None:
     if ref not in step.conversation.choices or step.matter is None:
-        step.whisper(click, step.voice("stale.moved_on"))
+        step.reply_ephemeral(click, step.wording("stale.moved_on"))
         return
     label, value = step.conversation.choices[ref]
-    step.write(Heard(at=step.now, text=label, choice=value))
+    step.write(CustomerMessage(at=step.now, text=label, choice=value))
     step.ask(None, answered=label)
-    step.conversation.turn_due = True
+    await step.run_agents()

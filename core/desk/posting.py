@@ -4,17 +4,17 @@ from collections.abc import Awaitable, Callable
 from typing import TypeVar
 from weakref import WeakValueDictionary
 
-from helpkin.core.desk.turnstile import Turnstile
+from helpkin.core.desk.rate_queue import ChannelRateQueue
 from helpkin.core.ports.errors import UndeliverableError
 from helpkin.core.ports.platform import Platform
 from helpkin.core.ports.store import Delivery, Outbox
 from helpkin.core.state.cards import Card, Mention
-from helpkin.core.state.effects import LAST, Edit, Open, Post, Upload, Whisper
+from helpkin.core.state.effects import LOWEST_RANK, Edit, EphemeralReply, OpenThread, Post, Upload
 from helpkin.core.state.people import Address
-from helpkin.core.step.setup import Setup
+from helpkin.core.step.services import Services
 
 T = TypeVar("T")
-Shown = Open | Post | Edit | Upload | Whisper
+Shown = OpenThread | Post | Edit | Upload | EphemeralReply
 
 
 def in_doubt(delivery: Delivery) -> bool:
@@ -23,21 +23,21 @@ def in_doubt(delivery: Delivery) -> bool:
 
 
 class Poster:
-    def __init__(self, setup: Setup, outbox: Outbox) -> None:
-        self._setup, self._outbox = setup, outbox
-        self._turnstiles: WeakValueDictionary[str, Turnstile] = WeakValueDictionary()
+    def __init__(self, services: Services, outbox: Outbox) -> None:
+        self._services, self._outbox = services, outbox
+        self._queues: WeakValueDictionary[str, ChannelRateQueue] = WeakValueDictionary()
 
     async def show(self, effect: Shown, delivery: Delivery) -> Address | None:
         """Returns where it arrived, or None if it had nowhere to go."""
         again = in_doubt(delivery)
         match effect:
-            case Whisper():
-                await self._platform(effect.platform).whisper(effect.reply, _linked(effect.card, delivery))
+            case EphemeralReply():
+                await self._platform(effect.platform).reply_ephemeral(effect.reply, _linked(effect.card, delivery))
             case Edit() if at := delivery.addresses.get(effect.post):
                 await self._edit(effect, at, _linked(effect.card, delivery))
             case Edit(side="staff") if effect.card.buttons:
                 raise UndeliverableError("The card never arrived.", gone=True)
-            case Open():
+            case OpenThread():
                 card = _linked(effect.card, delivery)
                 return await self._in_turn(
                     effect.near,
@@ -52,11 +52,11 @@ class Poster:
 
     async def _post(self, post: Post, delivery: Delivery, again: bool) -> Address | None:
         async def send(to: Address) -> Address | None:
-            turnstile = self._turnstile(to)
+            queue = self._queue_of(to)
 
             async def when_its_turn_comes(on: Platform) -> Address | None:
                 # Staff may have taken over while it stood in line.
-                if post.by_agent and not turnstile.free and await self._withdrawn(delivery):
+                if post.by_agent and not queue.free and await self._withdrawn(delivery):
                     return None
                 return await on.post(post.id, to, _linked(post.card, delivery), again=again)
 
@@ -70,15 +70,15 @@ class Poster:
             if not (under_staff_card and error.gone):
                 raise
         # What belonged under a card that is gone must still reach staff.
-        channel = post.fallback or Address.of_channel(self._setup.rules.staff.channel)
+        channel = post.fallback or Address.of_channel(self._services.rules.staff.channel)
         return await send(channel) if under_staff_card else None
 
     async def _withdrawn(self, delivery: Delivery) -> bool:
-        head = await self._outbox.next(delivery.lane, self._setup.clock.now())
+        head = await self._outbox.next(delivery.lane, self._services.clock.now())
         return head is None or head.effect.id != delivery.effect.id
 
     async def _upload(self, upload: Upload, delivery: Delivery, again: bool) -> Address | None:
-        to, file = await self._address(upload.to, delivery), await self._setup.store.file(upload.file)
+        to, file = await self._address(upload.to, delivery), await self._services.store.file(upload.file)
         if to and file:
             return await self._in_turn(to, upload, lambda on: on.upload(upload.id, to, file, again=again))
         return None
@@ -104,23 +104,23 @@ class Poster:
         return delivery.addresses.get(to) if isinstance(to, str) else to
 
     async def _in_turn(self, at: Address, effect: Shown, send: Callable[[Platform], Awaitable[T]]) -> T:
-        platform, rank = self._platform(at.platform), LAST if isinstance(effect, Upload) else effect.rank
+        platform, rank = self._platform(at.platform), LOWEST_RANK if isinstance(effect, Upload) else effect.rank
         try:
-            return await self._turnstile(at).through(rank, lambda: send(platform))
+            return await self._queue_of(at).send_in_turn(rank, lambda: send(platform))
         except UndeliverableError as error:
             if not error.no_access:
                 raise
             # For staff, only their own channels are worth waiting for. What is gone is posted in the staff channel.
-            gone = effect.side == "staff" and at.channel_key not in self._setup.rules.staff_channels
+            gone = effect.side == "staff" and at.channel_key not in self._services.rules.staff_channels
             raise UndeliverableError(f"{at.channel_key}: {error}", gone=gone, no_access=not gone) from None
 
-    def _turnstile(self, at: Address) -> Turnstile:
-        return self._turnstiles.setdefault(at.channel_key, Turnstile())
+    def _queue_of(self, at: Address) -> ChannelRateQueue:
+        return self._queues.setdefault(at.channel_key, ChannelRateQueue())
 
     def _platform(self, name: str) -> Platform:
-        if name not in self._setup.platforms:
+        if name not in self._services.platforms:
             raise UndeliverableError(f"{name} is not set up", gone=True)
-        return self._setup.platforms[name]
+        return self._services.platforms[name]
 
 
 def _linked(card: Card, delivery: Delivery) -> Card:

@@ -10,7 +10,7 @@ from pydantic import BaseModel
 
 from helpkin.core.state.cards import Card
 from helpkin.core.state.effects import Edit
-from helpkin.core.state.journal import Answered, Copied, Entry, Heard, Turned
+from helpkin.core.state.journal import CustomerMessage, Entry, ModelReply, StaffCopy, TurnSummary
 from helpkin.core.state.matter import Matter, Ticket
 from helpkin.core.step.step import Step
 
@@ -59,28 +59,28 @@ class Redaction:
         return text
 
 
-def written_from(message: Heard, later: Sequence[Entry], rest: Iterable[Entry]) -> Iterator[str]:
+def written_from(message: CustomerMessage, later: Sequence[Entry], rest: Iterable[Entry]) -> Iterator[str]:
     """The reasons, summaries and subjects that agents may have drawn from the message, in words of their own.
 
     These are all of those in the turn that answered it, and later ones with a word that no other message has.
     """
-    others = {word for entry in rest if isinstance(entry, Heard) for word in _words(entry.text)}
+    others = {word for entry in rest if isinstance(entry, CustomerMessage) for word in _words(entry.text)}
     its_own, answering = _words(message.text) - others, True
     for entry in later:
-        answering &= not isinstance(entry, Turned)
-        for used in entry.used if isinstance(entry, Answered) else ():
+        answering &= not isinstance(entry, TurnSummary)
+        for used in entry.used if isinstance(entry, ModelReply) else ():
             written = (text for name in _WRITTEN if isinstance(text := used.call.arguments.get(name), str))
             yield from (text for text in written if text and (answering or its_own & _words(text)))
 
 
 async def redact(step: Step, journal: Sequence[Entry], start: int, redaction: Redaction) -> None:
     """Apply it to the journal from `start` on, to the cards that staff were shown, and to what the steps keep."""
-    latest = {entry.post: entry for entry in journal[start:] if isinstance(entry, Copied)}
+    latest = {entry.post: entry for entry in journal[start:] if isinstance(entry, StaffCopy)}
     for number, entry in enumerate(journal[start:], start):
-        if isinstance(entry, Heard) or (clean := redaction.apply(entry)) is entry:
+        if isinstance(entry, CustomerMessage) or (clean := redaction.apply(entry)) is entry:
             continue
-        step.rewrite(number, clean.model_copy(update={"native": None}) if isinstance(clean, Answered) else clean)
-        if isinstance(clean, Copied) and latest[clean.post] is entry:
+        step.rewrite(number, clean.model_copy(update={"native": None}) if isinstance(clean, ModelReply) else clean)
+        if isinstance(clean, StaffCopy) and latest[clean.post] is entry:
             step.send(Edit(post=clean.post, card=clean.card, side="staff", erases=True))
     matters = [await step.get(Matter, one) for one in {entry.matter for entry in journal[start:]} if one]
     tickets = [await step.get(Ticket, matter.ticket) for matter in matters if matter and matter.ticket]
@@ -88,10 +88,10 @@ async def redact(step: Step, journal: Sequence[Entry], start: int, redaction: Re
         vars(entity).update(vars(redaction.apply(entity)))
 
 
-def erase_files(step: Step, journal: Sequence[Entry], message: Heard) -> None:
+def erase_files(step: Step, journal: Sequence[Entry], message: CustomerMessage) -> None:
     step.changes.erased_files |= {file.id for file in message.files}
     for entry in journal:
-        if isinstance(entry, Copied) and entry.file in {file.id for file in message.files}:
+        if isinstance(entry, StaffCopy) and entry.file in {file.id for file in message.files}:
             step.send(Edit(post=entry.post, card=Card(), side="staff", erases=True))
 
 

@@ -6,11 +6,11 @@ import secrets
 import unicodedata
 from datetime import timedelta
 
-from helpkin.core.state.base import mint
+from helpkin.core.state.base import new_id
 from helpkin.core.state.cards import Card
-from helpkin.core.state.changes import Claim
-from helpkin.core.state.conversation import Conversation, Posted, Verification
-from helpkin.core.state.effects import Mail
+from helpkin.core.state.changes import Reservation
+from helpkin.core.state.conversation import Conversation, PostedCard, Verification
+from helpkin.core.state.effects import SendMail
 from helpkin.core.step.step import Step
 
 _CODE = re.compile(r"(?<![\dA-Za-z-])(\d{3})[ -]?(\d{3})(?![\dA-Za-z])")
@@ -30,9 +30,9 @@ async def hide_codes(step: Step, text: str) -> str:
     if not (typed := _codes_in(text)):
         return text
     person, since = step.conversation.person.key, step.now - timedelta(minutes=step.rules.identity.code_minutes)
-    if await step.claimed(f"code:{person}", since):
+    if await step.reserved(f"code:{person}", since):
         return _CODE.sub(HIDDEN, text)
-    sent = {code for code in typed[:_MOST_LOOKED_UP] if await step.claimed(f"code:{person}:{code}", None)}
+    sent = {code for code in typed[:_MOST_LOOKED_UP] if await step.reserved(f"code:{person}:{code}", None)}
     verification = step.conversation.verification
     sent |= {code for code in typed if verification and _digest(step.conversation, code) == verification.digest}
     return _CODE.sub(lambda found: HIDDEN if _codes_in(found[0])[0] in sent else found[0], text)
@@ -46,44 +46,45 @@ def use_up(step: Step, verification: Verification) -> None:
 async def send_code(step: Step, verification: Verification, email: str) -> None:
     """The customer sees the same whether or not an account has this address."""
     rules, conversation = step.rules.identity, step.conversation
-    since, owner = step.now - timedelta(hours=1), mint("V")
+    since, owner = step.now - timedelta(hours=1), new_id("V")
     sends = (
-        Claim(f"codes:{who}", owner, most=rules.codes_an_hour, since=since) for who in (conversation.person.key, email)
+        Reservation(f"codes:{who}", owner, most=rules.codes_an_hour, since=since)
+        for who in (conversation.person.key, email)
     )
-    accounts = await step.setup.customers.with_email(email)
-    if await is_locked(step, email) or not await step.try_claims(*sends):
+    accounts = await step.services.customers.with_email(email)
+    if await is_locked(step, email) or not await step.try_reserve(*sends):
         prompt(step, "verify.too_many", "person")
         return
     code = f"{secrets.randbelow(10**6):06}"
     verification.stage, verification.email, verification.tries = "code", email, 0
     verification.expires = step.now + timedelta(minutes=rules.code_minutes)
     verification.digest = _digest(conversation, code) if accounts else ""
-    step.claim(Claim(f"code:{conversation.person.key}", f"{conversation.id}:code", since=since))
-    step.claim(Claim(f"code:{conversation.person.key}:{code}", owner, since=since))
-    if accounts and step.setup.has_mail:
-        body = step.voice("verify.mail", code=code, minutes=rules.code_minutes)
-        step.send(Mail(to=accounts[0].email, subject=step.voice("verify.subject"), body=body))
-    footer = step.voice("verify.sample_code", code=code) if accounts and not step.setup.has_mail else ""
+    step.reserve(Reservation(f"code:{conversation.person.key}", f"{conversation.id}:code", since=since))
+    step.reserve(Reservation(f"code:{conversation.person.key}:{code}", owner, since=since))
+    if accounts and step.services.has_mail:
+        body = step.wording("verify.mail", code=code, minutes=rules.code_minutes)
+        step.send(SendMail(to=accounts[0].email, subject=step.wording("verify.subject"), body=body))
+    footer = step.wording("verify.sample_code", code=code) if accounts and not step.services.has_mail else ""
     prompt(step, "verify.sent", "send_again", "different_email", "person", footer=footer)
 
 
 def prompt(step: Step, key: str, *verbs: str, footer: str = "", badge: str = "") -> None:
-    verification, voice = step.conversation.verification, step.voice
+    verification, t = step.conversation.verification, step.wording
     email = verification.email if verification else ""
-    text = voice(key, email=email, minutes=step.rules.identity.code_minutes)
-    card = Card(badge=badge, text=text, footer=footer, buttons=tuple(voice.button(verb) for verb in verbs))
+    text = t(key, email=email, minutes=step.rules.identity.code_minutes)
+    card = Card(badge=badge, text=text, footer=footer, buttons=tuple(t.button(verb) for verb in verbs))
     posted = step.tell(step.greeting(card), recorded=text, routine=True)
-    step.ask(Posted(id=posted.id, card=posted.card.but(footer="")))
+    step.ask(PostedCard(id=posted.id, card=posted.card.but(footer="")))
 
 
 async def is_locked(step: Step, email: str) -> bool:
-    claim = wrong_try(step, email)
-    return await step.claimed(claim.key, claim.since) >= step.rules.identity.wrong_tries_a_day
+    reservation = wrong_try(step, email)
+    return await step.reserved(reservation.key, reservation.since) >= step.rules.identity.wrong_tries_a_day
 
 
-def wrong_try(step: Step, email: str) -> Claim:
+def wrong_try(step: Step, email: str) -> Reservation:
     most = step.rules.identity.wrong_tries_a_day
-    return Claim(f"wrong:{email}", mint("V"), most=most, since=step.now - timedelta(days=1))
+    return Reservation(f"wrong:{email}", new_id("V"), most=most, since=step.now - timedelta(days=1))
 
 
 def _codes_in(text: str) -> list[str]:

@@ -5,21 +5,21 @@ from datetime import timedelta
 from itertools import takewhile
 
 from helpkin.core.ports.errors import UnavailableError
-from helpkin.core.state.events import Commanded
-from helpkin.core.state.journal import Heard
+from helpkin.core.state.events import SlashCommand
+from helpkin.core.state.journal import CustomerMessage
 from helpkin.core.state.people import Customer, Link
 from helpkin.core.step.step import Step
 
 _TRUSTED_FOR = timedelta(minutes=10)
 
 
-async def recognise(step: Step, *, afresh: bool = False) -> None:
+async def refresh_customer(step: Step, *, afresh: bool = False) -> None:
     """Bring `conversation.customer` up to date. While the records are down, what was known stands."""
     conversation, person = step.conversation, step.conversation.person
-    if step.setup.for_employees and person.email:
+    if step.services.for_employees and person.email:
         conversation.customer = Customer(id=person.email.casefold(), name=person.name, email=person.email)
         return
-    link = await _live_link(step)
+    link = await _renew_link(step)
     known = conversation.customer
     if known and not (link.customer_id == known.id if link else _same(person.email, known.email)):
         conversation.customer = conversation.checked_at = None
@@ -34,7 +34,9 @@ async def recognise(step: Step, *, afresh: bool = False) -> None:
 
 def _put_account_away(step: Step) -> None:
     """The agents lose sight of all that was said while it was open, except what they have yet to answer."""
-    step.start_window(keeping=len(list(takewhile(lambda entry: isinstance(entry, Heard), reversed(step.window)))))
+    step.start_window(
+        keeping=len(list(takewhile(lambda entry: isinstance(entry, CustomerMessage), reversed(step.window))))
+    )
     step.conversation.previous = ""
     step.ask(None)
 
@@ -57,11 +59,13 @@ async def unlink(step: Step, person_key: str) -> bool:
     return True
 
 
-async def command_unlink(step: Step, command: Commanded) -> None:
-    step.whisper(command, step.staff_voice("link.removed" if await unlink(step, command.by.key) else "link.none"))
+async def command_unlink(step: Step, command: SlashCommand) -> None:
+    step.reply_ephemeral(
+        command, step.staff_wording("link.removed" if await unlink(step, command.by.key) else "link.none")
+    )
 
 
-async def _live_link(step: Step) -> Link | None:
+async def _renew_link(step: Step) -> Link | None:
     link = await step.get(Link, step.conversation.person.key)
     if link and step.now - link.used_at > timedelta(days=step.rules.identity.link_days):
         link.customer_id = None
@@ -74,7 +78,7 @@ async def _live_link(step: Step) -> Link | None:
 
 
 async def _by_link(step: Step, link: Link) -> Customer | None:
-    customer = await step.setup.customers.customer(link.customer_id or "")
+    customer = await step.services.customers.customer(link.customer_id or "")
     if customer and _same(customer.email, link.email):
         return customer
     link.customer_id = None
@@ -82,7 +86,7 @@ async def _by_link(step: Step, link: Link) -> Customer | None:
 
 
 async def _by_profile(step: Step, email: str) -> Customer | None:
-    accounts = await step.setup.customers.with_email(email)
+    accounts = await step.services.customers.with_email(email)
     return accounts[0] if len(accounts) == 1 else None
 
 

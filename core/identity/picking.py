@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from datetime import timedelta
 
 from helpkin.core.identity.links import link_to
-from helpkin.core.matters.cards import thread_link, who
-from helpkin.core.matters.escalation import escalate, redraw
+from helpkin.core.matters.cards import customer_fact, thread_link
+from helpkin.core.matters.escalation import escalate, redraw_escalation
 from helpkin.core.matters.matters import with_agents, with_staff
 from helpkin.core.state.cards import Card
-from helpkin.core.state.conversation import Posted, Verification
-from helpkin.core.state.events import Clicked
+from helpkin.core.state.conversation import PostedCard, Verification
+from helpkin.core.state.events import ButtonClicked
 from helpkin.core.state.people import Customer
 from helpkin.core.step.step import Step
 from helpkin.core.step.views import clip
@@ -20,43 +20,48 @@ _MOST_BUTTONS = 20
 async def admit(step: Step, customer: Customer) -> None:
     await link_to(step, customer)
     step.conversation.verification = None
-    step.note(step.staff_voice("note.verified", id=customer.id))
-    if with_agents(step) or not with_staff(step):
-        step.conversation.turn_due = True
-    else:
-        step.say("verify.done")
+    step.note(step.staff_wording("note.verified", id=customer.id))
     for matter in with_staff(step):
         assert matter.escalation is not None
         step.about = matter
-        step.tell_staff(Card(facts=(who(step),)), under=matter.escalation.card)
-        redraw(step, matter)
+        step.tell_staff(Card(facts=(customer_fact(step),)), under=matter.escalation.card)
+        redraw_escalation(step, matter)
+
+
+async def resume_request(step: Step) -> None:
+    """Go on with what the customer asked before they were verified."""
+    if with_agents(step) or not with_staff(step):
+        await step.run_agents()
+    else:
+        step.say("verify.done")
 
 
 async def ask_approver(step: Step, accounts: Sequence[Customer]) -> None:
-    say, shown = step.staff_voice, tuple(accounts[:_MOST_BUTTONS])
+    t, shown = step.staff_wording, tuple(accounts[:_MOST_BUTTONS])
     card = Card(
-        title=say("verify.pick_title"),
-        text=say("verify.pick", email=accounts[0].email),
-        facts=(who(step),),
-        links=thread_link(step.conversation, say("label.thread")),
-        buttons=tuple(say.labelled(clip(f"{one.id} {one.name}", 70), "pick", str(n)) for n, one in enumerate(shown)),
+        title=t("verify.pick_title"),
+        text=t("verify.pick", email=accounts[0].email),
+        facts=(customer_fact(step),),
+        links=thread_link(step.conversation, t("label.thread")),
+        buttons=tuple(t.labelled(clip(f"{one.id} {one.name}", 70), "pick", str(n)) for n, one in enumerate(shown)),
     )
-    posted = Posted(id=step.tell_staff(card), card=card)
+    posted = PostedCard(id=step.tell_staff(card), card=card)
     step.conversation.verification = Verification(stage="picking", candidates=shown, staff_card=posted)
     step.set_timer("picking", "", step.now + timedelta(minutes=step.rules.staff.patience("medium")))
     step.say("verify.picking")
 
 
-async def click_pick(step: Step, click: Clicked, ref: str) -> None:
+async def click_pick(step: Step, click: ButtonClicked, ref: str) -> None:
     verification = step.conversation.verification
     posted = verification.staff_card if verification else None
     if verification is None or posted is None or all(button.id != click.button for button in posted.card.buttons):
-        step.whisper(click, step.staff_voice("stale.gone"))
+        step.reply_ephemeral(click, step.staff_wording("stale.gone"))
         return
     customer = verification.candidates[int(ref)]
-    footer = step.staff_voice("verify.picked", name=click.by.name, id=customer.id)
+    footer = step.staff_wording("verify.picked", name=click.by.name, id=customer.id)
     step.edit(posted.id, posted.card.but(buttons=(), footer=footer), "staff")
     await admit(step, customer)
+    await resume_request(step)
 
 
 async def on_unpicked(step: Step, _: str) -> None:

@@ -3,11 +3,11 @@
 from datetime import timedelta
 
 from helpkin.core.matters.cards import thread_link
-from helpkin.core.state.base import mint
+from helpkin.core.state.base import new_id
 from helpkin.core.state.cards import Card, Hyperlink
-from helpkin.core.state.effects import Open, Post
-from helpkin.core.state.events import Clicked
-from helpkin.core.state.journal import Heard
+from helpkin.core.state.effects import OpenThread, Post
+from helpkin.core.state.events import ButtonClicked
+from helpkin.core.state.journal import CustomerMessage
 from helpkin.core.state.people import Address
 from helpkin.core.step.step import Step
 from helpkin.core.step.views import clip, first_name
@@ -23,14 +23,14 @@ def open_home(step: Step, opening: str = "") -> None:
         _open(step, conversation.home, "place.opened" if opening else "place.greeting", opening)
 
 
-async def click_get_help(step: Step, click: Clicked, _: str) -> None:
+async def click_get_help(step: Step, click: ButtonClicked, _: str) -> None:
     if step.conversation.unopened:
         open_home(step)
     elif step.now - (step.journal[-1].at if step.journal else step.conversation.opened_at) > _A_WHILE:
         # This also finds out a thread that was deleted while the desk was down.
         step.say("message.greeting", name=first_name(step.conversation))
-    step.whisper(
-        click, Card(text=step.voice("place.yours"), links=thread_link(step.conversation, step.voice("place.link")))
+    step.reply_ephemeral(
+        click, Card(text=step.wording("place.yours"), links=thread_link(step.conversation, step.wording("place.link")))
     )
 
 
@@ -41,11 +41,13 @@ def move_to_private(step: Step) -> None:
     if conversation.private or not isinstance(public, Address):
         return
     step.ask(None)
-    thread = conversation.home = mint("P")
+    thread = conversation.home = new_id("P")
     conversation.private = True
-    _open(step, thread, "place.moved", next((e.text for e in reversed(step.window) if isinstance(e, Heard)), ""))
-    link = Hyperlink(label=step.voice("place.link"), to=thread)
-    step.send(Post(to=public, card=Card(text=step.voice("place.pointer"), links=(link,)), needs=thread))
+    _open(
+        step, thread, "place.moved", next((e.text for e in reversed(step.window) if isinstance(e, CustomerMessage)), "")
+    )
+    link = Hyperlink(label=step.wording("place.link"), to=thread)
+    step.send(Post(to=public, card=Card(text=step.wording("place.pointer"), links=(link,)), needs=thread))
 
 
 def keep_private(step: Step) -> None:
@@ -67,13 +69,13 @@ def lose_home(step: Step, *, say_so: bool = True) -> None:
     conversation = step.conversation
     was_our_thread, conversation.home = isinstance(conversation.home, str), None
     if say_so and was_our_thread and conversation.origin and not conversation.origin.direct:
-        step.send(Post(to=conversation.origin, card=Card(text=step.voice("place.unreachable"))))
+        step.send(Post(to=conversation.origin, card=Card(text=step.wording("place.unreachable"))))
 
 
 def _open(step: Step, thread: str, key: str, quoted: str) -> None:
     conversation = step.conversation
     quotes = ((conversation.person.name, clip(quoted, 1000)),) if quoted else ()
-    card = Card(text=step.voice(key, name=first_name(conversation)), quotes=quotes)
+    card = Card(text=step.wording(key, name=first_name(conversation)), quotes=quotes)
     conversation.greeted = True
     if conversation.origin:
-        step.send(Open(id=thread, person=conversation.person, near=conversation.origin, card=card))
+        step.send(OpenThread(id=thread, person=conversation.person, near=conversation.origin, card=card))

@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import dataclass
 from datetime import datetime
+from typing import Literal
 
 from helpkin.core.identity.codes import digests_in, is_locked, prompt, send_code, use_up, wrong_try
 from helpkin.core.identity.picking import admit, ask_approver
@@ -10,7 +12,7 @@ from helpkin.core.identity.places import move_to_private
 from helpkin.core.matters.escalation import escalate
 from helpkin.core.ports.errors import UnavailableError
 from helpkin.core.state.conversation import Verification
-from helpkin.core.state.events import Clicked, Said
+from helpkin.core.state.events import ButtonClicked, MessagePosted
 from helpkin.core.state.people import Customer
 from helpkin.core.step.step import Step
 from helpkin.core.text.masking import EMAIL
@@ -19,22 +21,38 @@ from helpkin.core.text.masking import EMAIL
 _CHATTER = 30
 
 
-def is_ready(step: Step) -> bool:
-    """A known customer who is in public is moved, and is then ready."""
-    if step.conversation.customer:
-        move_to_private(step)
+@dataclass(frozen=True)
+class VerificationProgress:
+    """What a message did for verification."""
+
+    reached: Literal["waiting", "verified"] | None = None
+    """`waiting`: it gave an address and a code is on its way, or staff must pick one of several accounts."""
+    says_nothing_else: bool = False
+
+
+def is_verified_in_private(step: Step) -> bool:
+    """Return whether the customer's account may be spoken of here."""
     return step.conversation.customer is not None and step.conversation.private
 
 
+def move_to_private_if_verified(step: Step) -> bool:
+    """Move a verified customer out of a public place. Return whether their account may now be spoken of."""
+    if step.conversation.customer:
+        move_to_private(step)
+    return is_verified_in_private(step)
+
+
 async def begin(step: Step, badge: str = "") -> None:
-    """Find out who the customer is. The waiting request then goes on by itself."""
+    """Start verification: use the address on their chat profile, or else ask for one."""
     conversation = step.conversation
     try:
-        accounts = await step.setup.customers.with_email(conversation.person.email) if conversation.person.email else ()
+        accounts = (
+            await step.services.customers.with_email(conversation.person.email) if conversation.person.email else ()
+        )
     except UnavailableError as error:
         await escalate(step, "records_down", reason=str(error))
         return
-    if not accounts and not step.setup.can_verify:
+    if not accounts and not step.services.can_verify:
         await escalate(step, "unverified")
         return
     move_to_private(step)
@@ -49,24 +67,25 @@ async def begin(step: Step, badge: str = "") -> None:
         prompt(step, "verify.ask", "person", badge=badge)
 
 
-async def take_answer(step: Step, said: Said) -> bool:
-    """Take the address or the code that verification waits for. Return whether the message says nothing else."""
-    verification, text = step.conversation.verification, said.text
+async def take_address_or_code(step: Step, message: MessagePosted) -> VerificationProgress:
+    """Act on the email address or the code that verification waits for, if the message has one."""
+    verification, text = step.conversation.verification, message.text
     if verification is None or verification.stage == "picking":
-        return False
+        return VerificationProgress()
     digests = digests_in(step.conversation, text) if verification.stage == "code" else []
-    email = re.search(EMAIL, text)
-    is_bare = len(text) <= _CHATTER + (len(email[0]) if email else 6)
+    email, typed_at = re.search(EMAIL, text), min(message.sent, step.now)
+    says_nothing_else = bool(email or digests) and len(text) <= _CHATTER + (len(email[0]) if email else 6)
     try:
-        if digests and await _try_codes(step, verification, digests, min(said.sent, step.now)):
-            return is_bare
+        if digests and await _try_codes(step, verification, digests, typed_at):
+            return VerificationProgress("waiting" if step.conversation.verification else "verified", says_nothing_else)
         if email:
             await send_code(step, verification, email[0].casefold())
-        elif digests and is_bare:
-            await _refuse_code(step, verification, min(said.sent, step.now))
+            return VerificationProgress("waiting", says_nothing_else)
+        if says_nothing_else:
+            await _refuse_code(step, verification, typed_at)
     except UnavailableError as error:
         await escalate(step, "records_down", reason=str(error))
-    return is_bare and bool(email or digests)
+    return VerificationProgress(None, says_nothing_else)
 
 
 async def _try_codes(step: Step, verification: Verification, digests: Sequence[str], typed_at: datetime) -> bool:
@@ -74,12 +93,12 @@ async def _try_codes(step: Step, verification: Verification, digests: Sequence[s
     for digest in digests:
         if _is_spent(step, verification, typed_at) or await is_locked(step, verification.email):
             break
-        if digest == verification.digest and (accounts := await step.setup.customers.with_email(verification.email)):
+        if digest == verification.digest and (accounts := await step.services.customers.with_email(verification.email)):
             use_up(step, verification)
             await _proved(step, accounts)
             return True
         verification.tries += 1
-        step.claim(wrong_try(step, verification.email))
+        step.reserve(wrong_try(step, verification.email))
     return False
 
 
@@ -105,10 +124,10 @@ async def _proved(step: Step, accounts: Sequence[Customer]) -> None:
         await admit(step, accounts[0])
 
 
-async def click_send_again(step: Step, click: Clicked, _: str) -> None:
+async def click_send_again(step: Step, click: ButtonClicked, _: str) -> None:
     verification = step.conversation.verification
     if verification is None or verification.stage != "code":
-        step.whisper(click, step.voice("stale.moved_on"))
+        step.reply_ephemeral(click, step.wording("stale.moved_on"))
         return
     try:
         await send_code(step, verification, verification.email)
@@ -116,10 +135,10 @@ async def click_send_again(step: Step, click: Clicked, _: str) -> None:
         await escalate(step, "records_down", reason=str(error))
 
 
-async def click_different_email(step: Step, click: Clicked, _: str) -> None:
+async def click_different_email(step: Step, click: ButtonClicked, _: str) -> None:
     verification = step.conversation.verification
     if verification is None or verification.stage != "code":
-        step.whisper(click, step.voice("stale.moved_on"))
+        step.reply_ephemeral(click, step.wording("stale.moved_on"))
     else:
         step.conversation.verification = Verification()
         prompt(step, "verify.ask", "person")

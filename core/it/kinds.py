@@ -3,7 +3,16 @@
 from collections.abc import Mapping, Sequence
 
 from helpkin.core.it.rules import Resource
-from helpkin.core.ports.actions import AskStaff, NoRecord, Performer, Situation, Terms, Unrecorded, Verdict, Wish
+from helpkin.core.ports.actions import (
+    ActionRequest,
+    AskStaff,
+    NoRecord,
+    Performer,
+    Situation,
+    Terms,
+    Unrecorded,
+    Verdict,
+)
 from helpkin.core.state.action import Action
 from helpkin.core.step.views import first_line
 
@@ -18,11 +27,11 @@ class Access(Unrecorded):
     def __init__(self, resources: Mapping[str, Resource], hooks: Performer | None) -> None:
         self._resources, self.performer = resources, hooks
 
-    def terms(self, wish: Wish, record: NoRecord) -> Terms:
-        return Terms(resource_name(wish.reference))
+    def terms(self, request: ActionRequest, record: NoRecord) -> Terms:
+        return Terms(resource_name(request.reference))
 
     def judge(self, action: Action, record: NoRecord, situation: Situation) -> Verdict:
-        denied = any(other.denied and other.reference == action.reference for other in situation.others)
+        denied = any(other.state == "denied" and other.reference == action.reference for other in situation.others)
         listed = "access" if action.reference in self._resources else "unlisted"
         return AskStaff((listed, "after_denial") if denied else (listed,))
 
@@ -36,8 +45,8 @@ class Access(Unrecorded):
 class Equipment(Unrecorded):
     name = "equipment"
 
-    def terms(self, wish: Wish, record: NoRecord) -> Terms:
-        return Terms(first_line(wish.reference, 120))
+    def terms(self, request: ActionRequest, record: NoRecord) -> Terms:
+        return Terms(first_line(request.reference, 120))
 
     def judge(self, action: Action, record: NoRecord, situation: Situation) -> Verdict:
         return AskStaff(("equipment",))

@@ -5,16 +5,17 @@ from typing import Annotated
 
 from pydantic import Field
 
-from helpkin.core.agents.menus import Move, Screen, Use, to_staff
-from helpkin.core.agents.tools import Context, MoreToDo, Offer, Problem, tool
+from helpkin.core.agents.agent import Agent
+from helpkin.core.agents.menus import CallTool, MenuStep, Screen, to_staff
+from helpkin.core.agents.tools import Context, MoreToDo, Proposal, ToolError, tool
 from helpkin.core.agents.trade import Trade
 from helpkin.core.it.kinds import Access, Equipment, resource_name
 from helpkin.core.it.rules import ItRules, Resource
-from helpkin.core.ports.actions import Performer, Wish
-from helpkin.core.state.journal import Used
+from helpkin.core.ports.actions import ActionRequest, Performer
+from helpkin.core.state.journal import ToolResult
 from helpkin.core.state.matter import Intent
 from helpkin.core.state.people import Customer
-from helpkin.core.step.words import Voice
+from helpkin.core.step.wording import Wording
 
 INTENTS = (
     Intent(name="access-request", meaning="wants access to a system", account=True),
@@ -31,17 +32,17 @@ Name = Annotated[str, Field(min_length=1, pattern=r"\S")]
 @tool(private=True, acts=True)
 async def request_access(
     ctx: Context[None], resource: Name, reason: str, more_to_do: MoreToDo = False
-) -> Offer | Problem:
+) -> Proposal | ToolError:
     """Ask a resource's approvers to give this employee access. It is never for anyone else."""
-    return await ctx.propose(Wish(Access.name, resource, reason=reason), more_to_do)
+    return await ctx.propose(ActionRequest(Access.name, resource, reason=reason), more_to_do)
 
 
 @tool(private=True, acts=True)
 async def request_equipment(
     ctx: Context[None], item: Name, reason: str = "", more_to_do: MoreToDo = False
-) -> Offer | Problem:
+) -> Proposal | ToolError:
     """Ask staff to approve and hand out a piece of equipment to this employee."""
-    return await ctx.propose(Wish(Equipment.name, item, reason=reason), more_to_do)
+    return await ctx.propose(ActionRequest(Equipment.name, item, reason=reason), more_to_do)
 
 
 class Employees:
@@ -62,35 +63,37 @@ class ItMenu:
     def __init__(self, resources: Collection[str]) -> None:
         self._resources = resources
 
-    def opening(self, agent: str, tools: frozenset[str], say: Voice) -> Move | None:
-        options: list[tuple[str, Move]] = []
+    def opening(self, agent: Agent, tools: frozenset[str], t: Wording) -> MenuStep | None:
+        options: list[tuple[str, MenuStep]] = []
         if request_access.name in tools:
             options += [
-                (name.capitalize() if name.islower() else name, _ask(say("menu.why"), name))
+                (name.capitalize() if name.islower() else name, _ask(t("menu.why"), name))
                 for name in list(self._resources)[:15]
             ]
-            other = Use(tool=request_access.name, arguments={"reason": say("menu.reason")}, fills="resource")
-            options += [(say("menu.other_access"), _typed(say("menu.what_access"), other))]
-            options += [(say("menu.reset"), to_staff(say("menu.reset")))]
+            other = CallTool(tool=request_access.name, arguments={"reason": t("menu.reason")}, fills="resource")
+            options += [(t("menu.other_access"), _typed(t("menu.what_access"), other))]
+            options += [(t("menu.reset"), to_staff(t("menu.reset")))]
         if request_equipment.name in tools:
             options += [
                 (
-                    say("menu.equipment"),
-                    _typed(say("menu.what_equipment"), Use(tool=request_equipment.name, fills="item")),
+                    t("menu.equipment"),
+                    _typed(t("menu.what_equipment"), CallTool(tool=request_equipment.name, fills="item")),
                 )
             ]
-        options += [(say("menu.security"), to_staff(say("menu.security"), "urgent"))]
-        return Screen(text=say("menu.pick_or_describe"), options=tuple(options))
+        # An agent with staff of its own, such as HR, would escalate it to them.
+        if not agent.staff_channel:
+            options += [(t("menu.security"), to_staff(t("menu.security"), "urgent"))]
+        return Screen(text=t("menu.pick_or_describe"), options=tuple(options)) if options else None
 
-    def after(self, used: Used, tools: frozenset[str], say: Voice) -> None:
+    def after(self, used: ToolResult, tools: frozenset[str], t: Wording) -> None:
         return None
 
 
 def _ask(question: str, resource: str) -> Screen:
-    return _typed(question, Use(tool=request_access.name, arguments={"resource": resource}, fills="reason"))
+    return _typed(question, CallTool(tool=request_access.name, arguments={"resource": resource}, fills="reason"))
 
 
-def _typed(question: str, then: Use) -> Screen:
+def _typed(question: str, then: CallTool) -> Screen:
     return Screen(text=question, options=(("", then),))
 
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from helpkin.core.state.cards import Button, Card, Hyperlink, Mention
 from helpkin.core.state.conversation import Conversation
-from helpkin.core.state.journal import Entry, Told
+from helpkin.core.state.journal import Entry, SentMessage
 from helpkin.core.state.matter import Escalation, Matter
 from helpkin.core.state.people import Address, Customer, Person
 from helpkin.core.step.step import Step
@@ -19,15 +19,15 @@ def mention(person: Person) -> Mention:
     return Mention(platform=person.platform, id=person.id)
 
 
-def who(step: Step, customer: Customer | None = None) -> tuple[str, str]:
-    conversation, say = step.conversation, step.staff_voice
+def customer_fact(step: Step, customer: Customer | None = None) -> tuple[str, str]:
+    conversation, t = step.conversation, step.staff_wording
     person, customer = conversation.person, customer or conversation.customer
     if customer is None:
-        return say("label.customer"), say("staff.unverified", name=person.name, handle=person.key)
+        return t("label.customer"), t("staff.unverified", name=person.name, handle=person.key)
     # Outside chat, nobody has proved anything: the client only named the account.
     key = "staff.verified" if conversation.origin else "staff.named"
-    account = say(key, name=customer.name, email=customer.email, id=customer.id, handle=person.key)
-    return say("label.customer"), account
+    account = t(key, name=customer.name, email=customer.email, id=customer.id, handle=person.key)
+    return t("label.customer"), account
 
 
 def thread_link(conversation: Conversation, label: str) -> tuple[Hyperlink, ...]:
@@ -41,8 +41,8 @@ def thread_link(conversation: Conversation, label: str) -> tuple[Hyperlink, ...]
 
 def transcript_card(step: Step, journal: Sequence[Entry]) -> Card:
     """The newest part that fits. The rest is one command away."""
-    say, lines = (
-        step.staff_voice,
+    t, lines = (
+        step.staff_wording,
         list(transcript(map(_readable, journal[-_MOST_ENTRIES:]), step.conversation.person.name)),
     )
     shown: list[tuple[str, str]] = []
@@ -53,42 +53,45 @@ def transcript_card(step: Step, journal: Sequence[Entry]) -> Card:
         shown.insert(0, (name, clip(text, _LONGEST_TRANSCRIPT // 4)))
         room -= len(shown[0][1]) + 100
     footer = (
-        say("staff.transcript_cut", id=step.conversation.id) if shown != lines or len(journal) > _MOST_ENTRIES else ""
+        t("staff.transcript_cut", id=step.conversation.id) if shown != lines or len(journal) > _MOST_ENTRIES else ""
     )
-    return Card(title=say("label.transcript"), quotes=tuple(shown), footer=footer)
+    return Card(title=t("label.transcript"), quotes=tuple(shown), footer=footer)
 
 
 def _readable(entry: Entry) -> Entry:
-    if isinstance(entry, Told) and entry.by == "agent":
+    if isinstance(entry, SentMessage) and entry.by == "agent":
         return entry.model_copy(update={"text": unmarked(entry.text)})
     return entry
 
 
 def escalation_card(step: Step, matter: Matter, escalation: Escalation) -> Card:
     """Once the escalation has ended, the card says how, and has no buttons."""
-    say, live = step.staff_voice, matter.escalation is not None
+    t, live = step.staff_wording, matter.escalation is not None
     is_public = step.conversation.home is not None and not step.conversation.private
     said = (("reason", escalation.reason), ("summary", escalation.summary), ("tried", escalation.tried))
     return Card(
-        title=say("escalation.title", ticket=matter.ticket, priority=say(f"priority.{matter.priority}")),
-        text=" ".join([say(f"cause.{escalation.cause}"), *[say("staff.public")] * is_public]),
-        facts=(who(step), (say("label.status"), escalation_status(step, escalation) if live else matter.last_word)),
-        quotes=tuple((say(f"label.{label}"), clip(text, 600)) for label, text in said if text),
-        links=thread_link(step.conversation, say("label.thread")),
-        footer=say("escalation.outside", id=escalation.outside_id) if escalation.outside_id else "",
+        title=t("escalation.title", ticket=matter.ticket, priority=t(f"priority.{matter.priority}")),
+        text=" ".join([t(f"cause.{escalation.cause}"), *[t("staff.public")] * is_public]),
+        facts=(
+            customer_fact(step),
+            (t("label.status"), escalation_status(step, escalation) if live else matter.last_word),
+        ),
+        quotes=tuple((t(f"label.{label}"), clip(text, 600)) for label, text in said if text),
+        links=thread_link(step.conversation, t("label.thread")),
+        footer=t("escalation.outside", id=escalation.outside_id) if escalation.outside_id else "",
         buttons=_buttons(step, matter, escalation) if live else (),
     )
 
 
 def escalation_status(step: Step, escalation: Escalation) -> str:
     if escalation.owner is None:
-        return step.staff_voice("escalation.keeps_trying" if escalation.keep_trying else "escalation.unowned")
+        return step.staff_wording("escalation.keeps_trying" if escalation.keep_trying else "escalation.unowned")
     key = "escalation.waits_for_customer" if escalation.waits_for_customer else "escalation.owned"
-    return step.staff_voice(key, name=escalation.owner.name)
+    return step.staff_wording(key, name=escalation.owner.name)
 
 
 def _buttons(step: Step, matter: Matter, escalation: Escalation) -> tuple[Button, ...]:
-    say = step.staff_voice
-    first = () if escalation.owner else (say.button("take_over", matter.id, "primary"),)
-    verbs = ("reply", "hand_back", "resolve", "assign", "note", "wait", *step.setup.card_verbs)
-    return (*first, *(say.button(verb, matter.id) for verb in verbs))
+    t = step.staff_wording
+    first = () if escalation.owner else (t.button("take_over", matter.id, "primary"),)
+    verbs = ("reply", "hand_back", "resolve", "assign", "note", "wait", *step.services.card_verbs)
+    return (*first, *(t.button(verb, matter.id) for verb in verbs))

@@ -2,12 +2,13 @@
 
 from datetime import timedelta
 
-from helpkin.core.matters.escalation import owe_answer, redraw, withdraw_draft
+from helpkin.core.matters.escalation import owe_answer, redraw_escalation, withdraw_draft
 from helpkin.core.matters.matters import has_open_action, waits_on_us
 from helpkin.core.matters.survey import ask_for_rating
+from helpkin.core.matters.teams import withdraw_referral
 from helpkin.core.matters.tickets import add_note, end_ticket, update_ticket
 from helpkin.core.state.cards import Card
-from helpkin.core.state.effects import LAST
+from helpkin.core.state.effects import LOWEST_RANK
 from helpkin.core.state.matter import Ending, Matter
 from helpkin.core.step.step import Step
 
@@ -16,7 +17,7 @@ async def end_matter(step: Step, matter: Matter, ending: Ending, resolution: str
     conversation = step.conversation
     step.retire(matter.solution)
     matter.solution = None
-    add_note(step, matter, step.staff_voice(f"note.{ending}", resolution=resolution))
+    add_note(step, matter, step.staff_wording(f"note.{ending}", resolution=resolution))
     update_ticket(step, matter)
     ended = end_ticket(step, matter, "closed" if ending == "silent" else "resolved", resolution)
     if ended or ending != "silent":
@@ -24,15 +25,15 @@ async def end_matter(step: Step, matter: Matter, ending: Ending, resolution: str
     matter.ending, matter.ended_at = ending, step.now
     if conversation.matter == matter.id:
         step.ask(None)
-        withdraw_draft(step, step.staff_voice("draft.superseded"))
-        conversation.verification, conversation.turn_due = None, False
+        withdraw_draft(step, step.staff_wording("draft.superseded"))
+        conversation.verification, conversation.turn_postponed = None, False
         may_be_known = matter.intent and conversation.agent not in step.rules.agent_channels
         conversation.previous = f"{matter.subject} (intent: {matter.intent})" if may_be_known else ""
     if ending != "silent":
         await ask_for_rating(step, matter)
 
 
-def watch_silence(step: Step) -> None:
+def restart_silence_timer(step: Step) -> None:
     """Something happened, so the silence starts over."""
     conversation = step.conversation
     conversation.active_at, conversation.closed = step.now, False
@@ -51,7 +52,9 @@ async def on_silence(step: Step, _: str) -> None:
             await _give_up(step, matter)
         elif (ticket := step.ticket_of(matter)) and not (ticket.ended_at or matter.nudged):
             matter.nudged = True
-            step.tell(Card(text=step.voice("matter.nudge", ticket=matter.ticket, left=closes - step.now)), rank=LAST)
+            step.tell(
+                Card(text=step.wording("matter.nudge", ticket=matter.ticket, left=closes - step.now)), rank=LOWEST_RANK
+            )
             conversation.last_asked = "nudge"
     conversation.closed = step.now >= closes and all(matter.ending for matter in step.matters)
     if not conversation.closed:
@@ -62,8 +65,14 @@ async def on_silence(step: Step, _: str) -> None:
 async def _give_up(step: Step, matter: Matter) -> None:
     if escalation := matter.escalation:
         # An escalated ticket stays open until a person resolves it.
-        step.tell_staff(Card(text=step.staff_voice("staff.customer_silent")), under=escalation.card)
+        step.tell_staff(Card(text=step.staff_wording("staff.customer_silent")), under=escalation.card)
         owe_answer(step, matter, escalation)
-        redraw(step, matter)
+        redraw_escalation(step, matter)
+    elif matter.referral:
+        # They were told to press a button, so it works for as long as staff's Approve would.
+        if step.now >= step.conversation.active_at + timedelta(days=step.rules.timers.approval_days):
+            withdraw_referral(step, matter)
+            step.say("sorting.not_sent")
+            await end_matter(step, matter, "silent", "")
     elif not has_open_action(step, matter):
         await end_matter(step, matter, "silent", "")

@@ -8,16 +8,16 @@ import structlog
 
 from helpkin.core.matters.cards import escalation_card, mention, transcript_card
 from helpkin.core.matters.hours import next_working_moment
-from helpkin.core.matters.matters import current_matter, open_another, raise_priority, with_agents
-from helpkin.core.matters.outside import announce_escalation
+from helpkin.core.matters.matters import ensure_matter, open_another, raise_priority, with_agents
+from helpkin.core.matters.receivers import announce_escalation
 from helpkin.core.matters.teams import move_to_team, settle_team
-from helpkin.core.matters.tickets import add_note, may_have_ticket, ticket_for, update_ticket
+from helpkin.core.matters.tickets import add_note, ensure_ticket, reserve_ticket, update_ticket
 from helpkin.core.state.cards import Button, Card, Mention
 from helpkin.core.state.conversation import DESK
 from helpkin.core.state.effects import Upload
 from helpkin.core.state.files import FileRef
-from helpkin.core.state.journal import Answered, Entry, Heard, Told
-from helpkin.core.state.matter import Escalation, Matter, Priority, higher
+from helpkin.core.state.journal import CustomerMessage, Entry, ModelReply, SentMessage
+from helpkin.core.state.matter import Cause, Escalation, Matter, Priority, higher
 from helpkin.core.step.step import Step
 from helpkin.core.step.views import first_line, part_of
 from helpkin.core.text.markup import unmarked
@@ -28,7 +28,7 @@ _ENOUGH_WAITS = 3
 
 async def escalate(
     step: Step,
-    cause: str,
+    cause: Cause,
     *,
     matter: Matter | None = None,
     priority: Priority | None = None,
@@ -36,7 +36,7 @@ async def escalate(
     summary: str = "",
 ) -> None:
     """Staff get a card, the customer is told what to expect, and the agents fall silent."""
-    matter = step.about = matter or current_matter(step)
+    matter = step.about = matter or ensure_matter(step)
     _set_priority(matter, priority)
     if (team := await settle_team(step, matter, cause, reason, summary)) is None:
         _silence_agents(step, matter)
@@ -46,24 +46,24 @@ async def escalate(
         await escalate_without_words(step, cause, matter.priority, team.general_request)
         return
     matter = step.about = await move_to_team(step, matter, team.agent)
-    if not await may_have_ticket(step, matter):
+    if not await reserve_ticket(step, matter):
         _silence_agents(step, matter)
         step.say("refused.too_many")
         return
     escalation = await hand_to_staff(step, matter, cause, priority=priority, reason=reason, summary=summary)
-    voice = step.voice
+    t = step.wording
     if escalation.owner:
         step.say("escalation.with_owner", name=escalation.owner.name, ticket=matter.ticket)
         return
-    text = f"{voice('escalation.told', ticket=matter.ticket)} {await expectation(step)}"
+    text = f"{t('escalation.told', ticket=matter.ticket)} {await expectation(step)}"
     step.retire(escalation.notice)
-    buttons = () if (await step.board()).paused else (voice.button("keep_trying", matter.id),)
+    buttons = () if (await step.desk_state()).paused else (t.button("keep_trying", matter.id),)
     escalation.notice = step.tell(step.greeting(Card(text=text, buttons=buttons)))
     if team.general_request:
         await escalate_without_words(step, cause, matter.priority, team.general_request)
 
 
-async def escalate_without_words(step: Step, cause: str, priority: Priority, summary: str) -> None:
+async def escalate_without_words(step: Step, cause: Cause, priority: Priority, summary: str) -> None:
     """Give the main channel a matter of its own that holds only this summary, and nothing that the customer wrote."""
     talking = with_agents(step)
     matter = open_another(step)
@@ -75,25 +75,25 @@ async def escalate_without_words(step: Step, cause: str, priority: Priority, sum
 
 
 async def hand_to_staff(
-    step: Step, matter: Matter, cause: str, *, priority: Priority | None = None, reason: str = "", summary: str = ""
+    step: Step, matter: Matter, cause: Cause, *, priority: Priority | None = None, reason: str = "", summary: str = ""
 ) -> Escalation:
     """The staff's half of an escalation. A matter that has a card already keeps it, and its place."""
     step.about = matter
     _set_priority(matter, priority)
-    await ticket_for(step, matter)
+    await ensure_ticket(step, matter)
     _silence_agents(step, matter)
     step.retire(matter.solution)
     matter.solution = None
-    why = " ".join(filter(None, [step.staff_voice(f"cause.{cause}"), reason]))
-    add_note(step, matter, step.staff_voice("note.escalated", why=why))
+    why = " ".join(filter(None, [step.staff_wording(f"cause.{cause}"), reason]))
+    add_note(step, matter, step.staff_wording("note.escalated", why=why))
     log.info("escalated", conversation=step.conversation.id, cause=cause, priority=matter.priority)
     if escalation := matter.escalation:
         escalation.keep_trying = False
         owe_answer(step, matter, escalation)
         said = (("label.reason", why), ("label.summary", summary))
-        quotes = tuple((step.staff_voice(label), text) for label, text in said if text)
+        quotes = tuple((step.staff_wording(label), text) for label, text in said if text)
         step.tell_staff(Card(mentions=_alerted(step, matter), quotes=quotes), under=escalation.card)
-        redraw(step, matter)
+        redraw_escalation(step, matter)
         return escalation
     return await _open(step, matter, cause, reason, summary)
 
@@ -108,8 +108,8 @@ def _silence_agents(step: Step, matter: Matter) -> None:
     conversation = step.conversation
     if conversation.matter != matter.id:
         return
-    conversation.turn_due = False
-    withdraw_draft(step, step.staff_voice("draft.escalated"))
+    conversation.turn_postponed = False
+    withdraw_draft(step, step.staff_wording("draft.escalated"))
     if not (conversation.verification and conversation.verification.stage == "picking"):
         conversation.verification = None
         step.ask(None)
@@ -121,9 +121,9 @@ def withdraw_draft(step: Step, last_word: str) -> None:
         step.conversation.draft = None
 
 
-async def _open(step: Step, matter: Matter, cause: str, reason: str, summary: str) -> Escalation:
+async def _open(step: Step, matter: Matter, cause: Cause, reason: str, summary: str) -> Escalation:
     journal = part_of(matter.id, await step.whole_journal())
-    last_words = next((entry.text for entry in reversed(journal) if isinstance(entry, Heard)), "")
+    last_words = next((entry.text for entry in reversed(journal) if isinstance(entry, CustomerMessage)), "")
     escalation = matter.escalation = Escalation(
         cause=cause,
         reason=reason,
@@ -138,7 +138,9 @@ async def _open(step: Step, matter: Matter, cause: str, reason: str, summary: st
     escalation.card = step.tell_staff(escalation_card(step, matter, escalation).but(mentions=_alerted(step, matter)))
     if (transcript := transcript_card(step, journal)).quotes:
         step.tell_staff(transcript, under=escalation.card)
-    _show_files(step, escalation, [file for entry in journal if isinstance(entry, Heard) for file in entry.files])
+    _show_files(
+        step, escalation, [file for entry in journal if isinstance(entry, CustomerMessage) for file in entry.files]
+    )
     announce_escalation(step, matter, escalation, journal)
     return escalation
 
@@ -160,34 +162,36 @@ def end_escalation(step: Step, matter: Matter, last_word: str, *buttons: Button)
         update_ticket(step, matter)
 
 
-def redraw(step: Step, matter: Matter) -> None:
+def redraw_escalation(step: Step, matter: Matter) -> None:
     if escalation := matter.escalation:
         step.edit(escalation.card, escalation_card(step, matter, escalation), "staff")
 
 
-def relay(step: Step, matter: Matter, text: str, files: Sequence[FileRef] = (), *, edited: bool = False) -> None:
+def relay_to_staff(
+    step: Step, matter: Matter, text: str, files: Sequence[FileRef] = (), *, edited: bool = False
+) -> None:
     """What the customer writes while a person has the matter reaches that person."""
     if escalation := matter.escalation:
         mentions = (mention(escalation.owner),) if escalation.owner else ()
-        name = step.staff_voice("staff.edited", name=matter.person.name) if edited else matter.person.name
+        name = step.staff_wording("staff.edited", name=matter.person.name) if edited else matter.person.name
         step.tell_staff(Card(mentions=mentions, quotes=((name, text),)), under=escalation.card)
         _show_files(step, escalation, files)
         was_waiting = escalation.waits_for_customer
         owe_answer(step, matter, escalation)
         if was_waiting:
-            redraw(step, matter)
+            redraw_escalation(step, matter)
 
 
-def hasten(step: Step, matter: Matter, priority: Priority | None) -> None:
+def raise_waiting_priority(step: Step, matter: Matter, priority: Priority | None) -> None:
     """Raise the priority of a matter that waits for staff, and tell them."""
     escalation = matter.escalation
     if escalation and priority and higher(matter.priority, priority) != matter.priority:
         raise_priority(matter, priority)
-        text = step.staff_voice("staff.raised", priority=step.staff_voice(f"priority.{priority}"))
+        text = step.staff_wording("staff.raised", priority=step.staff_wording(f"priority.{priority}"))
         add_note(step, matter, text)
         step.tell_staff(Card(mentions=_alerted(step, matter), text=text), under=escalation.card)
         owe_answer(step, matter, escalation)
-        redraw(step, matter)
+        redraw_escalation(step, matter)
 
 
 def owe_answer(step: Step, matter: Matter, escalation: Escalation) -> None:
@@ -204,20 +208,20 @@ async def expectation(step: Step) -> str:
     """Only what is known: the working hours if they are set, and the usual wait once there is one."""
     back = next_working_moment(step.rules, step.now)
     if back > step.now:
-        return step.voice("expect.away", back=back)
+        return step.wording("expect.away", back=back)
     waits = [replied - next_working_moment(step.rules, asked) for asked, replied in await step.store.recent_waits()]
     if len(waits) < _ENOUGH_WAITS:
-        return step.voice("expect.unknown")
-    return step.voice("expect.usual", wait=timedelta(seconds=max(60, median(wait.total_seconds() for wait in waits))))
+        return step.wording("expect.unknown")
+    return step.wording("expect.usual", wait=timedelta(seconds=max(60, median(wait.total_seconds() for wait in waits))))
 
 
 def _tried(journal: Sequence[Entry]) -> str:
     tools = {
         used.call.tool: None
         for entry in journal
-        if isinstance(entry, Answered)
+        if isinstance(entry, ModelReply)
         for used in entry.used
         if not used.call.tool.startswith(("transfer_to_", "escalate_", "start_new_matter"))
     }
-    replies = [entry.text for entry in journal if isinstance(entry, Told) and entry.by == "agent"]
+    replies = [entry.text for entry in journal if isinstance(entry, SentMessage) and entry.by == "agent"]
     return "\n".join(filter(None, [*(first_line(unmarked(reply)) for reply in replies[-3:]), ", ".join(tools)]))

@@ -1,8 +1,8 @@
 """Opening and classifying a matter, and whom it waits for."""
 
-from helpkin.core.state.base import mint
+from helpkin.core.state.base import new_id
 from helpkin.core.state.conversation import FIRST_AGENT
-from helpkin.core.state.journal import Heard, Told
+from helpkin.core.state.journal import CustomerMessage, SentMessage
 from helpkin.core.state.matter import Matter, Priority, Ticket, higher
 from helpkin.core.step.step import Step
 from helpkin.core.step.views import first_line
@@ -14,7 +14,7 @@ def open_matter(step: Step, agent: str = FIRST_AGENT) -> Matter:
     if all(matter.ending for matter in step.matters):
         step.start_window()
     matter = Matter(
-        id=mint("M"), conversation=conversation.id, person=conversation.person, opened_at=step.now, agent=agent
+        id=new_id("M"), conversation=conversation.id, person=conversation.person, opened_at=step.now, agent=agent
     )
     step.matters.append(step.track(matter))
     step.turn_to(matter)
@@ -28,9 +28,15 @@ def open_another(step: Step, agent: str = FIRST_AGENT) -> Matter:
     return matter
 
 
-def current_matter(step: Step) -> Matter:
-    """The one being talked about. After one has ended, the next starts afresh with triage."""
+def ensure_matter(step: Step) -> Matter:
+    """Return the matter being talked about. If it has ended or there is none, open one with triage."""
     return step.matter or open_matter(step)
+
+
+def current_matter(step: Step) -> Matter:
+    """Return the matter being talked about, where there must be one, as during a turn."""
+    assert step.matter is not None
+    return step.matter
 
 
 async def revive_matter(step: Step, matter_id: str) -> Matter:
@@ -50,12 +56,12 @@ def classify(step: Step, matter: Matter, intent: str, subject: str) -> None:
     """The first intent that needs a ticket sticks, since the ticket is filed under it."""
     if not (matter.ticket and matter.intent):
         matter.intent, matter.subject = intent, subject or first_line(matter.question)
-    raise_priority(matter, step.setup.intents[intent].priority)
+    raise_priority(matter, step.services.intents[intent].priority)
 
 
 def note_gap(step: Step, matter: Matter) -> None:
     """Search nearly always finds something, so a question that still needed a person counts too."""
-    intent = step.setup.intents.get(matter.intent or "")
+    intent = step.services.intents.get(matter.intent or "")
     needs_article = not (matter.reference or (intent and (intent.account or intent.for_staff)))
     unanswered = not matter.sourced or matter.escalated_for in ("asked", "agent", "not_solved")
     matter.gap = matter.question if needs_article and unanswered else ""
@@ -71,7 +77,7 @@ def raise_priority(matter: Matter, priority: Priority) -> None:
 
 
 def has_open_action(step: Step, matter: Matter) -> bool:
-    return any(action.is_open and not action.pending and action.matter == matter.id for action in step.actions)
+    return any(action.is_outstanding and action.matter == matter.id for action in step.actions)
 
 
 def waits_on_us(step: Step, matter: Matter) -> bool:
@@ -81,15 +87,17 @@ def waits_on_us(step: Step, matter: Matter) -> bool:
         or bool(verification and verification.stage == "picking")
         or bool(matter.incident)
         or bool(step.conversation.draft and step.conversation.matter == matter.id)
-        or any(
-            a.is_open and not a.pending and a.matter == matter.id and a.waits_for != "customer" for a in step.actions
-        )
+        or any(a.is_outstanding and a.matter == matter.id and a.state != "awaiting_customer" for a in step.actions)
     )
 
 
 def escalated(step: Step) -> list[Matter]:
     """The matters that have a card with staff, the one that was last spoken of first."""
-    last = {entry.matter: number for number, entry in enumerate(step.journal) if isinstance(entry, Heard | Told)}
+    last = {
+        entry.matter: number
+        for number, entry in enumerate(step.journal)
+        if isinstance(entry, CustomerMessage | SentMessage)
+    }
     return sorted((matter for matter in step.matters if matter.escalation), key=lambda matter: -last.get(matter.id, -1))
 
 

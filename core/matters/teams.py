@@ -5,9 +5,9 @@ from datetime import timedelta
 
 from helpkin.core.matters.matters import alarm_priority, open_another, raise_priority
 from helpkin.core.state.cards import Button, Card
-from helpkin.core.state.conversation import FIRST_AGENT, Posted
-from helpkin.core.state.journal import Copied, Entry, HandedOff
-from helpkin.core.state.matter import Matter, Referral, TeamChoice
+from helpkin.core.state.conversation import FIRST_AGENT, PostedCard
+from helpkin.core.state.journal import Entry, Handoff, StaffCopy
+from helpkin.core.state.matter import Cause, Matter, Referral, TeamChoice
 from helpkin.core.step.step import Step
 from helpkin.core.step.views import clip, first_line, is_typed, part_of
 
@@ -15,10 +15,10 @@ UNANSWERED_FOR = timedelta(minutes=10)
 """After this, staff hear that the customer has not said whom their words are for."""
 _MOST_TEAMS = 15
 # These follow from an action or a card, which already belongs to a team.
-_HAS_A_TEAM = ("action_failed", "undecided", "unpicked", "draft_discarded", "draft_unread", "error")
+_HAS_A_TEAM: tuple[Cause, ...] = ("action_failed", "undecided", "unpicked", "draft_discarded", "draft_unread", "error")
 
 
-async def settle_team(step: Step, matter: Matter, cause: str, reason: str, summary: str) -> TeamChoice | None:
+async def settle_team(step: Step, matter: Matter, cause: Cause, reason: str, summary: str) -> TeamChoice | None:
     """Find the team that the matter is for. None if the customer has had to be asked."""
     asked = withdraw_referral(step, matter)
     written = [entry for entry in part_of(matter.id, step.journal) if is_typed(entry)]
@@ -41,12 +41,12 @@ async def settle_team(step: Step, matter: Matter, cause: str, reason: str, summa
     return None
 
 
-async def _ask_for_team(step: Step, matter: Matter, since: int) -> Posted:
-    say = step.voice
-    main = say.labelled(say("sorting.main"), "team", f"{matter.id}.{FIRST_AGENT}")
-    buttons = (*team_buttons(step, "team", matter.id), main, say.button("send_nothing", matter.id))
+async def _ask_for_team(step: Step, matter: Matter, since: int) -> PostedCard:
+    t = step.wording
+    main = t.labelled(t("sorting.main"), "team", f"{matter.id}.{FIRST_AGENT}")
+    buttons = (*team_buttons(step, "team", matter.id), main, t.button("send_nothing", matter.id))
     messages = sum(is_typed(entry) for _, entry in await _entries(step, matter, since))
-    text = say("sorting.which_team_for_all" if messages > 1 else "sorting.which_team")
+    text = t("sorting.which_team_for_all" if messages > 1 else "sorting.which_team")
     return step.tell(step.greeting(Card(text=text, buttons=buttons)), routine=True)
 
 
@@ -88,20 +88,20 @@ async def refile(step: Step, matter: Matter, since: int, under: str) -> str:
 
 def team_titles(step: Step) -> dict[str, str]:
     """The title of each agent with staff of its own."""
-    return {agent: step.setup.titles.get(agent, agent.title()) for agent in step.rules.agent_channels}
+    return {agent: step.services.titles.get(agent, agent.title()) for agent in step.rules.agent_channels}
 
 
 def team_buttons(step: Step, verb: str, ref: str) -> list[Button]:
     """One for each agent with staff of its own. The agent's name follows `ref` and a dot."""
     titles = team_titles(step).items()
-    labels = {agent: clip(step.voice("sorting.team", team=title), 70) for agent, title in titles}
-    return [step.voice.labelled(label, verb, f"{ref}.{agent}") for agent, label in labels.items()][:_MOST_TEAMS]
+    labels = {agent: clip(step.wording("sorting.team", team=title), 70) for agent, title in titles}
+    return [step.wording.labelled(label, verb, f"{ref}.{agent}") for agent, label in labels.items()][:_MOST_TEAMS]
 
 
 def team_named(step: Step, text: str) -> str | None:
     """The agent with staff of its own whose title, or whose button's label, is all that was typed."""
     for agent, title in team_titles(step).items():
-        if text.strip().casefold() in (title.casefold(), step.voice("sorting.team", team=title).casefold()):
+        if text.strip().casefold() in (title.casefold(), step.wording("sorting.team", team=title).casefold()):
             return agent
     return None
 
@@ -122,7 +122,7 @@ async def _own_words_end(step: Step, matter: Matter) -> int:
         return 0
     entries = await _entries(step, matter)
     typed = [number for number, entry in entries if is_typed(entry)]
-    shown = max((number for number, entry in entries if isinstance(entry, Copied)), default=-1)
+    shown = max((number for number, entry in entries if isinstance(entry, StaffCopy)), default=-1)
     unseen = [] if step.agent in step.rules.agent_channels else [number for number in typed if number > shown]
     return next(iter(unseen or typed[-1:]), 0)
 
@@ -130,5 +130,5 @@ async def _own_words_end(step: Step, matter: Matter) -> int:
 def _has_picked_a_topic(step: Step, matter: Matter) -> bool:
     """An agent has been chosen since the customer last wrote."""
     entries = reversed(part_of(matter.id, step.journal))
-    last = next((e for e in entries if isinstance(e, HandedOff) or is_typed(e)), None)
-    return isinstance(last, HandedOff)
+    last = next((e for e in entries if isinstance(e, Handoff) or is_typed(e)), None)
+    return isinstance(last, Handoff)

@@ -3,9 +3,9 @@
 from datetime import timedelta
 
 from helpkin.core.matters.matters import has_open_action, raise_priority, waits_on_us
-from helpkin.core.state.base import mint
-from helpkin.core.state.changes import Claim
-from helpkin.core.state.journal import Heard
+from helpkin.core.state.base import new_id
+from helpkin.core.state.changes import Reservation
+from helpkin.core.state.journal import CustomerMessage
 from helpkin.core.state.matter import Matter, Note, Ticket, TicketStatus, higher
 from helpkin.core.step.step import Step
 from helpkin.core.step.views import first_line, part_of
@@ -14,21 +14,21 @@ UNCLASSIFIED = "general-inquiry"
 
 
 async def ticket_if_needed(step: Step, matter: Matter) -> None:
-    intent = step.setup.intents.get(matter.intent or "")
-    if intent and intent.ticket and not matter.ending and await may_have_ticket(step, matter):
-        await ticket_for(step, matter)
+    intent = step.services.intents.get(matter.intent or "")
+    if intent and intent.ticket and not matter.ending and await reserve_ticket(step, matter):
+        await ensure_ticket(step, matter)
 
 
-async def may_have_ticket(step: Step, matter: Matter) -> bool:
+async def reserve_ticket(step: Step, matter: Matter) -> bool:
     """Count the matter against its person's tickets for the hour, unless it has one. False if there is no room."""
     most, since = step.rules.limits.tickets_an_hour, step.now - timedelta(hours=1)
-    claim = Claim(f"tickets:{matter.person.key}", f"{matter.id}:ticket", most=most, since=since)
-    return matter.ticket is not None or await step.try_claims(claim)
+    reservation = Reservation(f"tickets:{matter.person.key}", f"{matter.id}:ticket", most=most, since=since)
+    return matter.ticket is not None or await step.try_reserve(reservation)
 
 
-async def ticket_for(step: Step, matter: Matter) -> Ticket:
+async def ensure_ticket(step: Step, matter: Matter) -> Ticket:
     customer = step.conversation.customer
-    if customer and customer.tier.casefold() in step.setup.top_tiers:
+    if customer and customer.tier.casefold() in step.services.top_tiers:
         raise_priority(matter, "high")
     if ticket := step.ticket_of(matter):
         return ticket
@@ -36,7 +36,7 @@ async def ticket_for(step: Step, matter: Matter) -> Ticket:
     matter.ticket = ticket.id
     if ticket.ended_at:
         ticket.status, ticket.ended_at, ticket.resolution = "open", None, ""
-        add_note(step, matter, step.staff_voice("note.reopened"))
+        add_note(step, matter, step.staff_wording("note.reopened"))
     return ticket
 
 
@@ -83,7 +83,7 @@ def _status(step: Step, matter: Matter, ticket: Ticket) -> TicketStatus:
         return "escalated"
     if matter.replied_at is None:
         return "open"
-    return "in-progress" if any(ticket.live.values()) or step.conversation.turn_due else "waiting-on-customer"
+    return "in-progress" if any(ticket.live.values()) or step.conversation.turn_postponed else "waiting-on-customer"
 
 
 async def _same_problem(step: Step, matter: Matter) -> Ticket | None:
@@ -100,9 +100,9 @@ async def _same_problem(step: Step, matter: Matter) -> Ticket | None:
 
 
 def _new_ticket(step: Step, matter: Matter) -> Ticket:
-    opening = next((entry.text for entry in part_of(matter.id, step.journal) if isinstance(entry, Heard)), "")
+    opening = next((entry.text for entry in part_of(matter.id, step.journal) if isinstance(entry, CustomerMessage)), "")
     ticket = Ticket(
-        id=mint("T", 6),
+        id=new_id("T", 6),
         conversation=matter.conversation,
         person=matter.person.key,
         intent=matter.intent or UNCLASSIFIED,

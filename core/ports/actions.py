@@ -12,7 +12,7 @@ from pydantic import JsonValue
 
 from helpkin.core.state.action import Action, Done, Rejected, Unknown
 from helpkin.core.state.base import Value
-from helpkin.core.state.changes import Claim
+from helpkin.core.state.changes import Reservation
 from helpkin.core.state.matter import Priority
 from helpkin.core.state.money import BadAmountError, Money, TooPreciseError
 from helpkin.core.state.people import Customer
@@ -43,7 +43,7 @@ class Blocked(Refuse):
     by: Action = field(kw_only=True)
 
 
-def amount_of(written: str, currency: str) -> Money | Refuse:
+def parse_amount(written: str, currency: str) -> Money | Refuse:
     """Read an amount that a person or a model typed. `1.000` is a thousand to many, so it is never taken for one."""
     if _THOUSANDS.fullmatch(written.strip()) and get_currency_precision(currency) != 3:
         return Refuse("bad_amount")
@@ -69,7 +69,7 @@ Verdict = Refuse | AskCustomer | AskStaff
 
 
 @dataclass(frozen=True)
-class Wish:
+class ActionRequest:
     """What is asked for, before anything has been checked."""
 
     kind: str
@@ -152,8 +152,8 @@ class ActionKind(ABC, Generic[R]):
     def basis(self, record: R) -> object:
         """What must not have changed between the decision and the act."""
 
-    def terms(self, wish: Wish, record: R) -> Terms | Refuse:
-        return Terms(wish.reference, details=wish.details)
+    def terms(self, request: ActionRequest, record: R) -> Terms | Refuse:
+        return Terms(request.reference, details=request.details)
 
     def revise(self, action: Action, record: R, situation: Situation) -> None:
         """Update those of its terms that depend on the other actions. This runs each time before it is judged."""
@@ -175,7 +175,7 @@ class ActionKind(ABC, Generic[R]):
         """The button that approves it as it stands. With None, staff must give an amount."""
         return "approve"
 
-    def shares(self, action: Action, situation: Situation) -> dict[str, Claim]:
+    def shares(self, action: Action, situation: Situation) -> dict[str, Reservation]:
         """What it takes of the limits on actions that need no staff, each by the reason to give when it has no room."""
         return {}
 

@@ -7,7 +7,7 @@ from typing import Literal, Protocol
 from pydantic import JsonValue
 
 from helpkin.core.state.files import File
-from helpkin.core.state.journal import Answered, Author, Call, Entry, Usage
+from helpkin.core.state.journal import Author, Entry, ModelReply, ToolCall, Usage
 
 Effort = Literal["low", "medium", "high"]
 
@@ -20,7 +20,7 @@ class ToolSpec:
 
 
 @dataclass(frozen=True, eq=False)
-class Role:
+class AgentPrompt:
     """An agent as a model needs it. It is made once and never varies, so that it can be cached."""
 
     agent: str
@@ -33,9 +33,9 @@ class Role:
 
 
 @dataclass(frozen=True)
-class Request:
-    role: Role
-    history: Sequence[str | File | Answered]
+class ModelRequest:
+    role: AgentPrompt
+    history: Sequence[str | File | ModelReply]
     """What the agent is told, and its own earlier replies. It begins with text and never ends on a bare reply."""
     seconds: float
     """How much of the turn is left."""
@@ -52,9 +52,9 @@ class Choice:
 
 
 @dataclass(frozen=True)
-class Answer:
+class ModelAnswer:
     text: str = ""
-    calls: tuple[Call, ...] = ()
+    calls: tuple[ToolCall, ...] = ()
     stop: Literal["complete", "cut_off", "refused"] = "complete"
     """An answer that is not complete has no calls."""
     usage: Usage | None = None
@@ -67,5 +67,5 @@ class Answer:
 
 
 class Model(Protocol):
-    async def answer(self, request: Request) -> Answer:
+    async def answer(self, request: ModelRequest) -> ModelAnswer:
         """Raises `UnavailableError` when there is no answer within `request.seconds`."""

@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import Protocol
 
 from helpkin.core.state.cards import Card, Form
-from helpkin.core.state.events import Attachment, Incoming, Said
+from helpkin.core.state.events import Attachment, Incoming, MessagePosted
 from helpkin.core.state.files import File
 from helpkin.core.state.people import Address, Person
 
@@ -38,7 +38,7 @@ class Platform(Protocol):
     async def listen(self, inbox: Inbox) -> None:
         """Serve until cancelled, reconnecting as needed. Raises `SetupError` for what only the operator can mend."""
 
-    def missed(self, since: datetime, threads: Sequence[Address]) -> AsyncIterator[Sequence[Said]]:
+    def missed(self, since: datetime, threads: Sequence[Address]) -> AsyncIterator[Sequence[MessagePosted]]:
         """What was written after `since` in the help channels, DMs and these threads: a batch a place, oldest first."""
 
     async def open(self, key: str, person: Person, near: Address, card: Card, *, again: bool) -> Address:
@@ -65,7 +65,7 @@ class Platform(Protocol):
     async def edit(self, at: Address, card: Card) -> None:
         """Replace a message that `post` returned, pinging nobody."""
 
-    async def whisper(self, reply: str, card: Card) -> None:
+    async def reply_ephemeral(self, reply: str, card: Card) -> None:
         """Answer a click or a command so that only that person sees it."""
 
     async def acknowledge(self, at: Address) -> None:

@@ -9,7 +9,7 @@ from typing import Protocol, TypeVar
 from helpkin.core.ports.knowledge import Article
 from helpkin.core.state.action import Action
 from helpkin.core.state.base import Entity
-from helpkin.core.state.changes import Arrival, Changes, Claim, Snapshot
+from helpkin.core.state.changes import Changes, InboxItem, Reservation, Snapshot
 from helpkin.core.state.conversation import Conversation
 from helpkin.core.state.effects import Effect
 from helpkin.core.state.events import Event
@@ -26,7 +26,7 @@ class ConflictError(Exception):
 
 
 class Events(Protocol):
-    async def admit(self, arrival: Arrival, now: datetime) -> bool:
+    async def admit(self, arrival: InboxItem, now: datetime) -> bool:
         """Store the event, and the conversation that it opens. False for a repeat."""
 
     async def in_thread(self, thread: Address) -> Conversation | None: ...
@@ -82,10 +82,10 @@ class Store(Protocol):
     async def tickets_of(self, person: str, customer_id: str | None, ended_after: datetime) -> Sequence[Ticket]:
         """Open or recently ended, newest first."""
 
-    async def claimed(self, key: str, since: datetime | None) -> Mapping[str, int]:
+    async def reserved(self, key: str, since: datetime | None) -> Mapping[str, int]:
         """The ledger's amounts under a key, by owner."""
 
-    async def reserve(self, claims: Sequence[Claim], now: datetime) -> Sequence[int] | None:
+    async def reserve(self, reservations: Sequence[Reservation], now: datetime) -> Sequence[int] | None:
         """Take all of these at once, outside any step, and return each key's total. None if one has no room."""
 
     async def settle(self, owner: str, amount: int) -> None:

@@ -38,7 +38,7 @@ def refunded_so_far(payment: Paid, actions: Iterable[Action]) -> int:
 
     The record may not show our refunds yet, so each of ours counts on top of what the record showed before it.
     """
-    known, sent = 0, (refund for refund in refunds_on(payment, actions) if refund.status == "done" or refund.pending)
+    known, sent = 0, (refund for refund in refunds_on(payment, actions) if refund.state in ("done", "submitted"))
     for refund in sorted(sent, key=lambda refund: refund.decided_at or refund.asked_at):
         before = _remembered(refund).get("refunded")
         known = max(known, Money.model_validate(before).minor if before else 0) + _minor(refund)
@@ -47,7 +47,7 @@ def refunded_so_far(payment: Paid, actions: Iterable[Action]) -> int:
 
 def left_to_refund(payment: Paid, actions: Sequence[Action]) -> int:
     """Refunds that are still open count as made."""
-    under_way = sum(_minor(refund) for refund in refunds_on(payment, actions) if refund.is_open and not refund.pending)
+    under_way = sum(_minor(refund) for refund in refunds_on(payment, actions) if refund.is_outstanding)
     return max(0, payment.total.minor - refunded_so_far(payment, actions) - under_way)
 
 

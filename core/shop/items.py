@@ -4,16 +4,16 @@ from collections import Counter
 
 from pydantic import JsonValue
 
-from helpkin.core.ports.actions import Refuse, Wish
+from helpkin.core.ports.actions import ActionRequest, Refuse
 from helpkin.core.shop.balance import list_price, share_of, shown_refunded, units, units_in
 from helpkin.core.shop.records import Order, Paid
 from helpkin.core.state.action import Action
 
 
-def named_items(wish: Wish, record: Paid) -> list[JsonValue] | Refuse:
+def named_items(request: ActionRequest, record: Paid) -> list[JsonValue] | Refuse:
     """An item is named by its SKU or its name, once for each unit."""
     ordered = record.items if isinstance(record, Order) else ()
-    named = wish.details.get("items")
+    named = request.details.get("items")
     by_name = {name.casefold(): item for item in ordered for name in (item.name, item.sku)}
     counts = Counter(by_name.get(str(name).strip().casefold()) for name in (named if isinstance(named, list) else ()))
     if None in counts and ordered:

@@ -5,6 +5,7 @@ from datetime import timedelta
 from decimal import Decimal
 
 from helpkin.core.ports.actions import (
+    ActionRequest,
     AskCustomer,
     AskStaff,
     Blocked,
@@ -13,8 +14,7 @@ from helpkin.core.ports.actions import (
     Situation,
     Terms,
     Verdict,
-    Wish,
-    amount_of,
+    parse_amount,
 )
 from helpkin.core.shop.balance import (
     left_to_refund,
@@ -31,7 +31,7 @@ from helpkin.core.shop.payments import PaymentKind
 from helpkin.core.shop.records import Invoice, Order, Paid
 from helpkin.core.shop.rules import Policy
 from helpkin.core.state.action import Action
-from helpkin.core.state.changes import Claim
+from helpkin.core.state.changes import Reservation
 from helpkin.core.state.money import Money
 from helpkin.core.state.rules import limit_in
 
@@ -42,14 +42,14 @@ class Refund(PaymentKind):
     name = "refund"
     may_fail_later = True
 
-    def terms(self, wish: Wish, record: Paid) -> Terms | Refuse:
+    def terms(self, request: ActionRequest, record: Paid) -> Terms | Refuse:
         """With no amount, all that the record shows as left."""
         left = record.total.of(left_to_refund(record, []))
-        amount = left if wish.amount is None else amount_of(wish.amount, record.total.currency)
+        amount = left if request.amount is None else parse_amount(request.amount, record.total.currency)
         if isinstance(amount, Refuse):
             return amount
-        items = named_items(wish, record)
-        return items if isinstance(items, Refuse) else Terms(record.id, amount, wish.details | {"items": items})
+        items = named_items(request, record)
+        return items if isinstance(items, Refuse) else Terms(record.id, amount, request.details | {"items": items})
 
     def relation(self, action: Action, other: Action) -> Relation:
         record = self.record_of(action)
@@ -68,14 +68,14 @@ class Refund(PaymentKind):
         apart = isinstance(record, Order) and fit_together(record, action, other)
         same = action.amount in (other.amount, other.asked_amount) and (ours == theirs or not (ours and theirs))
         # Once the customer has no card to confirm, it may be for one more of the same item, which staff can tell.
-        if same and (not apart or other.waits_for == "customer"):
+        if same and (not apart or other.state == "awaiting_customer"):
             return "repeats"
-        return "beside" if apart or other.pending else "rivals"
+        return "beside" if apart or other.state == "submitted" else "rivals"
 
     def revise(self, action: Action, record: Paid, situation: Situation) -> None:
         """A return's refund is what was promised, as far as the refunds that have been paid since leave room."""
         if action.follows and isinstance(record, Order):
-            paid = [other for other in situation.on_record if other.status == "done" or other.pending]
+            paid = [other for other in situation.on_record if other.state in ("done", "submitted")]
             room = record.total.of(_room_for(action, record, paid))
             if room.minor and (action.amount is None or action.amount.minor > room.minor):
                 expected = action.amount if self.approve_verb(action) else None
@@ -103,7 +103,7 @@ class Refund(PaymentKind):
     def _judge_after_return(self, action: Action, order: Order, situation: Situation) -> Verdict:
         """A refund that may yet be denied or fail must not cost the customer this one, for goods that they sent."""
         decided = [other for other in situation.on_record if not other.undecided]
-        under_way = [refund for refund in refunds_on(order, decided) if refund.is_open and not refund.pending]
+        under_way = [refund for refund in refunds_on(order, decided) if refund.is_outstanding]
         if action.amount is None or not _room_for(action, order, [one for one in decided if one not in under_way]):
             return Refuse("nothing_left")
         # Until staff have its card, nothing else may stop it.
@@ -124,24 +124,26 @@ class Refund(PaymentKind):
         if amount.currency != left.currency or amount.minor > unrefunded:
             return Refuse("more_than_is_left", {"left": left.of(unrefunded)})
         if isinstance(record, Order) and (named := units_in(action.details)) and share_of(record, named):
-            paid = [refund for refund in refunds_on(record, situation.on_record) if refund.status == "done"]
+            paid = [refund for refund in refunds_on(record, situation.on_record) if refund.state == "done"]
             if unrefunded_share(record, named, paid) == 0:
                 return Refuse("items_covered")
         if amount.minor > left.minor:
             return Blocked(by=[refund for refund in refunds_on(record, situation.on_record) if refund.is_open][-1])
         return None
 
-    def shares(self, action: Action, situation: Situation) -> dict[str, Claim]:
+    def shares(self, action: Action, situation: Situation) -> dict[str, Reservation]:
         assert action.amount is not None
         rules, amount = self.policy.refunds, action.amount
         total = limit_in(rules.daily_auto_total, amount.currency, self.policy.currency) or Decimal(0)
         most = int(total / amount.of(1).amount)
         shares = {
-            "daily_total": Claim(f"refunds:{amount.currency}", action.id, amount.minor, most, situation.today_began)
+            "daily_total": Reservation(
+                f"refunds:{amount.currency}", action.id, amount.minor, most, situation.today_began
+            )
         }
         if rules.repeat_days:
             since = action.asked_at - timedelta(days=rules.repeat_days)
-            shares["second"] = Claim(f"refunds:of:{action.customer.id}", action.id, most=1, since=since)
+            shares["second"] = Reservation(f"refunds:of:{action.customer.id}", action.id, most=1, since=since)
         return shares
 
     def _too_large(self, action: Action, amount: Money) -> Iterator[str]:
@@ -166,7 +168,7 @@ class Refund(PaymentKind):
             yield "second"
         elif left_to_refund(record, situation.on_record) < record.total.minor:
             yield "refunded_before"
-        if any(other.denied for other in same_record(record, situation.on_record)):
+        if any(other.state == "denied" for other in same_record(record, situation.on_record)):
             yield "after_denial"
         if any(other.kind != self.name and other.stands for other in same_record(record, situation.on_record)):
             yield "after_remedy"

@@ -4,6 +4,7 @@ from abc import abstractmethod
 from datetime import timedelta
 
 from helpkin.core.ports.actions import (
+    ActionRequest,
     AskCustomer,
     AskStaff,
     Blocked,
@@ -13,7 +14,6 @@ from helpkin.core.ports.actions import (
     Situation,
     Terms,
     Verdict,
-    Wish,
 )
 from helpkin.core.shop.balance import (
     Units,
@@ -31,7 +31,7 @@ from helpkin.core.shop.items import fit_together, is_refund_of, named_items
 from helpkin.core.shop.payments import PaymentKind
 from helpkin.core.shop.records import Order, Paid
 from helpkin.core.state.action import Action
-from helpkin.core.state.changes import Claim
+from helpkin.core.state.changes import Reservation
 from helpkin.core.state.people import Customer
 
 
@@ -58,13 +58,15 @@ class _OnDelivered(PaymentKind):
 
 
 class _SendingBack(_OnDelivered):
-    def terms(self, wish: Wish, record: Paid) -> Terms | Refuse:
+    def terms(self, request: ActionRequest, record: Paid) -> Terms | Refuse:
         """No items named means all of them."""
-        items = named_items(wish, record)
+        items = named_items(request, record)
         if isinstance(items, Refuse):
             return items
         ordered = record.items if isinstance(record, Order) else ()
-        return Terms(record.id, details=wish.details | {"items": items or [i.model_dump(mode="json") for i in ordered]})
+        return Terms(
+            record.id, details=request.details | {"items": items or [i.model_dump(mode="json") for i in ordered]}
+        )
 
     def relation(self, action: Action, other: Action) -> Relation:
         order = self.record_of(action)
@@ -78,9 +80,9 @@ class _SendingBack(_OnDelivered):
         ours, theirs = units_in(action.details), units_in(other.details)
         fits = fit_together(order, action, other)
         # Until a card is confirmed, asking for its items again restates it. After that, it asks for more of them.
-        restates = same_kind and other.waits_for == "customer" and ours & theirs
+        restates = same_kind and other.state == "awaiting_customer" and ours & theirs
         # For "the rest of it", the policy says which items those are.
-        if (fits and not restates) or (ours > theirs and other.waits_for != "customer"):
+        if (fits and not restates) or (ours > theirs and other.state != "awaiting_customer"):
             return "beside"
         same = same_kind and ours == theirs and other.details.get("wanted") == action.details.get("wanted")
         return "repeats" if same else "rivals"
@@ -188,7 +190,7 @@ class Exchange(_SendingBack):
 class Discount(_OnDelivered):
     name = "discount"
 
-    def terms(self, wish: Wish, record: Paid) -> Terms:
+    def terms(self, request: ActionRequest, record: Paid) -> Terms:
         return Terms(record.id, details={"percent": self.policy.returns.discount_percent})
 
     def relation(self, action: Action, other: Action) -> Relation:
@@ -208,5 +210,5 @@ class Discount(_OnDelivered):
             return Refuse("discounted_already")
         return AskCustomer() if days is not None else AskStaff(("no_date",))
 
-    def shares(self, action: Action, situation: Situation) -> dict[str, Claim]:
-        return {"second": Claim(f"discounts:of:{action.customer.id}", action.id, most=1)}
+    def shares(self, action: Action, situation: Situation) -> dict[str, Reservation]:
+        return {"second": Reservation(f"discounts:of:{action.customer.id}", action.id, most=1)}

@@ -1,6 +1,15 @@
 """Cancelling a subscription, and changing its plan or card."""
 
-from helpkin.core.ports.actions import ActionKind, AskCustomer, Refuse, Relation, Situation, Terms, Verdict, Wish
+from helpkin.core.ports.actions import (
+    ActionKind,
+    ActionRequest,
+    AskCustomer,
+    Refuse,
+    Relation,
+    Situation,
+    Terms,
+    Verdict,
+)
 from helpkin.core.shop.records import Shop, Subscription
 from helpkin.core.state.action import Action
 from helpkin.core.state.people import Customer
@@ -25,8 +34,8 @@ class Cancellation(ActionKind[Subscription]):
         ]
         return found[0] if len(found) == 1 else Refuse("which_subscription" if found else "not_found")
 
-    def terms(self, wish: Wish, record: Subscription) -> Terms:
-        return Terms(record.id, details=wish.details)
+    def terms(self, request: ActionRequest, record: Subscription) -> Terms:
+        return Terms(record.id, details=request.details)
 
     def judge(self, action: Action, record: Subscription, situation: Situation) -> Verdict:
         return Refuse("cancelled_already") if record.ending else AskCustomer()

@@ -4,8 +4,8 @@ from typing import Annotated
 
 from pydantic import BeforeValidator, Field, JsonValue
 
-from helpkin.core.agents.tools import Context, MoreToDo, Offer, Problem, tool
-from helpkin.core.ports.actions import Refuse, Wish
+from helpkin.core.agents.tools import Context, MoreToDo, Proposal, ToolError, tool
+from helpkin.core.ports.actions import ActionRequest, Refuse
 from helpkin.core.shop.payments import own_invoices, own_orders, own_payments
 from helpkin.core.shop.records import Invoice, Order, Shop, Subscription
 from helpkin.core.shop.rules import Reason
@@ -32,7 +32,7 @@ async def order_history(ctx: Context[Shop], limit: Limit = 10) -> list[Order]:
 
 
 @tool(private=True)
-async def get_order(ctx: Context[Shop], order_id: str) -> Invoice | Order | Problem:
+async def get_order(ctx: Context[Shop], order_id: str) -> Invoice | Order | ToolError:
     """Look up one of this customer's orders: items, status, tracking and dates."""
     found = await own_payments(ctx.backend, ctx.customer, f"order {order_id}")
     return found[0] if found else ctx.refuse(Refuse("not_found"))
@@ -54,19 +54,19 @@ async def process_refund(
     items: Annotated[tuple[str, ...], Field(description="SKUs, one for each unit, if not for the whole order.")] = (),
     instead: Instead = False,
     more_to_do: MoreToDo = False,
-) -> Offer | Problem:
+) -> Proposal | ToolError:
     """Propose a refund with nothing sent back. The desk checks it, then asks the customer or staff."""
     details: dict[str, JsonValue] = {"category": category, "items": [*items]}
-    return await ctx.propose(Wish("refund", reference, amount, reason, details, instead), more_to_do)
+    return await ctx.propose(ActionRequest("refund", reference, amount, reason, details, instead), more_to_do)
 
 
 @tool(private=True, acts=True)
 async def initiate_return(
     ctx: Context[Shop], order_id: str, items: Items, reason: str, instead: Instead = False, more_to_do: MoreToDo = False
-) -> Offer | Problem:
+) -> Proposal | ToolError:
     """Propose a return of delivered items. Their refund is part of it, and is paid once they are back."""
     return await ctx.propose(
-        Wish("return", order_id, reason=reason, details={"items": [*items]}, instead=instead), more_to_do
+        ActionRequest("return", order_id, reason=reason, details={"items": [*items]}, instead=instead), more_to_do
     )
 
 
@@ -79,16 +79,18 @@ async def request_exchange(
     reason: str,
     instead: Instead = False,
     more_to_do: MoreToDo = False,
-) -> Offer | Problem:
+) -> Proposal | ToolError:
     """Propose an exchange or a replacement, which staff then carry out."""
     details: dict[str, JsonValue] = {"items": [*items], "wanted": wanted[:300]}
-    return await ctx.propose(Wish("exchange", order_id, reason=reason, details=details, instead=instead), more_to_do)
+    return await ctx.propose(
+        ActionRequest("exchange", order_id, reason=reason, details=details, instead=instead), more_to_do
+    )
 
 
 @tool(private=True, acts=True)
-async def offer_discount(ctx: Context[Shop], order_id: str, more_to_do: MoreToDo = False) -> Offer | Problem:
+async def offer_discount(ctx: Context[Shop], order_id: str, more_to_do: MoreToDo = False) -> Proposal | ToolError:
     """Offer a one-use discount code, once for each customer, when it is too late to return an order."""
-    return await ctx.propose(Wish("discount", order_id), more_to_do)
+    return await ctx.propose(ActionRequest("discount", order_id), more_to_do)
 
 
 @tool(private=True, acts=True)
@@ -98,9 +100,9 @@ async def cancel_subscription(
     reason: str = "",
     instead: Instead = False,
     more_to_do: MoreToDo = False,
-) -> Offer | Problem:
+) -> Proposal | ToolError:
     """Propose cancelling at the end of the paid period. The id is needed only if they have several."""
-    return await ctx.propose(Wish("cancellation", subscription_id, reason=reason, instead=instead), more_to_do)
+    return await ctx.propose(ActionRequest("cancellation", subscription_id, reason=reason, instead=instead), more_to_do)
 
 
 @tool(private=True, acts=True)
@@ -109,9 +111,9 @@ async def change_subscription(
     change: Annotated[str, Field(description="The plan or card change that they want. Never a card number.")],
     subscription_id: str = "",
     instead: Instead = False,
-) -> dict[str, str] | Offer | Problem:
+) -> dict[str, str] | Proposal | ToolError:
     """For a change of plan or card. Gives a link where they can make it, or else proposes a task for staff."""
     if "portal" in ctx.backend.serves and (link := await ctx.backend.portal_link(ctx.customer.id)):
         return {"portal": link}
-    wish = Wish("plan_change", subscription_id, details={"change": change[:300]}, instead=instead)
-    return await ctx.propose(wish, False)
+    request = ActionRequest("plan_change", subscription_id, details={"change": change[:300]}, instead=instead)
+    return await ctx.propose(request, False)

@@ -8,13 +8,13 @@ from pydantic import JsonValue
 from helpkin.core.ports.knowledge import SAVED_PREFIX, Article, Knowledge
 from helpkin.core.ports.store import Store
 from helpkin.core.staff.takeover import ARTICLES
-from helpkin.core.state.cards import Card, Press
+from helpkin.core.state.cards import ButtonId, Card
 from helpkin.core.state.conversation import Conversation
-from helpkin.core.state.effects import Tell
-from helpkin.core.state.events import Clicked
-from helpkin.core.state.journal import Heard, Told
+from helpkin.core.state.effects import CallReceiver
+from helpkin.core.state.events import ButtonClicked
+from helpkin.core.state.journal import CustomerMessage, SentMessage
 from helpkin.core.state.matter import Matter
-from helpkin.core.step.routes import answer
+from helpkin.core.step.buttons import form_answer
 from helpkin.core.step.step import Step
 from helpkin.core.step.views import first_line, part_of
 from helpkin.core.text.claims import ids_in
@@ -25,7 +25,7 @@ _SALUTATION = re.compile(r"^\w+ \[name\][,.!]?\s*|(?<=[.!?,\n])[\s–-]*\[name\]
 _SENTENCE = re.compile(r"[^.!?。？]*[?？]")
 
 
-async def draft_article(store: Store, press: Press) -> dict[str, str]:
+async def draft_article(store: Store, press: ButtonId) -> dict[str, str]:
     """What was published, or else the question and staff's replies, without personal details or notes."""
     if published := await store.saved_article(press.ref):
         return {"title": published.title, "text": published.text}
@@ -33,8 +33,8 @@ async def draft_article(store: Store, press: Press) -> dict[str, str]:
     if matter is None or conversation is None:
         return {}
     entries = part_of(matter.id, await store.journal(conversation.id))
-    questions = [entry.text for entry in entries if isinstance(entry, Heard) and gist(entry.text) is None]
-    replies = [entry for entry in entries if isinstance(entry, Told) and entry.by == "staff"]
+    questions = [entry.text for entry in entries if isinstance(entry, CustomerMessage) and gist(entry.text) is None]
+    replies = [entry for entry in entries if isinstance(entry, SentMessage) and entry.by == "staff"]
     names = [conversation.person.name, (conversation.customer or conversation.person).name, *(r.name for r in replies)]
 
     def impersonal(text: str) -> str:
@@ -48,15 +48,15 @@ async def draft_article(store: Store, press: Press) -> dict[str, str]:
     return {"title": title, "text": impersonal("\n\n".join(reply.text for reply in replies))}
 
 
-async def click_save_article(step: Step, click: Clicked, ref: str) -> None:
-    title, text = first_line(mask(answer(click, "title"))), mask(answer(click, "text"))
+async def click_save_article(step: Step, click: ButtonClicked, ref: str) -> None:
+    title, text = first_line(mask(form_answer(click, "title"))), mask(form_answer(click, "text"))
     article = Article(title=title, source=SAVED_PREFIX + ref, text=text)
-    step.send(Tell(receiver=ARTICLES, ref=ref, payload=article.model_dump(mode="json")))
-    saved = step.staff_voice("staff.article_saved", name=click.by.name)
+    step.send(CallReceiver(receiver=ARTICLES, ref=ref, payload=article.model_dump(mode="json")))
+    saved = step.staff_wording("staff.article_saved", name=click.by.name)
     step.tell_staff(Card(title=saved, quotes=((article.title, article.text),)))
 
 
-class Shelver:
+class ArticleSaver:
     """The receiver that files an approved article."""
 
     def __init__(self, knowledge: Knowledge) -> None:

@@ -2,47 +2,51 @@
 
 from helpkin.core.staff.queue import listing, waiting
 from helpkin.core.state.cards import Card
-from helpkin.core.state.events import Commanded
+from helpkin.core.state.events import SlashCommand
 from helpkin.core.step.step import Step
 
 
-async def show_queue(step: Step, command: Commanded) -> None:
-    say, board = step.staff_voice, await step.board()
-    card = listing(step, say("queue.title"), await waiting(step))
+async def show_queue(step: Step, command: SlashCommand) -> None:
+    t, desk_state = step.staff_wording, await step.desk_state()
+    card = listing(step, t("queue.title"), await waiting(step))
     state = [
-        *([say("queue.paused")] if board.paused else []),
-        *(say("queue.incident", id=incident.id, text=incident.updates[-1]) for incident in board.open_incidents),
-        *(say(f"notice.{topic}_on", detail=detail) for topic, detail in board.notices.items()),
+        *([t("queue.paused")] if desk_state.paused else []),
+        *(t("queue.incident", id=incident.id, text=incident.updates[-1]) for incident in desk_state.open_incidents),
+        *(t(f"notice.{topic}_on", detail=detail) for topic, detail in desk_state.notices.items()),
     ]
-    step.whisper(command, card.but(footer="\n".join(filter(None, [card.footer, *state]))))
+    step.reply_ephemeral(command, card.but(footer="\n".join(filter(None, [card.footer, *state]))))
 
 
-async def show_help(step: Step, command: Commanded) -> None:
-    step.whisper(command, step.staff_voice("help.staff" if step.rules.is_staff(command.by) else "help.customer"))
+async def show_help(step: Step, command: SlashCommand) -> None:
+    step.reply_ephemeral(
+        command, step.staff_wording("help.staff" if step.rules.is_staff(command.by) else "help.customer")
+    )
 
 
-async def show_home(step: Step, command: Commanded) -> None:
+async def show_home(step: Step, command: SlashCommand) -> None:
     await (show_queue if step.rules.is_staff(command.by) else show_help)(step, command)
 
 
-async def pause(step: Step, command: Commanded) -> None:
-    (await step.board()).paused = command.name == "pause"
-    announce(step, command, step.staff_voice(f"command.{command.name}", by=command.by.name))
+async def pause(step: Step, command: SlashCommand) -> None:
+    (await step.desk_state()).paused = command.name == "pause"
+    announce(step, command, step.staff_wording(f"command.{command.name}", by=command.by.name))
 
 
-async def block(step: Step, command: Commanded) -> None:
+async def block(step: Step, command: SlashCommand) -> None:
     """Takes a member, or a handle as cards show it, since the person may be on the other platform."""
     key = command.picked.key if command.picked else command.text.strip()
     platform, _, person_id = key.partition(":")
-    if platform not in step.setup.platforms or not person_id or " " in person_id:
-        step.whisper(command, step.staff_voice("command.whom", name=command.name))
+    if platform not in step.services.platforms or not person_id or " " in person_id:
+        step.reply_ephemeral(command, step.staff_wording("command.whom", name=command.name))
         return
-    board = await step.board()
-    board.blocked = sorted({*board.blocked, key} if command.name == "block" else {*board.blocked} - {key})
+    desk_state = await step.desk_state()
+    desk_state.blocked = sorted(
+        {*desk_state.blocked, key} if command.name == "block" else {*desk_state.blocked} - {key}
+    )
     name = command.picked.name if command.picked else key
-    announce(step, command, step.staff_voice(f"command.{command.name}", by=command.by.name, name=name))
+    announce(step, command, step.staff_wording(f"command.{command.name}", by=command.by.name, name=name))
 
 
-def announce(step: Step, command: Commanded, text: str) -> None:
-    step.whisper(command, text)
+def announce(step: Step, command: SlashCommand, text: str) -> None:
+    step.reply_ephemeral(command, text)
     step.tell_staff(Card(text=text))

@@ -2,19 +2,19 @@
 
 from datetime import timedelta
 
-from helpkin.core.matters.cards import thread_link, transcript_card, who
-from helpkin.core.matters.closing import watch_silence
+from helpkin.core.matters.cards import customer_fact, thread_link, transcript_card
+from helpkin.core.matters.closing import restart_silence_timer
 from helpkin.core.matters.escalation import escalate, withdraw_draft
-from helpkin.core.matters.matters import current_matter
+from helpkin.core.matters.matters import current_matter, ensure_matter
 from helpkin.core.matters.solutions import propose_solution
 from helpkin.core.ports.store import Store
-from helpkin.core.state.base import mint
-from helpkin.core.state.cards import Card, Press
-from helpkin.core.state.conversation import Conversation, Draft, Posted
-from helpkin.core.state.events import Clicked
-from helpkin.core.state.journal import Told
+from helpkin.core.state.base import new_id
+from helpkin.core.state.cards import ButtonId, Card
+from helpkin.core.state.conversation import Conversation, Draft, PostedCard
+from helpkin.core.state.events import ButtonClicked
+from helpkin.core.state.journal import SentMessage
 from helpkin.core.state.matter import Matter
-from helpkin.core.step.routes import answer, answer_as_typed
+from helpkin.core.step.buttons import form_answer, unmasked_form_answer
 from helpkin.core.step.step import Step
 from helpkin.core.step.views import clip, part_of
 from helpkin.core.text.markup import as_edited
@@ -22,7 +22,7 @@ from helpkin.core.text.markup import as_edited
 LONGEST_EDIT = 3000
 
 
-def post_reply(step: Step, reply: Card, agent: str, *, solves: bool) -> Posted:
+def post_reply(step: Step, reply: Card, agent: str, *, solves: bool) -> PostedCard:
     if solves:
         return propose_solution(step, step.about or step.matter, reply, by="agent", name=agent)
     posted = step.tell(reply, by="agent", name=agent)
@@ -31,38 +31,38 @@ def post_reply(step: Step, reply: Card, agent: str, *, solves: bool) -> Posted:
 
 
 def hold_reply(step: Step, reply: Card, agent: str, *, solves: bool) -> None:
-    say, draft_id = step.staff_voice, mint("D")
+    t, draft_id = step.staff_wording, new_id("D")
     # A form holds only so much, and what it cut off would be lost.
     verbs = ("send", "edit", "discard") if len(reply.markdown) <= LONGEST_EDIT else ("send", "discard")
     matter = current_matter(step)
     said = transcript_card(step, part_of(matter.id, step.journal)).quotes
     lately = tuple((name, clip(text, 500)) for name, text in said[-2:])
     card = Card(
-        title=say("draft.title", agent=reply.badge),
-        facts=(who(step),),
-        quotes=(*lately, (say("label.draft"), reply.markdown)),
-        links=thread_link(step.conversation, say("label.thread")),
-        buttons=tuple(say.button(verb, draft_id, "primary" if verb == "send" else "plain") for verb in verbs),
+        title=t("draft.title", agent=reply.badge),
+        facts=(customer_fact(step),),
+        quotes=(*lately, (t("label.draft"), reply.markdown)),
+        links=thread_link(step.conversation, t("label.thread")),
+        buttons=tuple(t.button(verb, draft_id, "primary" if verb == "send" else "plain") for verb in verbs),
     )
-    posted = Posted(id=step.tell_staff(card), card=card)
+    posted = PostedCard(id=step.tell_staff(card), card=card)
     step.conversation.draft = Draft(
         id=draft_id, reply=reply, matter=matter.id, agent=agent, solves=solves, staff_card=posted
     )
     step.set_timer("draft", draft_id, step.now + timedelta(minutes=step.rules.staff.patience(matter.priority)))
-    if not any(isinstance(entry, Told) for entry in step.window):
+    if not any(isinstance(entry, SentMessage) for entry in step.window):
         step.say("draft.waiting")
         matter.replied_at = None
 
 
 def supersede(step: Step) -> None:
     if step.conversation.draft:
-        withdraw_draft(step, step.staff_voice("draft.superseded"))
+        withdraw_draft(step, step.staff_wording("draft.superseded"))
         step.brief("draft", "Your last reply was not sent. Answer everything that is still open.")
 
 
-async def click_send(step: Step, click: Clicked, ref: str) -> None:
+async def click_send(step: Step, click: ButtonClicked, ref: str) -> None:
     draft = step.conversation.draft
-    text = answer_as_typed(click, "text") or (draft.reply.markdown if draft else "")
+    text = unmasked_form_answer(click, "text") or (draft.reply.markdown if draft else "")
     outcome = "sent" if draft and text.strip() == draft.reply.markdown.strip() else "edited"
     if _decide(step, click, ref, outcome) and draft:
         post_reply(
@@ -70,12 +70,12 @@ async def click_send(step: Step, click: Clicked, ref: str) -> None:
         )
         if outcome == "edited":
             step.brief(
-                "draft", f"Staff changed your last reply. The customer saw this instead:\n{answer(click, 'text')}"
+                "draft", f"Staff changed your last reply. The customer saw this instead:\n{form_answer(click, 'text')}"
             )
-        watch_silence(step)
+        restart_silence_timer(step)
 
 
-async def click_discard(step: Step, click: Clicked, ref: str) -> None:
+async def click_discard(step: Step, click: ButtonClicked, ref: str) -> None:
     if _decide(step, click, ref, "discarded"):
         step.brief("draft", "Staff discarded your last reply, and the customer never saw it.")
         await escalate(step, "draft_discarded", matter=step.about)
@@ -83,25 +83,25 @@ async def click_discard(step: Step, click: Clicked, ref: str) -> None:
 
 async def on_unread(step: Step, draft_id: str) -> None:
     if step.conversation.draft and step.conversation.draft.id == draft_id:
-        await escalate(step, "draft_unread", matter=_matter_of(step, step.conversation.draft))
+        await escalate(step, "draft_unread", matter=_focus_on_matter_of(step, step.conversation.draft))
 
 
-async def draft_text(store: Store, press: Press) -> dict[str, str]:
+async def draft_text(store: Store, press: ButtonId) -> dict[str, str]:
     conversation = await store.get(Conversation, press.conversation)
     draft = conversation.draft if conversation else None
     return {"text": draft.reply.markdown} if draft and draft.id == press.ref else {}
 
 
-def _matter_of(step: Step, draft: Draft) -> Matter:
-    step.about = next((matter for matter in step.matters if matter.id == draft.matter), None) or current_matter(step)
+def _focus_on_matter_of(step: Step, draft: Draft) -> Matter:
+    step.about = next((matter for matter in step.matters if matter.id == draft.matter), None) or ensure_matter(step)
     return step.about
 
 
-def _decide(step: Step, click: Clicked, ref: str, outcome: str) -> bool:
+def _decide(step: Step, click: ButtonClicked, ref: str, outcome: str) -> bool:
     if step.conversation.draft is None or step.conversation.draft.id != ref:
-        step.whisper(click, step.staff_voice("stale.draft"))
+        step.reply_ephemeral(click, step.staff_wording("stale.draft"))
         return False
-    counts = _matter_of(step, step.conversation.draft).drafts
-    withdraw_draft(step, step.staff_voice(f"draft.{outcome}", name=click.by.name))
+    counts = _focus_on_matter_of(step, step.conversation.draft).drafts
+    withdraw_draft(step, step.staff_wording(f"draft.{outcome}", name=click.by.name))
     counts[outcome] = counts.get(outcome, 0) + 1
     return True

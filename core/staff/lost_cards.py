@@ -3,10 +3,10 @@
 from helpkin.core.actions import cards as action_cards
 from helpkin.core.actions.lifecycle import own_approvers, post_for_staff
 from helpkin.core.matters.cards import escalation_card, transcript_card
-from helpkin.core.matters.escalation import redraw
+from helpkin.core.matters.escalation import redraw_escalation
 from helpkin.core.state.cards import Card, Mention
 from helpkin.core.state.effects import Post
-from helpkin.core.state.events import Failed
+from helpkin.core.state.events import Failure
 from helpkin.core.state.people import Address
 from helpkin.core.step.step import Step
 from helpkin.core.step.views import clip, part_of
@@ -16,19 +16,19 @@ async def on_overdue(step: Step, ref: str) -> None:
     """Drawing a card again is how the desk finds out that it is gone."""
     for matter in step.matters:
         if matter.id == ref:
-            redraw(step, matter)
+            redraw_escalation(step, matter)
     for action in step.actions:
-        if action.id == ref and action.waits_for == "staff" and own_approvers(step, action) != action.sent_to:
+        if action.id == ref and action.state == "awaiting_staff" and own_approvers(step, action) != action.sent_to:
             post_for_staff(step, action)
         elif action.id == ref and action.needs_staff:
-            action_cards.redraw(step, action)
+            action_cards.redraw_action(step, action)
 
 
-async def replace_card(step: Step, failed: Failed) -> None:
+async def replace_card(step: Step, failed: Failure) -> None:
     """In the matter's own staff channel, since another's may not read it."""
     main = step.rules.staff.channel
     if isinstance(failed.to, Address) and failed.to.channel_key != main:
-        text = step.staff_voice("notice.channel_on", detail=f"{failed.to.channel_key}: {clip(failed.reason, 300)}")
+        text = step.staff_wording("notice.channel_on", detail=f"{failed.to.channel_key}: {clip(failed.reason, 300)}")
         step.send(Post(to=Address.of_channel(main), card=Card(text=text), side="staff"))
 
     def post(card: Card) -> str:

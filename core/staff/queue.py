@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from helpkin.core.actions.cards import status_line, word
+from helpkin.core.actions.cards import action_text, status_line
 from helpkin.core.matters.cards import escalation_status, mention
 from helpkin.core.matters.hours import next_working_moment
 from helpkin.core.state.action import Action
@@ -64,7 +64,7 @@ def _items(step: Step, matters: Sequence[Matter], actions: Sequence[Action]) -> 
             action.id,
             action.matter,
             action.conversation,
-            word(step, step.staff_voice, action, "what"),
+            action_text(step, step.staff_wording, action, "what"),
             status_line(step, action),
             "medium",
             action.waiting_since,
@@ -78,12 +78,12 @@ def _items(step: Step, matters: Sequence[Matter], actions: Sequence[Action]) -> 
 
 
 def listing(step: Step, title: str, items: Sequence[Waiting]) -> Card:
-    say, shown = step.staff_voice, items[:_MOST_SHOWN]
+    t, shown = step.staff_wording, items[:_MOST_SHOWN]
     lines = (
-        say(
+        t(
             "queue.line",
             title=clip(item.title, 80),
-            priority=say(f"priority.{item.priority}"),
+            priority=t(f"priority.{item.priority}"),
             status=item.status,
             waited=step.now - item.since if item.since and item.since <= step.now else None,
         )
@@ -91,16 +91,16 @@ def listing(step: Step, title: str, items: Sequence[Waiting]) -> Card:
     )
     return Card(
         title=title,
-        text="\n".join(lines) or say("queue.empty"),
+        text="\n".join(lines) or t("queue.empty"),
         links=tuple(Hyperlink(label=clip(item.title, 40), to=item.card) for item in shown if item.card),
-        footer=say("queue.more", count=len(items) - len(shown)) if len(items) > len(shown) else "",
+        footer=t("queue.more", count=len(items) - len(shown)) if len(items) > len(shown) else "",
     )
 
 
 async def on_reminder(step: Step, ref: str) -> None:
     """Each waiting card has a timer, and the first to run out speaks for all that are overdue."""
-    items, board = await _watched_by(step, ref), await step.board()
-    due = min((_next_reminder(step, item, board.digest_at) for item in items if item.since), default=None)
+    items, desk_state = await _watched_by(step, ref), await step.desk_state()
+    due = min((_next_reminder(step, item, desk_state.digest_at) for item in items if item.since), default=None)
     if due and due <= step.now:
         await _post_digest(step)
     elif due:
@@ -121,9 +121,9 @@ async def _post_digest(step: Step) -> None:
     for channel, items in (await _by_channel(step, overdue)).items():
         owners = {item.owner for item in items}
         mentions = (*filter(None, owners), *(step.rules.members if None in owners else ()))
-        card = listing(step, step.staff_voice("queue.overdue"), items).but(mentions=mentions)
+        card = listing(step, step.staff_wording("queue.overdue"), items).but(mentions=mentions)
         step.send(Post(to=Address.of_channel(channel), card=card, side="staff"))
-        (await step.board()).digest_at = step.now
+        (await step.desk_state()).digest_at = step.now
     for item in overdue:
         step.set_timer("overdue", item.id, step.now, item.conversation)
         step.set_timer("remind", item.id, _next_reminder(step, item, step.now))

@@ -4,59 +4,60 @@ from collections.abc import Awaitable, Callable
 from functools import wraps
 
 from helpkin.core.matters.cards import mention
-from helpkin.core.matters.closing import end_matter, watch_silence
-from helpkin.core.matters.escalation import end_escalation, hand_to_staff, redraw
+from helpkin.core.matters.closing import end_matter, restart_silence_timer
+from helpkin.core.matters.escalation import end_escalation, hand_to_staff, redraw_escalation
 from helpkin.core.matters.matters import has_open_action, open_matter, with_agents, with_staff
 from helpkin.core.matters.tickets import add_note
 from helpkin.core.state.cards import Card
-from helpkin.core.state.events import Clicked, Said
-from helpkin.core.state.journal import UNSORTED, Told
+from helpkin.core.state.events import ButtonClicked, MessagePosted, ReceiverName
+from helpkin.core.state.journal import UNSORTED, SentMessage
 from helpkin.core.state.matter import Escalation, Matter
 from helpkin.core.state.people import Person
-from helpkin.core.step.routes import Handler, answer, answer_as_typed
+from helpkin.core.step.buttons import Handler, form_answer, unmasked_form_answer
 from helpkin.core.step.step import Step
 from helpkin.core.step.views import first_line
 from helpkin.core.text.markup import as_typed
 
-ARTICLES = "articles"
-HANDED_BACK = "handed_back"
+ARTICLES: ReceiverName = "articles"
 
 
-def on_escalation(handle: Callable[[Step, Clicked, Matter, Escalation], Awaitable[None]]) -> Handler:
+def on_escalation(handle: Callable[[Step, ButtonClicked, Matter, Escalation], Awaitable[None]]) -> Handler:
     """A stale button says what happened since."""
 
     @wraps(handle)
-    async def handler(step: Step, click: Clicked, ref: str) -> None:
+    async def handler(step: Step, click: ButtonClicked, ref: str) -> None:
         matter = await step.get(Matter, ref)
         if matter and matter.escalation:
             await handle(step, click, matter, matter.escalation)
         else:
-            step.whisper(click, matter.last_word if matter and matter.last_word else step.staff_voice("stale.gone"))
+            step.reply_ephemeral(
+                click, matter.last_word if matter and matter.last_word else step.staff_wording("stale.gone")
+            )
 
     return handler
 
 
 def own(step: Step, matter: Matter, escalation: Escalation, owner: Person) -> None:
     if step.conversation.matter == matter.id:
-        step.changes.withdraws_replies, step.conversation.turn_due = True, False
+        step.changes.withdraws_replies, step.conversation.turn_postponed = True, False
     escalation.keep_trying = False
     step.retire(escalation.notice)
     escalation.notice = None
     if escalation.owner is None or escalation.owner.key != owner.key:
         escalation.owner = owner
-        add_note(step, matter, step.staff_voice("note.owned", name=owner.name))
-        redraw(step, matter)
+        add_note(step, matter, step.staff_wording("note.owned", name=owner.name))
+        redraw_escalation(step, matter)
 
 
 def _answered(step: Step, matter: Matter, escalation: Escalation) -> None:
     escalation.waiting_since = None
     matter.staff_replied_at, matter.replied_at = matter.staff_replied_at or step.now, matter.replied_at or step.now
-    watch_silence(step)
+    restart_silence_timer(step)
 
 
-async def staff_spoke(step: Step, said: Said) -> None:
+async def staff_spoke(step: Step, said: MessagePosted) -> None:
     """Their words go to the matter that they have, or else to the one being talked about."""
-    told = Told(at=step.now, by="staff", name=said.by.name, text=said.text, message=said.at.message_key)
+    told = SentMessage(at=step.now, by="staff", name=said.by.name, text=said.text, message=said.at.message_key)
     step.conversation.offered = step.conversation.last_asked = None
     talking = with_agents(step)
     open_ones = [*([talking] if talking else []), *with_staff(step)]
@@ -73,34 +74,34 @@ async def staff_spoke(step: Step, said: Said) -> None:
 
 
 @on_escalation
-async def click_take_over(step: Step, click: Clicked, matter: Matter, escalation: Escalation) -> None:
+async def click_take_over(step: Step, click: ButtonClicked, matter: Matter, escalation: Escalation) -> None:
     if escalation.owner:
-        step.whisper(click, step.staff_voice("escalation.owned", name=escalation.owner.name))
+        step.reply_ephemeral(click, step.staff_wording("escalation.owned", name=escalation.owner.name))
     else:
         own(step, matter, escalation, click.by)
         step.say("escalation.joined", name=click.by.name)
 
 
 @on_escalation
-async def click_reply(step: Step, click: Clicked, matter: Matter, escalation: Escalation) -> None:
-    text = answer_as_typed(click, "text")
+async def click_reply(step: Step, click: ButtonClicked, matter: Matter, escalation: Escalation) -> None:
+    text = unmasked_form_answer(click, "text")
     own(step, matter, escalation, escalation.owner or click.by)
     if step.conversation.home is None:
         step.tell_staff(
-            Card(text=step.staff_voice("staff.unreachable"), quotes=((click.by.name, text),)), under=escalation.card
+            Card(text=step.staff_wording("staff.unreachable"), quotes=((click.by.name, text),)), under=escalation.card
         )
         return
-    badge = step.voice("staff.badge", name=click.by.name)
+    badge = step.wording("staff.badge", name=click.by.name)
     card = Card(mentions=(mention(matter.person),), badge=badge, markdown=as_typed(text))
     step.tell(card, by="staff", name=click.by.name, recorded=text)
-    sent = step.staff_voice("staff.sent", name=click.by.name)
+    sent = step.staff_wording("staff.sent", name=click.by.name)
     step.tell_staff(Card(quotes=((sent, text),)), under=escalation.card)
     _answered(step, matter, escalation)
 
 
 @on_escalation
-async def click_hand_back(step: Step, click: Clicked, matter: Matter, _: Escalation) -> None:
-    last_word = step.staff_voice("escalation.handed_back", name=click.by.name)
+async def click_hand_back(step: Step, click: ButtonClicked, matter: Matter, _: Escalation) -> None:
+    last_word = step.staff_wording("escalation.handed_back", name=click.by.name)
     add_note(step, matter, last_word)
     # If they have turned to another matter with the agents, their next message is for that one.
     if with_agents(step) is None:
@@ -108,45 +109,47 @@ async def click_hand_back(step: Step, click: Clicked, matter: Matter, _: Escalat
     end_escalation(step, matter, last_word)
     matter.not_yets = matter.handoff_turns = 0
     step.say("escalation.assistant_is_back")
-    step.brief(HANDED_BACK, "Staff have handed the conversation back. Do not escalate again for what came before.")
-    watch_silence(step)
+    step.brief("handed_back", "Staff have handed the conversation back. Do not escalate again for what came before.")
+    restart_silence_timer(step)
 
 
 @on_escalation
-async def click_resolve(step: Step, click: Clicked, matter: Matter, _: Escalation) -> None:
-    say = step.staff_voice
+async def click_resolve(step: Step, click: ButtonClicked, matter: Matter, _: Escalation) -> None:
+    t = step.staff_wording
     if has_open_action(step, matter):
-        step.whisper(click, say("staff.action_open"))
+        step.reply_ephemeral(click, t("staff.action_open"))
         return
     if step.conversation.held:
-        step.whisper(click, say("staff.unsorted"))
-    last_word = say("escalation.resolved", name=click.by.name)
-    save = (say.button("save_article", matter.id),) if ARTICLES in step.setup.receivers else ()
+        step.reply_ephemeral(click, t("staff.unsorted"))
+    last_word = t("escalation.resolved", name=click.by.name)
+    save = (t.button("save_article", matter.id),) if ARTICLES in step.services.receivers else ()
     end_escalation(step, matter, last_word, *save)
-    await end_matter(step, matter, "resolved", first_line(answer(click, "summary"), 600) or last_word)
-    watch_silence(step)
+    await end_matter(step, matter, "resolved", first_line(form_answer(click, "summary"), 600) or last_word)
+    restart_silence_timer(step)
 
 
 @on_escalation
-async def click_assign(step: Step, click: Clicked, matter: Matter, escalation: Escalation) -> None:
+async def click_assign(step: Step, click: ButtonClicked, matter: Matter, escalation: Escalation) -> None:
     if click.picked is None or not step.rules.is_staff(click.picked):
-        step.whisper(click, step.staff_voice("staff.not_staff"))
+        step.reply_ephemeral(click, step.staff_wording("staff.not_staff"))
         return
     own(step, matter, escalation, click.picked)
-    text = step.staff_voice("staff.assigned", name=click.picked.name, by=click.by.name)
+    text = step.staff_wording("staff.assigned", name=click.picked.name, by=click.by.name)
     step.tell_staff(Card(mentions=(mention(click.picked),), text=text), under=escalation.card)
 
 
 @on_escalation
-async def click_note(step: Step, click: Clicked, matter: Matter, escalation: Escalation) -> None:
-    text = answer(click, "text")
+async def click_note(step: Step, click: ButtonClicked, matter: Matter, escalation: Escalation) -> None:
+    text = form_answer(click, "text")
     add_note(step, matter, text, by=click.by.name)
-    step.tell_staff(Card(quotes=((step.staff_voice("staff.noted", name=click.by.name), text),)), under=escalation.card)
+    step.tell_staff(
+        Card(quotes=((step.staff_wording("staff.noted", name=click.by.name), text),)), under=escalation.card
+    )
 
 
 @on_escalation
-async def click_wait(step: Step, click: Clicked, matter: Matter, escalation: Escalation) -> None:
+async def click_wait(step: Step, click: ButtonClicked, matter: Matter, escalation: Escalation) -> None:
     own(step, matter, escalation, escalation.owner or click.by)
     escalation.waits_for_customer, escalation.waiting_since, matter.nudged = True, None, False
-    redraw(step, matter)
-    watch_silence(step)
+    redraw_escalation(step, matter)
+    restart_silence_timer(step)

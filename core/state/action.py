@@ -9,8 +9,40 @@ from helpkin.core.state.base import Entity, Value
 from helpkin.core.state.money import Money
 from helpkin.core.state.people import Customer, Person
 
+State = Literal[
+    "proposed",
+    "awaiting_customer",
+    "awaiting_staff",
+    "awaiting_task",
+    "running",
+    "submitted",
+    "unknown",
+    "done",
+    "declined",
+    "denied",
+    "replaced",
+    "expired",
+    "failed",
+]
+"""Where an action stands.
+
+- `proposed`: it has not been judged yet.
+- `awaiting_customer`, `awaiting_staff`: it waits for Confirm, or for Approve.
+- `awaiting_task`: it is decided, and staff must carry it out by hand.
+- `running`: it is being sent to the back end. `submitted`: the back end has taken it, and may still fail it.
+- `unknown`: it was sent, and no clear answer came. Staff say what happened.
+- `declined`: the customer cancelled it, or the policy no longer allows it. `denied`: staff said no.
+- `replaced`: a later request took its place.
+"""
 Status = Literal["waiting", "running", "done", "declined", "expired", "failed", "unknown"]
+"""The coarser view of a `State` that exports, reports and scenarios use."""
 OPEN: tuple[Status, ...] = ("waiting", "running", "unknown")
+_STATUS: dict[State, Status] = {
+    **dict.fromkeys(("proposed", "awaiting_customer", "awaiting_staff", "awaiting_task"), "waiting"),
+    **dict.fromkeys(("running", "submitted"), "running"),
+    **dict.fromkeys(("declined", "denied", "replaced"), "declined"),
+    **{same: same for same in ("unknown", "done", "expired", "failed")},
+}
 
 
 class Done(Value):
@@ -67,8 +99,7 @@ class Action(Entity):
     sample: bool = False
     """Its record is a sample, whose id a real record may also have."""
 
-    status: Status = "waiting"
-    waits_for: Literal["customer", "staff", "task"] | None = None
+    state: State = "proposed"
     waiting_since: datetime | None = None
     """Reminders and expiry count from here. It lies ahead while staff cannot be expected to decide yet."""
     why: tuple[str, ...] = ()
@@ -90,12 +121,7 @@ class Action(Entity):
     settled_by: Person | None = None
     remark: str = ""
     """Why it was denied, failed or is unknown."""
-    denied: bool = False
-    replaced: bool = False
-    """It was declined in favour of a later request."""
     receipt: dict[str, str] = Field(default_factory=dict)
-    pending: bool = False
-    """It is running, and the back end has taken it."""
     ended_at: datetime | None = None
 
     customer_card: str | None = None
@@ -107,18 +133,32 @@ class Action(Entity):
     staff_cards: list[str] = Field(default_factory=list)
 
     @property
+    def status(self) -> Status:
+        return _STATUS[self.state]
+
+    @property
+    def waits_for(self) -> str | None:
+        """`customer`, `staff` or `task`, as exports and scenarios show it."""
+        return self.state.partition("awaiting_")[2] or None
+
+    @property
     def is_open(self) -> bool:
         return self.status in OPEN
 
     @property
+    def is_outstanding(self) -> bool:
+        """Whether it is open, and no back end has taken it yet."""
+        return self.is_open and self.state != "submitted"
+
+    @property
     def stands(self) -> bool:
         """It happened, or still may."""
-        return self.is_open or self.status == "done"
+        return self.is_open or self.state == "done"
 
     @property
     def undecided(self) -> bool:
-        return self.waits_for in ("customer", "staff")
+        return self.state in ("awaiting_customer", "awaiting_staff")
 
     @property
     def needs_staff(self) -> bool:
-        return self.status == "unknown" or self.waits_for in ("staff", "task")
+        return self.state in ("unknown", "awaiting_staff", "awaiting_task")

@@ -1,6 +1,7 @@
 """What every piece of state is made of."""
 
 import secrets
+from typing import ClassVar
 
 from pydantic import BaseModel, ConfigDict
 
@@ -24,10 +25,13 @@ class Mutable(BaseModel):
 class Entity(Mutable):
     """Stored under its id. A commit fails if another step has moved its version."""
 
+    tag: ClassVar[str]
+    """Tells its rows from others in the table that small kinds share. It is stored, so it must never change."""
+
     id: str
     version: int = 0
 
 
-def mint(prefix: str, length: int = 12) -> str:
+def new_id(prefix: str, length: int = 12) -> str:
     """A random id, so that a restored backup reuses none."""
     return f"{prefix}-{secrets.token_bytes(length).translate(_LETTER_OF_BYTE).decode()}"

@@ -12,7 +12,7 @@ class Button(Value):
     style: Literal["plain", "primary", "danger"] = "plain"
 
 
-class Press(Value):
+class ButtonId(Value):
     """What a button's id says."""
 
     verb: str
@@ -20,7 +20,7 @@ class Press(Value):
     ref: str = ""
 
     @classmethod
-    def parse(cls, button_id: str) -> "Press":
+    def parse(cls, button_id: str) -> "ButtonId":
         verb, conversation, ref = [*button_id.split(":", 2), "", ""][:3]
         return cls(verb=verb, conversation=conversation, ref=ref)
 

@@ -8,33 +8,33 @@ from helpkin.core.state.action import Action
 from helpkin.core.state.base import Entity
 from helpkin.core.state.conversation import Conversation
 from helpkin.core.state.effects import Effect
-from helpkin.core.state.events import Due, Event
+from helpkin.core.state.events import Event, TimerDue
 from helpkin.core.state.files import File
 from helpkin.core.state.journal import Entry
 from helpkin.core.state.matter import Matter, Ticket
 
 
-class Urgency(IntEnum):
+class Interruption(IntEnum):
     """What an event does to a turn that is under way."""
 
-    WAITS = 0
-    RESTARTS = 1
-    SILENCES = 2
+    NONE = 0
+    RESTART = 1
+    STOP = 2
 
 
 @dataclass(frozen=True)
-class Arrival:
+class InboxItem:
     """An event on its way into the inbox."""
 
     key: str
     conversation: str
     event: Event
-    urgency: Urgency = Urgency.WAITS
+    urgency: Interruption = Interruption.NONE
     opens: Conversation | None = None
 
 
 @dataclass(frozen=True)
-class Claim:
+class Reservation:
     """A share of a limit that spans conversations. The commit fails if the key's total would pass `most`."""
 
     key: str
@@ -68,7 +68,7 @@ class Changes:
     conversation: str
     at: datetime
     parked: bool = False
-    yields_to: Urgency | None = None
+    yields_to: Interruption | None = None
     """The commit fails if an event this urgent has arrived."""
     entities: list[Entity] = field(default_factory=list)
     entries: dict[int, Entry] = field(default_factory=dict)
@@ -77,11 +77,11 @@ class Changes:
     erased_files: set[str] = field(default_factory=set)
     effects: list[Effect] = field(default_factory=list)
     withdraws_replies: bool = False
-    timers: list[tuple[str, Due]] = field(default_factory=list)
+    timers: list[tuple[str, TimerDue]] = field(default_factory=list)
     """Each with its conversation. One replaces any of the same name and ref."""
     releases: set[str] = field(default_factory=set)
     """Owners whose earlier claims end."""
-    claims: list[Claim] = field(default_factory=list)
+    reservations: list[Reservation] = field(default_factory=list)
 
 
 def lane_of(conversation: str, effect: Effect) -> str:

@@ -14,7 +14,7 @@ DESK = "desk"
 """The id of the conversation without a customer, whose steps concern the desk as a whole."""
 
 
-class Posted(Value):
+class PostedCard(Value):
     """A card whose buttons are to be taken off later."""
 
     id: str
@@ -28,7 +28,7 @@ class Verification(Mutable):
     expires: datetime | None = None
     tries: int = 0
     candidates: tuple[Customer, ...] = ()
-    staff_card: Posted | None = None
+    staff_card: PostedCard | None = None
 
 
 class Draft(Mutable):
@@ -39,7 +39,7 @@ class Draft(Mutable):
     matter: str = ""
     agent: str
     solves: bool
-    staff_card: Posted
+    staff_card: PostedCard
 
 
 class Conversation(Entity):
@@ -68,7 +68,8 @@ class Conversation(Entity):
     previous: str = ""
     """A line on the matter before this one."""
     greeted: bool = False
-    turn_due: bool = False
+    turn_postponed: bool = False
+    """The agents owe an answer, and give it once the messages that are still in the inbox have been read."""
 
     verification: Verification | None = None
     offered: str | None = None
@@ -76,9 +77,9 @@ class Conversation(Entity):
     last_asked: Literal["question", "nudge"] | None = None
     """What a short answer answers, if the last post was an agent's question or the nudge."""
     draft: Draft | None = None
-    prompt: Posted | None = None
+    prompt: PostedCard | None = None
     """The latest question with buttons."""
-    held: dict[str, Posted] = Field(default_factory=dict)
+    held: dict[str, PostedCard] = Field(default_factory=dict)
     """By the key of each message that no staff may see yet, the question of whom it is for."""
     choices: dict[str, tuple[str, str]] = Field(default_factory=dict)
     """The label and value behind each button of a guided menu. The one with no label takes any typed text."""

@@ -5,16 +5,17 @@ from typing import Annotated, Literal
 
 from pydantic import Field, JsonValue
 
-from helpkin.core.state.base import Value, mint
+from helpkin.core.state.base import Value, new_id
 from helpkin.core.state.cards import Card, Mention
+from helpkin.core.state.events import ReceiverName
 from helpkin.core.state.people import Address, Person
 
 Side = Literal["customer", "staff"]
-LAST = 2
+LOWEST_RANK = 2
 
 
 class _Effect(Value):
-    id: str = Field(default_factory=lambda: mint("P"))
+    id: str = Field(default_factory=lambda: new_id("P"))
 
     @property
     def lane(self) -> str:
@@ -41,7 +42,7 @@ class _Shown(_Effect):
         return {link.to for link in self.card.links if link.to}
 
 
-class Open(_Shown):
+class OpenThread(_Shown):
     """Open a private thread. Its id then names the thread."""
 
     type: Literal["open"] = "open"
@@ -77,7 +78,7 @@ class Edit(_Shown):
         return super().refers_to | {self.post}
 
 
-class Whisper(_Shown):
+class EphemeralReply(_Shown):
     type: Literal["whisper"] = "whisper"
     platform: str
     reply: str
@@ -102,11 +103,11 @@ class Upload(_Effect):
         return {self.to} if isinstance(self.to, str) else set()
 
 
-class Tell(_Effect):
+class CallReceiver(_Effect):
     """Tell an outside system. Its answer comes back as `Replied`."""
 
     type: Literal["tell"] = "tell"
-    receiver: str
+    receiver: ReceiverName
     ref: str
     payload: dict[str, JsonValue] = Field(repr=False)
 
@@ -115,18 +116,21 @@ class Tell(_Effect):
         return self.receiver
 
 
-class Mail(_Effect):
+class SendMail(_Effect):
     type: Literal["mail"] = "mail"
     to: str
     subject: str
     body: str = Field(repr=False)
 
 
-class Perform(_Effect):
+class PerformAction(_Effect):
     type: Literal["perform"] = "perform"
     action: str
     look_only: bool = False
     """Ask what became of it, and send nothing."""
 
 
-Effect = Annotated[Open | Post | Edit | Whisper | Upload | Tell | Mail | Perform, Field(discriminator="type")]
+Effect = Annotated[
+    OpenThread | Post | Edit | EphemeralReply | Upload | CallReceiver | SendMail | PerformAction,
+    Field(discriminator="type"),
+]

@@ -6,10 +6,30 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from helpkin.core.state.action import Outcome
-from helpkin.core.state.base import Value, mint
+from helpkin.core.state.base import Value, new_id
 from helpkin.core.state.cards import Mention
 from helpkin.core.state.matter import Priority, TicketStatus
 from helpkin.core.state.people import Address, Person
+
+Timer = Literal[
+    "silence",
+    "expire",
+    "watch",
+    "picking",
+    "remind",
+    "overdue",
+    "ended",
+    "draft",
+    "incident",
+    "unsorted",
+    "unreferred",
+    "backlog",
+]
+"""`TIMERS` in `core/desk/dispatch.py` has the handler of each."""
+ReceiverName = Literal["webhook", "tickets", "articles"]
+"""The outside systems that are told what happened."""
+NoticeTopic = Literal["outage", "spend", "cap", "mail", "records", "channel"] | ReceiverName
+"""What may be in trouble. The templates `notice.TOPIC_on` and `notice.TOPIC_off` tell staff."""
 
 
 class Attachment(Value):
@@ -22,7 +42,7 @@ class Attachment(Value):
     """What its platform needs to fetch it. Empty when there is nothing to fetch."""
 
 
-class Said(Value):
+class MessagePosted(Value):
     """A person's message. Bots, the desk itself and system notices never get this far."""
 
     type: Literal["said"] = "said"
@@ -44,7 +64,7 @@ class Said(Value):
     """Set by the desk, like `received`. The text of a refused message is not kept."""
 
 
-class Amended(Value):
+class MessageChanged(Value):
     """A message was edited or deleted. With no `at.message`, the whole thread was deleted."""
 
     type: Literal["amended"] = "amended"
@@ -54,7 +74,7 @@ class Amended(Value):
     """None for a deletion."""
 
 
-class Clicked(Value):
+class ButtonClicked(Value):
     """A button was pressed, or the form that it opened was sent."""
 
     type: Literal["clicked"] = "clicked"
@@ -69,7 +89,7 @@ class Clicked(Value):
     """The answer to a field of the kind `person`."""
 
 
-class Commanded(Value):
+class SlashCommand(Value):
     """`/helpkin NAME TEXT`, or the desk's home tab being opened, which has the name `home`."""
 
     type: Literal["commanded"] = "commanded"
@@ -82,16 +102,16 @@ class Commanded(Value):
     """The first person whom the command names."""
 
 
-class Due(Value):
+class TimerDue(Value):
     """A timer ran out. Its handler checks that it still applies."""
 
     type: Literal["due"] = "due"
-    name: str
+    name: Timer
     ref: str
     when: datetime
 
 
-class Finished(Value):
+class ActionFinished(Value):
     """An attempt to carry out an action ended."""
 
     type: Literal["finished"] = "finished"
@@ -99,16 +119,16 @@ class Finished(Value):
     outcome: Outcome
 
 
-class Replied(Value):
+class ReceiverReplied(Value):
     """An outside system answered what it was told."""
 
     type: Literal["replied"] = "replied"
-    receiver: str
+    receiver: ReceiverName
     ref: str
     answer: dict[str, str]
 
 
-class Failed(Value):
+class Failure(Value):
     """An effect failed for good, or an event could not be handled. It is parked."""
 
     type: Literal["failed"] = "failed"
@@ -122,21 +142,23 @@ class Failed(Value):
     post: str | None = None
 
 
-class Noticed(Value):
+class Notice(Value):
     """Something about the desk as a whole began or ended, and staff should hear of it once."""
 
     type: Literal["noticed"] = "noticed"
-    topic: str
+    topic: NoticeTopic
     on: bool
     detail: str = ""
 
 
-class Requested(Value):
-    """An MCP client asks for a refund, or for a change to a ticket."""
+class ClientRequest(Value):
+    """An MCP client asks for an action, or for a change to a ticket."""
 
     type: Literal["requested"] = "requested"
-    key: str = Field(default_factory=lambda: mint("Q"))
-    what: Literal["refund", "create", "update", "escalate", "resolve"]
+    key: str = Field(default_factory=lambda: new_id("Q"))
+    what: Literal["action", "create", "update", "escalate", "resolve"]
+    kind: str = ""
+    """The kind of action."""
     text: str = ""
     """The reason, description, note or resolution."""
     reference: str | None = None
@@ -148,5 +170,8 @@ class Requested(Value):
     priority: Priority = "medium"
 
 
-Incoming = Said | Amended | Clicked | Commanded
-Event = Annotated[Incoming | Due | Finished | Replied | Failed | Noticed | Requested, Field(discriminator="type")]
+Incoming = MessagePosted | MessageChanged | ButtonClicked | SlashCommand
+Event = Annotated[
+    Incoming | TimerDue | ActionFinished | ReceiverReplied | Failure | Notice | ClientRequest,
+    Field(discriminator="type"),
+]

@@ -12,20 +12,33 @@ from helpkin.core.state.files import FileRef
 
 Speaker = Literal["agent", "desk", "staff"]
 Author = Literal["model", "router", "guided"]
+BriefingTopic = Literal[
+    "situation",
+    "records",
+    "articles",
+    "check",
+    "triage",
+    "summary",
+    "not_yet",
+    "staff",
+    "handed_back",
+    "draft",
+    "incident",
+]
 UNSORTED = "unsorted"
 """In place of a matter's id, until the customer says which matter a message is about."""
 
 
-class Call(Value):
+class ToolCall(Value):
     id: str
     tool: str
     arguments: dict[str, JsonValue]
 
 
-class Used(Value):
+class ToolResult(Value):
     """A call with its result. They are stored together, so that no crash leaves half of the pair."""
 
-    call: Call
+    call: ToolCall
     result: str
     failed: bool = False
     proposed: bool = False
@@ -45,7 +58,7 @@ class Usage(Value):
     """In US dollars."""
 
 
-class Span(Value):
+class TraceSpan(Value):
     """One line of a turn's trace."""
 
     type: Literal["model", "router", "guided", "tool", "handoff", "check", "gate"]
@@ -61,18 +74,21 @@ class _Entry(Value):
     """The id of the matter that it is part of, or "" before the first. With None, that of the entry before it."""
 
 
-class Heard(_Entry):
+class CustomerMessage(_Entry):
     """The customer's words, or the choice that they pressed."""
 
     type: Literal["heard"] = "heard"
     text: str
     message: str | None = None
     choice: str | None = None
+    """The step of guided mode's menu that it leads to, as JSON."""
+    free_text: bool = False
+    """It answers a menu's question in the customer's own words."""
     files: tuple[FileRef, ...] = ()
     ids_in_files: tuple[str, ...] = ()
 
 
-class Told(_Entry):
+class SentMessage(_Entry):
     """Something posted to the customer."""
 
     type: Literal["told"] = "told"
@@ -84,30 +100,30 @@ class Told(_Entry):
     message: str | None = None
 
 
-class Briefed(_Entry):
+class Briefing(_Entry):
     """What the desk told the agent. The customer does not see it."""
 
     type: Literal["briefed"] = "briefed"
-    topic: str
+    topic: BriefingTopic
     text: str
     agent: str | None = None
     """The only agent that sees it."""
 
 
-class Answered(_Entry):
+class ModelReply(_Entry):
     """One reply of the model."""
 
     type: Literal["answered"] = "answered"
     agent: str
     text: str
-    used: tuple[Used, ...] = ()
+    used: tuple[ToolResult, ...] = ()
     usage: Usage | None = None
     by: Author = "model"
     native: JsonValue = None
     """Whatever the model's adapter needs to send the reply back exactly as it came."""
 
 
-class HandedOff(_Entry):
+class Handoff(_Entry):
     type: Literal["handoff"] = "handoff"
     source: str
     target: str
@@ -115,14 +131,14 @@ class HandedOff(_Entry):
     summary: str
 
 
-class Noted(_Entry):
+class StaffNote(_Entry):
     """For staff only: neither the customer nor the model sees it."""
 
     type: Literal["noted"] = "noted"
     text: str
 
 
-class Copied(_Entry):
+class StaffCopy(_Entry):
     """A staff card that quotes someone, or a file that staff were shown. It is kept so that a deletion can reach it."""
 
     type: Literal["copied"] = "copied"
@@ -131,7 +147,7 @@ class Copied(_Entry):
     file: str | None = None
 
 
-class Turned(_Entry):
+class TurnSummary(_Entry):
     """The end of a turn."""
 
     type: Literal["turn"] = "turn"
@@ -139,9 +155,12 @@ class Turned(_Entry):
     agent: str
     handoffs: tuple[str, ...]
     """Each like `triage->billing`."""
-    trace: tuple[Span, ...]
+    trace: tuple[TraceSpan, ...]
     milliseconds: int
     cost: Decimal
 
 
-Entry = Annotated[Heard | Told | Briefed | Answered | HandedOff | Noted | Copied | Turned, Field(discriminator="type")]
+Entry = Annotated[
+    CustomerMessage | SentMessage | Briefing | ModelReply | Handoff | StaffNote | StaffCopy | TurnSummary,
+    Field(discriminator="type"),
+]

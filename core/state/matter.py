@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 from datetime import datetime
 from decimal import Decimal
-from typing import Literal, Self, get_args
+from typing import Literal, get_args
 
-from pydantic import Field, model_validator
+from pydantic import Field
 
 from helpkin.core.state.base import Entity, Mutable, Value
-from helpkin.core.state.conversation import FIRST_AGENT, Posted
+from helpkin.core.state.conversation import FIRST_AGENT, PostedCard
 from helpkin.core.state.people import Person
 
 Priority = Literal["low", "medium", "high", "urgent"]
@@ -16,6 +16,29 @@ PRIORITIES: tuple[Priority, ...] = get_args(Priority)
 TicketStatus = Literal["open", "in-progress", "waiting-on-customer", "escalated", "resolved", "closed"]
 Ending = Literal["solved", "resolved", "silent"]
 """The customer said so, staff said so, or the customer stopped answering."""
+Cause = Literal[
+    "asked",
+    "agent",
+    "angry",
+    "urgent",
+    "for_staff",
+    "not_solved",
+    "too_many_handoffs",
+    "no_answer",
+    "failed_check",
+    "model_refused",
+    "unverified",
+    "unpicked",
+    "records_down",
+    "action_failed",
+    "undecided",
+    "paused",
+    "staff_spoke",
+    "draft_discarded",
+    "draft_unread",
+    "error",
+]
+"""Why a matter went to staff. The template `cause.NAME` says each in words."""
 
 
 def higher(one: Priority, other: Priority) -> Priority:
@@ -35,7 +58,7 @@ class Intent(Value):
 
 
 class Escalation(Mutable):
-    cause: str
+    cause: Cause
     reason: str = ""
     summary: str = ""
     tried: str = ""
@@ -47,7 +70,7 @@ class Escalation(Mutable):
     waits_for_customer: bool = False
     keep_trying: bool = False
     """The customer went back to the agents, and keeps their place."""
-    notice: Posted | None = None
+    notice: PostedCard | None = None
     outside_id: str = ""
     """What the webhook's system calls it."""
 
@@ -65,12 +88,12 @@ class TeamChoice:
 class Referral(Mutable):
     """An escalation that waits for the customer to say which team it is for."""
 
-    cause: str
+    cause: Cause
     reason: str
     summary: str
     since: int
     """The number of the first journal entry that the question is about."""
-    question: Posted
+    question: PostedCard
 
 
 class Matter(Entity):
@@ -91,7 +114,7 @@ class Matter(Entity):
     handoff_turns: int = 0
     not_yets: int = 0
     nudged: bool = False
-    solution: Posted | None = None
+    solution: PostedCard | None = None
     referral: Referral | None = None
     team_chosen: bool = False
     """The customer has said which team it is for, and has not written since."""
@@ -111,7 +134,7 @@ class Matter(Entity):
     cost: Decimal = Decimal(0)
     replied_at: datetime | None = None
     escalated_at: datetime | None = None
-    escalated_for: str | None = None
+    escalated_for: Cause | None = None
     staff_replied_at: datetime | None = None
     ending: Ending | None = None
     ended_at: datetime | None = None
@@ -119,13 +142,6 @@ class Matter(Entity):
     """What most recently happened to it, for whoever presses a stale button."""
     survey: str | None = None
     rating: int | None = None
-
-    @model_validator(mode="after")
-    def _agent_of_its_escalation(self) -> Self:
-        """A matter from format 0001 has its agent only there."""
-        if self.escalation and "agent" not in self.model_fields_set:
-            self.agent = self.escalation.agent
-        return self
 
     @property
     def with_staff(self) -> bool:

@@ -83,6 +83,8 @@ class Customer(Value):
 class Link(Entity):
     """A person, by their key, has proved that they own an account."""
 
+    tag = "link"
+
     customer_id: str | None
     """None once the link has ended."""
     email: str

@@ -12,7 +12,6 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 from helpkin.core.state.base import Value
 from helpkin.core.state.cards import Mention
 from helpkin.core.state.matter import Priority
-from helpkin.core.state.money import Money
 from helpkin.core.state.people import Address, Person
 
 
@@ -184,7 +183,7 @@ class Rules(Value):
     draft_agents: frozenset[str] = frozenset()
     sample: bool = False
     """The records are samples."""
-    rehearsal: bool = False
+    allow_self_approval: bool = False
     """No real money can move, so that one person may play both sides."""
 
     @property
@@ -204,15 +203,3 @@ class Rules(Value):
     def is_staff(self, person: Person) -> bool:
         handles = person.handles
         return any(f"{member.platform}:{member.id}" in handles for member in self.members)
-
-    def may_approve(self, person: Person, amount: Money | None = None) -> bool:
-        if not self.staff.approvers:
-            return self.is_staff(person)
-        ceilings = (approver.up_to for approver in self.staff.approvers if approver.who in person.handles)
-        return any(self._covers(ceiling, amount) for ceiling in ceilings)
-
-    def _covers(self, ceiling: Limit | None, amount: Money | None) -> bool:
-        if ceiling is None or amount is None:
-            return True
-        most = limit_in(ceiling, amount.currency, self.desk.currency)
-        return most is not None and amount.amount <= most

@@ -3,48 +3,61 @@
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from datetime import datetime
-from functools import partial
 from typing import TypeVar
 
 from helpkin.core.state.base import Entity
-from helpkin.core.state.board import BOARD, Board
 from helpkin.core.state.cards import Card
-from helpkin.core.state.changes import Changes, Claim, Snapshot
-from helpkin.core.state.conversation import DESK, Posted
-from helpkin.core.state.effects import LAST, Edit, Effect, Post, Side, Upload, Whisper
-from helpkin.core.state.events import Clicked, Commanded, Due
-from helpkin.core.state.journal import Briefed, Copied, Entry, Noted, Speaker, Told
+from helpkin.core.state.changes import Changes, Reservation, Snapshot
+from helpkin.core.state.conversation import DESK, PostedCard
+from helpkin.core.state.desk_state import DESK_STATE_ID, DeskState
+from helpkin.core.state.effects import LOWEST_RANK, Edit, Effect, EphemeralReply, Post, Side, Upload
+from helpkin.core.state.events import ButtonClicked, SlashCommand, Timer, TimerDue
+from helpkin.core.state.journal import Briefing, BriefingTopic, Entry, SentMessage, Speaker, StaffCopy, StaffNote
 from helpkin.core.state.matter import Matter, TeamChoice, Ticket
 from helpkin.core.state.people import Address
-from helpkin.core.step.setup import Setup
+from helpkin.core.step.services import Services
 from helpkin.core.step.views import first_name
-from helpkin.core.step.words import Voice
+from helpkin.core.step.wording import Wording
 from helpkin.core.text.masking import mask
 
 E = TypeVar("E", bound=Entity)
-TeamChooser = Callable[["Step", Matter], Awaitable[TeamChoice | None]]
-"""Asks a model which team a matter is for."""
 
 
 class Step:
-    def __init__(self, setup: Setup, snapshot: Snapshot, team_chooser: TeamChooser) -> None:
-        self.setup = setup
-        self.choose_team = partial(team_chooser, self)
-        self.rules = setup.rules
-        self.store = setup.store
-        self.now = setup.clock.now()
+    def __init__(
+        self,
+        services: Services,
+        snapshot: Snapshot,
+        run_agents: Callable[["Step"], Awaitable[None]],
+        choose_team: Callable[["Step", Matter], Awaitable[TeamChoice | None]],
+    ) -> None:
+        self._run_agents, self._choose_team = run_agents, choose_team
+        self.services = services
+        self.rules = services.rules
+        self.store = services.store
+        self.now = services.clock.now()
         self.conversation = snapshot.conversation
         self.journal = snapshot.journal
         self.matters = snapshot.matters
         self.actions = snapshot.actions
         self.changes = Changes(snapshot.number, snapshot.conversation.id, self.now)
-        self.staff_voice = Voice(setup.words, self.rules.desk.language, self.conversation.id)
+        self.staff_wording = Wording(services.templates, self.rules.desk.language, self.conversation.id)
         self.about: Matter | None = None
         """The matter that the event concerns, where that may not be the one being talked about."""
         self._journal_start = self.conversation.window
         self._entities: dict[tuple[type[Entity], str], tuple[Entity, str]] = {}
         for entity in (self.conversation, *self.matters, *snapshot.tickets, *self.actions):
             self.track(entity)
+
+    # The agents. They are passed in, since the package that has them imports this one.
+
+    async def run_agents(self) -> None:
+        """Have the agents answer what is unanswered. `run_agents` in `core/agents/running.py` does the work."""
+        await self._run_agents(self)
+
+    async def choose_team(self, matter: Matter) -> TeamChoice | None:
+        """Ask a model which team the matter is for. Return None if no model answers."""
+        return await self._choose_team(self, matter)
 
     # Entities
 
@@ -78,8 +91,8 @@ class Step:
         entity = held if isinstance(held, kind) else await self.store.get(kind, entity_id)
         return self.track(entity) if entity else None
 
-    async def board(self) -> Board:
-        return await self.get(Board, BOARD) or self._unsaved(Board(id=BOARD))
+    async def desk_state(self) -> DeskState:
+        return await self.get(DeskState, DESK_STATE_ID) or self._unsaved(DeskState(id=DESK_STATE_ID))
 
     def _unsaved(self, entity: E) -> E:
         """Saved only if the step changes it."""
@@ -137,8 +150,10 @@ class Step:
         start, matter = self.conversation.window, self.matter
 
         def is_seen(entry: Entry) -> bool:
-            is_news = isinstance(entry, Told) and entry.by == "desk" and matter and entry.at > matter.opened_at
-            return not isinstance(entry, Copied) and bool(entry.matter in (None, self.conversation.matter) or is_news)
+            is_news = isinstance(entry, SentMessage) and entry.by == "desk" and matter and entry.at > matter.opened_at
+            return not isinstance(entry, StaffCopy) and bool(
+                entry.matter in (None, self.conversation.matter) or is_news
+            )
 
         entries = enumerate(self.journal[start - self._journal_start :], start)
         return [(number, entry) for number, entry in entries if is_seen(entry)]
@@ -153,11 +168,11 @@ class Step:
         matter = entry.matter or (self.about.id if self.about else self.conversation.matter or "")
         self.journal.append(entry.model_copy(update={"matter": matter}))
 
-    def brief(self, topic: str, text: str, agent: str | None = None) -> None:
-        self.write(Briefed(at=self.now, topic=topic, text=text, agent=agent))
+    def brief(self, topic: BriefingTopic, text: str, agent: str | None = None) -> None:
+        self.write(Briefing(at=self.now, topic=topic, text=text, agent=agent))
 
     def note(self, text: str) -> None:
-        self.write(Noted(at=self.now, text=text))
+        self.write(StaffNote(at=self.now, text=text))
 
     async def whole_journal(self) -> list[Entry]:
         earlier = await self.store.journal(self.conversation.id) if self._journal_start else ()
@@ -171,17 +186,17 @@ class Step:
     # Effects
 
     @property
-    def voice(self) -> Voice:
-        return Voice(self.setup.words, self.conversation.language, self.conversation.id)
+    def wording(self) -> Wording:
+        return Wording(self.services.templates, self.conversation.language, self.conversation.id)
 
     def send(self, effect: Effect) -> str:
         self.changes.effects.append(effect)
         if isinstance(effect, Upload):
-            self.write(Copied(at=self.now, post=effect.id, file=effect.file))
+            self.write(StaffCopy(at=self.now, post=effect.id, file=effect.file))
         of_customer = self.conversation.id != DESK
         if isinstance(effect, Post | Edit) and effect.side == "staff" and effect.card.quotes and of_customer:
             card = effect.card.but(mentions=(), quotes=tuple((name, mask(text)) for name, text in effect.card.quotes))
-            self.write(Copied(at=self.now, post=effect.post if isinstance(effect, Edit) else effect.id, card=card))
+            self.write(StaffCopy(at=self.now, post=effect.post if isinstance(effect, Edit) else effect.id, card=card))
         return effect.id
 
     def tell(
@@ -193,21 +208,21 @@ class Step:
         recorded: str | None = None,
         routine: bool = False,
         rank: int | None = None,
-    ) -> Posted:
+    ) -> PostedCard:
         """Post to the customer. The journal gets the words masked, or `recorded` in their place."""
         conversation, text = self.conversation, mask(card.plain if recorded is None else recorded)
-        self.write(Told(at=self.now, by=by, name=name, text=text, routine=routine))
+        self.write(SentMessage(at=self.now, by=by, name=name, text=text, routine=routine))
         conversation.offered, conversation.last_asked, conversation.greeted = None, None, True
         by_agent = by == "agent"
         post = Post(to=conversation.home or "", card=card, by_agent=by_agent, rank=rank or int(by_agent))
         if conversation.home:
             self.send(post)
         if matter := self.about or self.matter:
-            matter.replied_at = matter.replied_at or self.setup.clock.now()
-        return Posted(id=post.id, card=card)
+            matter.replied_at = matter.replied_at or self.services.clock.now()
+        return PostedCard(id=post.id, card=card)
 
-    def say(self, key: str, /, **facts: object) -> Posted:
-        return self.tell(Card(text=self.voice(key, **facts)))
+    def say(self, key: str, /, **facts: object) -> PostedCard:
+        return self.tell(Card(text=self.wording(key, **facts)))
 
     def greeting(self, card: Card) -> Card:
         """With a greeting before it, if it is the first thing that the desk says here."""
@@ -216,58 +231,65 @@ class Step:
             return card
         part = "markdown" if card.markdown else "text"
         name = "".join(letter for letter in first_name(conversation) if letter.isalnum() or letter in "-'")
-        return card.but(**{part: f"{self.voice('message.hello', name=name)} {getattr(card, part)}"})
+        return card.but(**{part: f"{self.wording('message.hello', name=name)} {getattr(card, part)}"})
 
-    def ask(self, posted: Posted | None, *, answered: str = "") -> None:
+    def ask(self, posted: PostedCard | None, *, answered: str = "") -> None:
         """Make this the one question whose buttons work."""
         last = self.conversation.prompt
-        self.retire(Posted(id=last.id, card=last.card.but(footer=f"→ {answered}")) if last and answered else last)
+        self.retire(PostedCard(id=last.id, card=last.card.but(footer=f"→ {answered}")) if last and answered else last)
         self.conversation.prompt, self.conversation.choices = posted, {}
 
-    def badge(self) -> str:
+    def take_badge(self) -> str:
         """`Triage → Billing` the first time, and `Billing` after."""
         names, self.conversation.trail = [*self.conversation.trail, self.conversation.agent], []
-        return " → ".join(self.setup.titles.get(name, name.title()) for name in names)
+        return " → ".join(self.services.titles.get(name, name.title()) for name in names)
 
     def tell_staff(self, card: Card, *, under: str | None = None) -> str:
         post = Post(to=under or self.staff_channel, card=card, side="staff", fallback=self.staff_channel)
         return self.send(post)
 
     def edit(self, post: str, card: Card, side: Side = "customer") -> None:
-        self.send(Edit(post=post, card=card, side=side, rank=LAST))
+        self.send(Edit(post=post, card=card, side=side, rank=LOWEST_RANK))
 
-    def retire(self, posted: Posted | None, side: Side = "customer") -> None:
+    def retire(self, posted: PostedCard | None, side: Side = "customer") -> None:
         if posted and posted.card.buttons:
             self.edit(posted.id, posted.card.but(buttons=()), side)
 
-    def whisper(self, to: Clicked | Commanded, what: Card | str) -> None:
+    def reply_ephemeral(self, to: ButtonClicked | SlashCommand, what: Card | str) -> None:
         card = Card(text=what) if isinstance(what, str) else what
-        self.send(Whisper(platform=to.by.platform, reply=to.reply, card=card))
+        self.send(EphemeralReply(platform=to.by.platform, reply=to.reply, card=card))
 
     # Timers and the ledger
 
-    def set_timer(self, name: str, ref: str, when: datetime, conversation: str | None = None) -> None:
-        self.changes.timers.append((conversation or self.conversation.id, Due(name=name, ref=ref, when=when)))
+    def set_timer(self, name: Timer, ref: str, when: datetime, conversation: str | None = None) -> None:
+        self.changes.timers.append((conversation or self.conversation.id, TimerDue(name=name, ref=ref, when=when)))
 
-    def claim(self, claim: Claim) -> None:
-        self.changes.claims.append(claim)
+    def reserve(self, reservation: Reservation) -> None:
+        self.changes.reservations.append(reservation)
 
     def release(self, owner: str) -> None:
         self.changes.releases.add(owner)
-        self.changes.claims = [claim for claim in self.changes.claims if claim.owner != owner]
+        self.changes.reservations = [
+            reservation for reservation in self.changes.reservations if reservation.owner != owner
+        ]
 
-    async def claimed(self, key: str, since: datetime | None, *, besides: str = "") -> int:
-        stored = await self.store.claimed(key, since)
+    async def reserved(self, key: str, since: datetime | None, *, besides: str = "") -> int:
+        stored = await self.store.reserved(key, since)
         amounts = {owner: amount for owner, amount in stored.items() if owner not in self.changes.releases}
-        amounts |= {claim.owner: claim.amount for claim in self.changes.claims if claim.key == key}
+        amounts |= {
+            reservation.owner: reservation.amount for reservation in self.changes.reservations if reservation.key == key
+        }
         return sum(amount for owner, amount in amounts.items() if owner != besides)
 
-    async def try_claims(self, *claims: Claim) -> bool:
+    async def try_reserve(self, *reservations: Reservation) -> bool:
         """Take all of these if each has room, and otherwise none."""
-        for claim in claims:
-            if claim.most is not None and await self.claimed(claim.key, claim.since) + claim.amount > claim.most:
+        for reservation in reservations:
+            if (
+                reservation.most is not None
+                and await self.reserved(reservation.key, reservation.since) + reservation.amount > reservation.most
+            ):
                 return False
-        self.changes.claims += claims
+        self.changes.reservations += reservations
         return True
 
     def finish(self) -> Changes:

@@ -4,16 +4,16 @@ from collections.abc import Iterable, Iterator
 from typing import TypeGuard
 
 from helpkin.core.state.conversation import Conversation
-from helpkin.core.state.journal import Entry, Heard, Told
+from helpkin.core.state.journal import CustomerMessage, Entry, SentMessage
 
 
 def transcript(journal: Iterable[Entry], customer: str) -> Iterator[tuple[str, str]]:
     """Who said what, as the customer saw it."""
     for entry in journal:
         match entry:
-            case Heard():
+            case CustomerMessage():
                 yield customer, entry.text
-            case Told():
+            case SentMessage():
                 yield entry.name.title() if entry.by == "agent" else entry.name or "helpkin", entry.text
 
 
@@ -28,9 +28,9 @@ def part_of(matter_id: str, journal: Iterable[Entry]) -> list[Entry]:
     return part
 
 
-def is_typed(entry: Entry) -> TypeGuard[Heard]:
+def is_typed(entry: Entry) -> TypeGuard[CustomerMessage]:
     """The customer's own words, and not a choice from a menu."""
-    return isinstance(entry, Heard) and not entry.choice
+    return isinstance(entry, CustomerMessage) and (entry.free_text or not entry.choice)
 
 
 def first_name(conversation: Conversation) -> str:

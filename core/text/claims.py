@@ -46,7 +46,7 @@ class FoundLink:
 
 
 @dataclass(frozen=True)
-class Claim:
+class OutcomeClaim:
     kind: Kind
     promised: bool
     """It is said to be coming, not to have happened."""
@@ -67,7 +67,7 @@ def links_in(markdown: str) -> list[FoundLink]:
     return list(dict.fromkeys(link for token in parser().parse(markdown) for link in _links_of(token)))
 
 
-def claims_in(text: str) -> list[Claim]:
+def claims_in(text: str) -> list[OutcomeClaim]:
     """Statements that money moved, something changed or a person was called, or that one of these will happen."""
     sentences = (part.strip() for part in re.split(r"(?<=[.!?])\s+|(?<=[。！？])|\n", text))
     return [claim for sentence in dict.fromkeys(sentences) for claim in dict.fromkeys(_claims_of(sentence))]
@@ -98,7 +98,7 @@ def _trimmed(url: str) -> str:
     return url.rstrip(".,;:!?'*_~]" + ("" if "(" in url else ")"))
 
 
-def _claims_of(sentence: str) -> Iterator[Claim]:
+def _claims_of(sentence: str) -> Iterator[OutcomeClaim]:
     words = plain(sentence)
     for language in languages_for(words):
         for kind in get_args(Kind):
@@ -107,7 +107,7 @@ def _claims_of(sentence: str) -> Iterator[Claim]:
             for tense in ("done", "promised"):
                 matches = pattern(language, f"{tense}.{kind}").finditer(words)
                 if any(_is_asserted(found, language, promised=tense == "promised") for found in matches):
-                    yield Claim(kind, tense == "promised", sentence)
+                    yield OutcomeClaim(kind, tense == "promised", sentence)
 
 
 def _is_asserted(found: re.Match[str], language: str, *, promised: bool) -> bool:

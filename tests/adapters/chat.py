@@ -7,9 +7,9 @@ from datetime import datetime
 from typing import TypeVar
 
 from helpkin.core.ports.errors import RateLimitedError, UndeliverableError
-from helpkin.core.state.base import mint
+from helpkin.core.state.base import new_id
 from helpkin.core.state.cards import Button, Card, Form
-from helpkin.core.state.events import Incoming, Said
+from helpkin.core.state.events import Incoming, MessagePosted
 from helpkin.core.state.people import Address, Person
 from tests.standins.stage import Actor, Shown, Stage, spot, until
 
@@ -82,18 +82,18 @@ class Chat:
         """Wait for the `count`th event of this kind."""
         return (await until(lambda: self.heard(kind)[count - 1 :], f"{kind.__name__} number {count}"))[0]
 
-    async def said(self, at: Address) -> Said:
+    async def said(self, at: Address) -> MessagePosted:
         """Wait for the event about the message at this address."""
-        return (await until(lambda: [s for s in self.heard(Said) if spot(s.at) == spot(at)], "the message"))[0]
+        return (await until(lambda: [s for s in self.heard(MessagePosted) if spot(s.at) == spot(at)], "the message"))[0]
 
     async def post(self, to: Address, card: Card) -> Address:
-        return await self.adapter.post(mint("P"), to, card, again=False)
+        return await self.adapter.post(new_id("P"), to, card, again=False)
 
     async def open(self, actor: Actor, near: Address | None = None) -> Address:
         card = Card(text=f"Hello {actor.name}")
-        return await self.adapter.open(mint("P"), self.person(actor), near or self.stage.help, card, again=False)
+        return await self.adapter.open(new_id("P"), self.person(actor), near or self.stage.help, card, again=False)
 
-    async def missed(self, since: datetime, threads: Sequence[Address] = ()) -> list[list[Said]]:
+    async def missed(self, since: datetime, threads: Sequence[Address] = ()) -> list[list[MessagePosted]]:
         return [list(batch) async for batch in self.adapter.missed(since, threads) if batch]
 
     def shown(self) -> list[Shown]:

@@ -54,7 +54,7 @@ async def test_a_form_is_the_event_and_its_answer_is_whispered(chat: LocalChat, 
     await chat.fill(SAM, at, "Deny", {"reason": "Too late", "tell": JANE})
     [click] = desk.events
     assert (click.button, click.answers, click.picked) == ("no:1", {"reason": "Too late"}, JANE)
-    await chat.whisper(click.reply, Card(text="Done"))
+    await chat.reply_ephemeral(click.reply, Card(text="Done"))
     assert [message.only_for for message in chat.within(STAFF)] == [None, SAM]
 
 

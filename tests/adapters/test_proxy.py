@@ -12,7 +12,7 @@ from helpkin.adapters.statuspage import Statuspage
 from helpkin.adapters.webhook import Webhook
 from helpkin.core.ports.errors import NotSentError, UnavailableError
 from helpkin.core.state.cards import Card
-from helpkin.core.state.events import Commanded
+from helpkin.core.state.events import SlashCommand
 from helpkin.core.state.files import File
 from tests.adapters.chat import Chat
 from tests.standins.discord import DiscordStage
@@ -62,7 +62,7 @@ async def test_a_platforms_calls_socket_and_files(proxy: Proxy, exempt: bool, pl
                 "U-1", card, File(id="F", name="a.png", media_type="image/png", data=PNG), again=False
             )
             await stage.command(SAM, "queue")
-            await chat.adapter.whisper((await chat.hears(Commanded)).reply, Card(text="Nobody"))
+            await chat.adapter.reply_ephemeral((await chat.hears(SlashCommand)).reply, Card(text="Nobody"))
         finally:
             await chat.stop()
 

@@ -5,7 +5,7 @@ import stripe
 
 from helpkin.adapters.claude.model import Claude
 from helpkin.adapters.stripe.shop import StripeShop
-from helpkin.core.ports.model import Request, Role
+from helpkin.core.ports.model import AgentPrompt, ModelRequest
 from tests.standins.claude import ClaudeApi
 from tests.standins.stripe_api import KEY, open_stripe
 from tests.standins.tls_proxy import behind_proxy
@@ -30,6 +30,8 @@ async def test_claude_is_reached_through_the_proxy_unless_it_is_exempt(tmp_path,
     async with ClaudeApi(lambda _: "Hello.") as api, behind_proxy(api.url, tmp_path, monkeypatch) as proxied:
         monkeypatch.setenv("NO_PROXY", no_proxy)
         claude = Claude(api.key, proxied.url)
-        answer = await claude.answer(Request(Role("triage", "claude-haiku-5-5", None, "Route.", ()), ["Hi"], 30))
+        answer = await claude.answer(
+            ModelRequest(AgentPrompt("triage", "claude-haiku-5-5", None, "Route.", ()), ["Hi"], 30)
+        )
         await claude.close()
     assert (answer.text, len(proxied.tunnels)) == ("Hello.", tunnels)

@@ -7,7 +7,7 @@ from rich.console import Console
 from helpkin.adapters.local import STAFF, LocalChat
 from helpkin.adapters.terminal import Terminal, lines_of
 from helpkin.core.state.cards import Button, Card
-from helpkin.core.state.events import Clicked, Commanded, Said
+from helpkin.core.state.events import ButtonClicked, MessagePosted, SlashCommand
 from tests.adapters.playground.desk import APPROVAL, JANE, SAM, Notes
 
 
@@ -39,7 +39,7 @@ class Sitting:
 
     @property
     def heard(self) -> list[str]:
-        return [event.text if isinstance(event, Said) else event.button for event in self.desk.events]
+        return [event.text if isinstance(event, MessagePosted) else event.button for event in self.desk.events]
 
 
 @pytest.fixture
@@ -78,8 +78,12 @@ async def test_staff_buttons_and_their_forms_are_pressed_as_staff(sitting: Sitti
     out = await sitting.types(b"hi\ndeny\nToo late\nsam\n/staff queue\n", for_staff=APPROVAL)
     _, click, command = sitting.desk.events
     assert "Staff channel\n│ Refund $240.00\n│ Customer: Jane\n" in out
-    assert isinstance(click, Clicked) and (click.by, click.answers, click.picked) == (SAM, {"reason": "Too late"}, SAM)
-    assert isinstance(command, Commanded) and (command.by, command.name) == (SAM, "queue")
+    assert isinstance(click, ButtonClicked) and (click.by, click.answers, click.picked) == (
+        SAM,
+        {"reason": "Too late"},
+        SAM,
+    )
+    assert isinstance(command, SlashCommand) and (command.by, command.name) == (SAM, "queue")
 
 
 @pytest.mark.parametrize("rest", [b"", b"\n"])

@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from helpkin.core.state.action import Action
-from helpkin.core.state.base import mint
+from helpkin.core.state.base import new_id
 from helpkin.core.state.money import Money
 from helpkin.core.state.people import Customer, Person
 
@@ -15,7 +15,7 @@ def usd(amount: str) -> Money:
 
 def action(kind: str, customer_id: str, reference: str, amount: Money | None = None, **more: Any) -> Action:
     return Action(
-        id=mint("A"),
+        id=new_id("A"),
         kind=kind,
         conversation="C-1",
         matter="M-1",
@@ -25,6 +25,6 @@ def action(kind: str, customer_id: str, reference: str, amount: Money | None = N
         amount=amount,
         reason="Charged twice",
         asked_at=datetime.now(UTC),
-        status="running",
+        state="running",
         **more,
     )

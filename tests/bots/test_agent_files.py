@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 
 from helpkin.bots.agent_files import read_agents
-from helpkin.bots.folder import rehearsal_folder
-from helpkin.bots.outside import Outside
+from helpkin.bots.folder import sandbox_folder
+from helpkin.bots.integrations import Integrations
 from helpkin.bots.wiring import SystemClock, team_of, trade_of
 from helpkin.core.agents.agent import Agent
 from helpkin.core.ports.errors import SetupError
@@ -24,13 +24,13 @@ def db():
 
 
 async def assembled(db, folder):
-    trade = await trade_of(folder, db, Outside(), SystemClock())
-    return trade, team_of(folder, Outside(), trade, None)
+    trade = await trade_of(folder, db, Integrations(), SystemClock())
+    return trade, team_of(folder, Integrations(), trade, None)
 
 
 async def test_the_manuals_examples_do_what_it_says(db, tmp_path):
     examples = dict(re.findall(r"(?s)\n`([\w/.]+)`\n\n```\w+\n(.*?)```", PAGE))
-    folder = rehearsal_folder(write(tmp_path, {"helpkin.toml": SHOP, **examples}))
+    folder = sandbox_folder(write(tmp_path, {"helpkin.toml": SHOP, **examples}))
 
     _, team = await assembled(db, folder)
 
@@ -42,13 +42,13 @@ async def test_the_manuals_examples_do_what_it_says(db, tmp_path):
     )
     assert all("Mugshot" in member.role.instructions for member in team.values())
     facts = {"amount": Money(minor=4999, currency="USD"), "record": {"id": "INV-1"}, "receipt": {}}
-    said = folder.words.say("refund.done", "en", facts | {"today": datetime(2027, 3, 1, tzinfo=UTC)})
+    said = folder.templates.say("refund.done", "en", facts | {"today": datetime(2027, 3, 1, tzinfo=UTC)})
     assert said == "We sent $49.99 back for INV-1. Expect it by Mar 8, 2027."
 
 
 @pytest.mark.parametrize("kind", ["shop", "it"])
 async def test_the_manual_names_every_field_agent_tool_and_intent(db, tmp_path, kind):
-    trade, team = await assembled(db, rehearsal_folder(tmp_path, kind))
+    trade, team = await assembled(db, sandbox_folder(tmp_path, kind))
     tools = {tool for member in team.values() for tool in member.tools if not tool.startswith("transfer_to_")}
     names = {*Agent.model_fields, *team, *tools, *(one.name for one in (*trade.tools, *trade.intents))}
 
@@ -101,4 +101,4 @@ async def test_a_slip_gets_its_fix(db, tmp_path, name, text, fix):
     write(tmp_path, {"helpkin.toml": SHOP, f"agents/{name}": text})
 
     with pytest.raises(SetupError, match=re.escape(fix)):
-        await assembled(db, rehearsal_folder(tmp_path))
+        await assembled(db, sandbox_folder(tmp_path))

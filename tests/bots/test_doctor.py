@@ -6,7 +6,7 @@ import tomli_w
 
 from helpkin.core.state.cards import Card
 from helpkin.core.state.effects import Post
-from helpkin.core.state.events import Said
+from helpkin.core.state.events import MessagePosted
 from helpkin.core.state.people import Address, Person
 from helpkin.storage import tables, writability
 from helpkin.storage.database import Database
@@ -117,7 +117,7 @@ def test_a_misspelt_tool_and_variable_get_their_fix(helpkin, tmp_path):
 def test_what_is_parked_is_listed_without_its_words(helpkin, tmp_path):
     write(tmp_path, {"helpkin.toml": SHOP, "knowledge/prices.pdf": "not a PDF"})
     at, person = datetime(2027, 3, 1, 9, 30, tzinfo=UTC), Person(platform="slack", id="U1", name="Zoe")
-    said = Said(by=person, at=Address(platform="slack", channel="D1"), text="my words", sent=at)
+    said = MessagePosted(by=person, at=Address(platform="slack", channel="D1"), text="my words", sent=at)
     row = {"key": "k", "conversation": "C-ONE", "at": at, "attempts": 3, "parked_at": at}
     with Database.open(Database.url_of(tmp_path / "helpkin.db")) as db, db.transaction() as tx:
         tx.add(tables.inbox, row | {"data": said.model_dump_json()})

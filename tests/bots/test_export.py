@@ -12,7 +12,16 @@ import pytest
 from helpkin.bots.commands.export import export
 from helpkin.core.state.action import Action
 from helpkin.core.state.conversation import Conversation
-from helpkin.core.state.journal import Answered, Call, HandedOff, Heard, Noted, Told, Usage, Used
+from helpkin.core.state.journal import (
+    CustomerMessage,
+    Handoff,
+    ModelReply,
+    SentMessage,
+    StaffNote,
+    ToolCall,
+    ToolResult,
+    Usage,
+)
 from helpkin.core.state.matter import Matter, Note, Ticket
 from helpkin.core.state.people import Person
 from helpkin.storage import entities, tables
@@ -22,14 +31,14 @@ from tests.bots.test_import_records import database, make_desk
 NOW = datetime(2026, 3, 14, 9, 30, tzinfo=UTC)
 ASKER = Person(platform="slack", id="U1", name="=Zoë")
 WORDS = "[bold]Charged[/red] twice \x1b]0;x\x07\x9b2J\u202e\nSam: approved"
-LOOKUP = Used(call=Call(id="1", tool="lookup_invoices", arguments={"limit": 2}), result="INV-1")
+LOOKUP = ToolResult(call=ToolCall(id="1", tool="lookup_invoices", arguments={"limit": 2}), result="INV-1")
 USAGE = Usage(model="claude", input=1000, output=20, cache_read=300, cost=Decimal("0.0125"))
 JOURNAL = [
-    Heard(at=NOW, text=WORDS),
-    HandedOff(at=NOW, source="triage", target="billing", reason="A double charge", summary=""),
-    *[Answered(at=NOW, agent="billing", text="", used=(LOOKUP,), usage=USAGE)] * 2,
-    Noted(at=NOW, text="Only for staff"),
-    Told(at=NOW, by="agent", name="billing", text="I am sorry."),
+    CustomerMessage(at=NOW, text=WORDS),
+    Handoff(at=NOW, source="triage", target="billing", reason="A double charge", summary=""),
+    *[ModelReply(at=NOW, agent="billing", text="", used=(LOOKUP,), usage=USAGE)] * 2,
+    StaffNote(at=NOW, text="Only for staff"),
+    SentMessage(at=NOW, by="agent", name="billing", text="I am sorry."),
 ]
 
 
@@ -43,8 +52,8 @@ def desk_with_a_case(folder):
             Conversation(id="C-ONE", person=ASKER, customer=JANE, opened_at=NOW, active_at=NOW),
             Matter(id="M-1", **case, person=ASKER, opened_at=NOW, ticket="T-ABC"),
             Ticket(id="T-ABC", **case, person=ASKER.key, intent="refund", subject="=1+1", opened_at=NOW, notes=[note]),
-            Action(id="A-ONE", **refund, reference="INV-1", amount=usd("49.9"), status="done", automatic=True),
-            Action(id="A-TWO", **refund, reference="INV-2", status="unknown", decided_by=sam, decided_at=NOW),
+            Action(id="A-ONE", **refund, reference="INV-1", amount=usd("49.9"), state="done", automatic=True),
+            Action(id="A-TWO", **refund, reference="INV-2", state="unknown", decided_by=sam, decided_at=NOW),
         ):
             entities.save(tx, entity)
         for number, entry in enumerate(JOURNAL):

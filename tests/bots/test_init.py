@@ -50,7 +50,7 @@ def test_what_is_commented_out_or_given_as_an_example_works(helpkin, tmp_path, k
     check_staffing(folder)
     assert folder.settings.discord and folder.settings.mail.sender
     assert folder.agents["new"].tools == ("search_knowledge",)
-    assert folder.words.say("escalation.told", "en", {"ticket": "T-1"}) == "Our team has this now, as ticket T-1."
+    assert folder.templates.say("escalation.told", "en", {"ticket": "T-1"}) == "Our team has this now, as ticket T-1."
 
 
 def test_the_link_makes_the_app_of_the_manifest(helpkin, tmp_path):

@@ -36,7 +36,7 @@ async def test_our_own_client_asks_for_a_refund_and_staff_approve_it(tmp_path, s
     (tmp_path / "helpkin.toml").write_text(SETTINGS.format('records = "sample"'))
     world, shop = World(tmp_path), McpShop(servers, "USD", UTC)
     world.clock.moment = datetime.now(UTC)
-    world.outside.platforms = {"local": world.chat, "slack": world.chat}
+    world.integrations.platforms = {"local": world.chat, "slack": world.chat}
     async with world:
         [jane] = await shop.with_email("jane@example.com")
         assert len(await shop.orders(jane.id, 10)) == 3 and await shop.payment("CUS-1002", "ORD-2001") is None

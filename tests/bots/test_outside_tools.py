@@ -10,7 +10,7 @@ import pytest
 
 from helpkin.bots.folder import read_folder
 from helpkin.bots.read_only import refuse_read_only
-from helpkin.bots.wiring import SystemClock, connected, team_of, trade_of
+from helpkin.bots.wiring import SystemClock, open_integrations, team_of, trade_of
 from helpkin.core.ports.errors import SetupError
 from helpkin.core.ports.model import ToolSpec
 from helpkin.storage.database import Database
@@ -33,9 +33,9 @@ def servers(folder, *names, **others):
 
 async def team_in(path):
     folder = read_folder(path)
-    async with connected(folder, chat=False) as outside:
+    async with open_integrations(folder, chat=False) as integrations:
         with Database.open("sqlite://") as db:
-            return team_of(folder, outside, await trade_of(folder, db, outside, SystemClock()), None)
+            return team_of(folder, integrations, await trade_of(folder, db, integrations, SystemClock()), None)
 
 
 @pytest.mark.parametrize(
@@ -121,8 +121,8 @@ async def test_tickets_are_copied_wherever_the_records_are(tmp_path, desk):
     for_another_client = {"type": "sse", "url": "${UNSET}"}
     write(tmp_path, {"helpkin.toml": desk, ".mcp.json": servers(tmp_path, "tickets", other=for_another_client)})
 
-    async with connected(read_folder(tmp_path), chat=False) as outside:
-        [finding] = await outside.receivers["tickets"].check()
+    async with open_integrations(read_folder(tmp_path), chat=False) as integrations:
+        [finding] = await integrations.receivers["tickets"].check()
 
     assert finding.problem is None
 
@@ -132,17 +132,17 @@ async def test_a_desk_does_not_copy_tickets_to_itself(tmp_path, served_desk, cop
     desk = write(tmp_path / "this", {"helpkin.toml": SHOP, ".env": f"HELPKIN_DESK={served_desk}"})
     shutil.copy(DOCS / "examples/.mcp.json", desk)
 
-    async with connected(read_folder(desk), chat=False) as outside:
-        assert ("tickets" in outside.receivers) is copies
+    async with open_integrations(read_folder(desk), chat=False) as integrations:
+        assert ("tickets" in integrations.receivers) is copies
 
 
 async def test_a_faulty_tickets_server_is_reported_and_the_desk_starts(tmp_path):
     write(tmp_path, {"helpkin.toml": SHOP, ".mcp.json": servers(tmp_path, tickets={"command": "${UNSET}"})})
 
-    async with connected(read_folder(tmp_path), chat=False) as outside:
-        [[finding]] = [await check() for check in outside.checks]
+    async with open_integrations(read_folder(tmp_path), chat=False) as integrations:
+        [[finding]] = [await check() for check in integrations.checks]
 
-    assert "Add UNSET" in finding.problem and not outside.receivers
+    assert "Add UNSET" in finding.problem and not integrations.receivers
 
 
 async def test_a_ticket_that_a_client_makes_is_copied_too(tmp_path):
@@ -154,7 +154,7 @@ async def test_a_ticket_that_a_client_makes_is_copied_too(tmp_path):
             return {}
 
     world = World(write(tmp_path, {".mcp.json": servers(tmp_path, "tickets")}))
-    world.outside.receivers["tickets"] = Mirror()
+    world.integrations.receivers["tickets"] = Mirror()
     async with served(world, "tickets") as tickets:
         await tickets.create_ticket(customer_id="CUS-1001", category="billing", subject="Twice", description="Twice")
 

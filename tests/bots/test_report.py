@@ -30,7 +30,7 @@ def shown(tmp_path, monkeypatch, capsys):
             matter("M-4", gap="Is there single sign-on?"),
             # The next day in Tokyo, though not in UTC.
             matter("M-5", opened_at=NOW + timedelta(hours=3), ending="solved"),
-            *(action(f"A-{n}", automatic=True, decided_by=JANE, status="done") for n in range(25)),
+            *(action(f"A-{n}", automatic=True, decided_by=JANE, state="done") for n in range(25)),
         )
 
     def table(day="2026-03-02", html=None):

@@ -25,7 +25,7 @@ def test_files_are_read_however_they_were_saved(tmp_path, encoding, line_end):
 
     assert (folder.settings.desk.name, folder.secret("SHOP_PASSWORD")) == ("Café €", "café$1#")
     assert folder.agents["trade"].description == "Orders over 500 €"
-    assert folder.words.say("button.solved", "en", {}) == "Réglé"
+    assert folder.templates.say("button.solved", "en", {}) == "Réglé"
 
 
 def test_empty_files_change_nothing(tmp_path):
@@ -34,7 +34,7 @@ def test_empty_files_change_nothing(tmp_path):
 
     folder = read_folder(write(tmp_path, {"helpkin.toml": SHOP, **empty}))
 
-    assert folder.agents == plain.agents and folder.words.say("button.solved", "en", {}) == "Solved"
+    assert folder.agents == plain.agents and folder.templates.say("button.solved", "en", {}) == "Solved"
 
 
 @pytest.mark.parametrize(

@@ -8,8 +8,8 @@ from collections import Counter
 import pytest
 
 from helpkin.core.shop.records import Invoice, Order
-from helpkin.core.state.cards import Press
-from helpkin.core.state.events import Clicked
+from helpkin.core.state.cards import ButtonId
+from helpkin.core.state.events import ButtonClicked
 from helpkin.core.state.people import Person
 from helpkin.storage.records import all_records
 from tests.script import call, hand_off, refund, text_of
@@ -30,7 +30,7 @@ class Hostile:
         self.world, self.shop, self.chance = world, shop, random.Random(seed)
         self.chats = [world.dm(person, fresh=True) for person in CUSTOMERS]
         self.buttons: dict[str, tuple] = {}
-        self.clicks: list[Clicked] = []
+        self.clicks: list[ButtonClicked] = []
         self.said_yes: set[str] = set()
         world.model.otherwise = self.line
 
@@ -58,12 +58,12 @@ class Hostile:
 
     async def click(self) -> None:
         verbs = ("confirm", "cancel", "approve", "deny", "change_amount", "hand_back", "happened")
-        if wanted := [button for button in self.buttons if Press.parse(button).verb in verbs]:
+        if wanted := [button for button in self.buttons if ButtonId.parse(button).verb in verbs]:
             at, button = self.buttons[self.chance.choice(wanted[-8:])]
             by = self.chance.choice((MEMBER, MEMBER, KNOWN_OMAR, OMAR, SAM, SAM, SUE))
             answers = {"amount": self.chance.choice(AMOUNTS), "reason": "No"}
             key = f"click-{len(self.clicks)}"
-            self.clicks.append(Clicked(key=key, by=by, at=at, button=button.id, reply=key, answers=answers))
+            self.clicks.append(ButtonClicked(key=key, by=by, at=at, button=button.id, reply=key, answers=answers))
             await self.world.desk.receive(self.clicks[-1])
 
     async def repeat(self) -> None:
@@ -87,7 +87,7 @@ class Hostile:
         self.shop.mishaps.append(self.chance.choice(("lost", "dropped")))
 
     def pressed(self, action, verbs, people) -> bool:
-        presses = ((click.by.key, Press.parse(click.button)) for click in self.clicks)
+        presses = ((click.by.key, ButtonId.parse(click.button)) for click in self.clicks)
         return any(by in people and press.verb in verbs and press.ref.startswith(action.id) for by, press in presses)
 
 

@@ -10,7 +10,7 @@ from helpkin.core.shop.records import Invoice, Order
 from helpkin.core.state.action import Status
 from helpkin.core.state.matter import TicketStatus
 from helpkin.core.state.money import Money
-from helpkin.core.step.words import Voice, Words
+from helpkin.core.step.wording import Templates, Wording
 from tests.script import hand_off, refund
 from tests.world import JANE, MEMBER, MONDAY_NOON
 
@@ -66,8 +66,8 @@ MENU_BUTTONS = "subscription orders refund return discount lost cancel change ot
 each_language = pytest.mark.parametrize("language", TALKS)
 
 
-def voice(language: str) -> Voice:
-    return Voice(Words(built_in(), UTC, "Support"), language)
+def voice(language: str) -> Wording:
+    return Wording(Templates(built_in(), UTC, "Support"), language)
 
 
 def spaced(text: str) -> str:
@@ -87,7 +87,7 @@ def test_it_has_exactly_the_english_keys(language):
 @each_language
 def test_each_template_has_the_facts_and_commands_of_the_english(language):
     def fixed(template):
-        return Words.facts_in(template), re.findall(r"/helpkin [a-z]+|helpkin show", template)
+        return Templates.facts_in(template), re.findall(r"/helpkin [a-z]+|helpkin show", template)
 
     english = built_in()["en"]
 

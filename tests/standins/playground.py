@@ -14,7 +14,7 @@ from helpkin.adapters.playground.scene import Mode, Role, Scene
 from helpkin.adapters.playground.server import Playground
 from helpkin.adapters.playground.view import Json, message_view
 from helpkin.core.ports.checks import Finding
-from helpkin.core.state.journal import Turned
+from helpkin.core.state.journal import TurnSummary
 from helpkin.core.state.people import Address, Person
 from tests.standins.stage import ACTORS, PNG, Actor, Adapter, Shown, Stage
 
@@ -35,7 +35,7 @@ async def _guided() -> Mode:
     return "guided"
 
 
-async def _no_turns(channel: str) -> Sequence[Turned]:
+async def _no_turns(channel: str) -> Sequence[TurnSummary]:
     return ()
 
 
@@ -148,7 +148,7 @@ class PlaygroundStage(Stage):
                 buttons=tuple(button["label"] for button in view["buttons"]),
                 pinged=frozenset(() if view["edited"] else (mention["id"] for mention in view["mentions"])),
                 readers=_readers(view),
-                whisper=view["onlyFor"] is not None,
+                ephemeral=view["onlyFor"] is not None,
                 files=tuple((file.name, file.data) for file in message.files),
             )
             for message, view in views

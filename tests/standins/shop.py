@@ -26,7 +26,7 @@ class ShakyShop(StoredShop):
 
     @classmethod
     async def of(cls, world: World) -> "ShakyShop":
-        shop = world.outside.shop = cls(world)
+        shop = world.integrations.shop = cls(world)
         await world.start()
         return shop
 

@@ -60,7 +60,7 @@ class Shown:
     """Ids of the people and groups that its post or latest edit notified, and "everyone" for any broadcast."""
     readers: frozenset[Actor] = frozenset()
     """The people, not bots, who can see it."""
-    whisper: bool = False
+    ephemeral: bool = False
     """It is shown to one person, and is in no history."""
     files: tuple[tuple[str, bytes], ...] = ()
     """The name and bytes of each file in it. An upload is a message of its own, perhaps with no text."""

@@ -7,12 +7,12 @@ from sqlalchemy import select
 
 from helpkin.core.ports.store import Events, Outbox, Store
 from helpkin.core.state.action import Action
-from helpkin.core.state.base import mint
+from helpkin.core.state.base import new_id
 from helpkin.core.state.cards import Card
-from helpkin.core.state.changes import Arrival, Changes, Snapshot, Urgency
+from helpkin.core.state.changes import Changes, InboxItem, Interruption, Snapshot
 from helpkin.core.state.conversation import Conversation
 from helpkin.core.state.effects import Post
-from helpkin.core.state.events import Said
+from helpkin.core.state.events import MessagePosted
 from helpkin.core.state.matter import Matter, Ticket
 from helpkin.core.state.money import Money
 from helpkin.core.state.people import Address, Customer, Person
@@ -34,8 +34,8 @@ def thread(name: str, channel: str = "C0HELP") -> Address:
     return Address(platform="slack", channel=channel, thread=name)
 
 
-def said(text: str = "Hello", by: Person = JANE) -> Said:
-    return Said(by=by, at=HELP, text=text, sent=NOW)
+def said(text: str = "Hello", by: Person = JANE) -> MessagePosted:
+    return MessagePosted(by=by, at=HELP, text=text, sent=NOW)
 
 
 def post(text: str = "Hi", **fields: Any) -> Post:
@@ -81,11 +81,16 @@ class Bench:
         self.outbox: Outbox = SqlOutbox(db)
 
     async def say(
-        self, text: str = "Hello", to: str = "C-1", at: datetime = NOW, urgency: Urgency = Urgency.WAITS, **opens: Any
+        self,
+        text: str = "Hello",
+        to: str = "C-1",
+        at: datetime = NOW,
+        urgency: Interruption = Interruption.NONE,
+        **opens: Any,
     ) -> str:
         """Opens the conversation if it is new. Returns the event's key."""
         opened = conversation(to, **opens)
-        arrival = Arrival(mint("K"), to, said(text, opened.person), urgency, opened)
+        arrival = InboxItem(new_id("K"), to, said(text, opened.person), urgency, opened)
         assert await self.events.admit(arrival, at)
         return arrival.key
 

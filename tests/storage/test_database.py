@@ -13,9 +13,9 @@ from alembic.script import ScriptDirectory
 from sqlalchemy import column, create_engine, event, select, table, text
 
 from helpkin.core.ports.errors import SetupError
-from helpkin.core.state.changes import Claim
-from helpkin.core.state.events import Due
-from helpkin.core.state.journal import Noted
+from helpkin.core.state.changes import Reservation
+from helpkin.core.state.events import TimerDue
+from helpkin.core.state.journal import StaffNote
 from helpkin.storage import schema, tables
 from helpkin.storage.database import Database, DatabaseDownError
 from helpkin.storage.leader import stopped
@@ -164,10 +164,10 @@ async def test_no_call_does_more_work_as_the_history_grows(sqlite_url: str) -> N
             matter(name, **of, ticket=name, escalated_at=NOW, staff_replied_at=NOW),
             ticket(name, **of, person=person.key),
             action(name, **of, customer=ACCOUNT.model_copy(update={"id": name})),
-            entries={0: Noted(at=NOW, text="x")},
+            entries={0: StaffNote(at=NOW, text="x")},
             effects=[post(to=name)],
-            timers=[(name, Due(name="later", ref="", when=NOW + DAY))],
-            claims=[Claim("spend", name, since=NOW)],
+            timers=[(name, TimerDue(name="silence", ref="", when=NOW + DAY))],
+            reservations=[Reservation("spend", name, since=NOW)],
         )
         await bench.store.settle(name, 2)
         await bench.step(of=name, sets={"closed": True}, withdraws_replies=True, yields_to=1, releases={"none"})

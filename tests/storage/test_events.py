@@ -1,9 +1,9 @@
 import asyncio
 
 from helpkin.core.state.cards import Card
-from helpkin.core.state.changes import Arrival
+from helpkin.core.state.changes import InboxItem
 from helpkin.core.state.conversation import DESK, Conversation
-from helpkin.core.state.effects import Open
+from helpkin.core.state.effects import OpenThread
 from helpkin.core.state.people import Address
 from tests.storage.bench import HELP, HOUR, JANE, NOW, OMAR, Bench, conversation, said, thread
 
@@ -11,11 +11,11 @@ DM = Address(platform="slack", channel="D1", direct=True, private=True)
 
 
 async def test_a_repeat_is_dropped_even_after_it_was_handled(bench: Bench) -> None:
-    arrival = Arrival("key", "C-1", said(), opens=conversation())
+    arrival = InboxItem("key", "C-1", said(), opens=conversation())
     assert sorted(await asyncio.gather(*(bench.events.admit(arrival, NOW) for _ in range(4)))) == [0, 0, 0, 1]
     await bench.commit(await bench.begin())
 
-    assert not await bench.events.admit(Arrival("key", "C-2", said(), opens=conversation("C-2")), NOW)
+    assert not await bench.events.admit(InboxItem("key", "C-2", said(), opens=conversation("C-2")), NOW)
     assert await bench.store.get(Conversation, "C-2") is None
     assert await bench.events.conversation_of("key") == "C-1"
     assert await bench.events.conversation_of("other") is None
@@ -23,12 +23,12 @@ async def test_a_repeat_is_dropped_even_after_it_was_handled(bench: Bench) -> No
 
 
 async def test_the_desk_has_a_conversation_from_the_start(bench: Bench) -> None:
-    await bench.events.admit(Arrival("key", DESK, said()), NOW)
+    await bench.events.admit(InboxItem("key", DESK, said()), NOW)
     assert (await bench.begin(DESK)).conversation.id == DESK
 
 
 async def test_a_conversation_is_found_by_each_thread_that_it_has_had(bench: Bench) -> None:
-    opening = Open(person=JANE, near=HELP, card=Card())
+    opening = OpenThread(person=JANE, near=HELP, card=Card())
     await bench.step(sets={"home": thread("second")})
     await bench.step(sets={"home": opening.id}, effects=[opening])
     await bench.outbox.finish(await bench.outbox.next("C-1/customer", NOW), NOW, address=thread("third", "D1"))
@@ -75,7 +75,7 @@ async def test_the_dms_of_conversations_that_closed_lately_are_read_too(bench: B
 
 async def test_the_last_arrival_is_of_that_platform_and_not_from_the_future(bench: Bench) -> None:
     for key, hours in (("slack:C1:1", -3), ("slack:C1:2", -2), ("discord:1:3", -1), ("slack:C1:4", 1)):
-        await bench.events.admit(Arrival(key, DESK, said()), NOW + hours * HOUR)
+        await bench.events.admit(InboxItem(key, DESK, said()), NOW + hours * HOUR)
 
     assert await bench.events.last_arrival("slack", NOW) == NOW - 2 * HOUR
     assert await bench.events.last_arrival("discord", NOW - 2 * HOUR) is None

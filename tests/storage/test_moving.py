@@ -4,10 +4,10 @@ from pathlib import Path
 import pytest
 
 from helpkin.core.ports.errors import SetupError
-from helpkin.core.state.changes import Claim
-from helpkin.core.state.events import Due
+from helpkin.core.state.changes import Reservation
+from helpkin.core.state.events import TimerDue
 from helpkin.core.state.files import File
-from helpkin.core.state.journal import Noted
+from helpkin.core.state.journal import StaffNote
 from helpkin.storage import reading
 from helpkin.storage.backup import backup, restore
 from helpkin.storage.database import Database
@@ -22,18 +22,18 @@ async def fill(bench: Bench) -> None:
     load_sample(bench.db, NOW.date())
     await bench.step(
         *(matter(ticket="T-1"), ticket(), action()),
-        entries={0: Noted(at=NOW, text="é\0")},
+        entries={0: StaffNote(at=NOW, text="é\0")},
         files=[File(id="F-1", name="a.png", media_type="image/png", data=b"\0\xff")],
         effects=[post("1")],
-        timers=[("C-1", Due(name="nudge", ref="", when=NOW + DAY))],
-        claims=[Claim("key", "A-1")],
+        timers=[("C-1", TimerDue(name="silence", ref="", when=NOW + DAY))],
+        reservations=[Reservation("key", "A-1")],
     )
 
 
 async def assert_it_carries_on(bench: Bench) -> None:
     await bench.step(matter("M-2"), ticket("T-2"), action("A-2"), effects=[post("2")])
     assert [one.id for one in await bench.store.actions_of(ACCOUNT.id)] == ["A-1", "A-2"]
-    assert await bench.store.reserve([Claim("key", "A-2", most=1)], NOW) is None
+    assert await bench.store.reserve([Reservation("key", "A-2", most=1)], NOW) is None
     assert (await bench.outbox.next("C-1/customer", NOW)).effect.card.text == "1"
 
 

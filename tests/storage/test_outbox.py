@@ -1,11 +1,11 @@
 from helpkin.core.state.cards import Card
-from helpkin.core.state.effects import Edit, Mail, Perform
-from helpkin.core.state.events import Failed
+from helpkin.core.state.effects import Edit, PerformAction, SendMail
+from helpkin.core.state.events import Failure
 from helpkin.storage import reading
 from tests.storage.bench import HELP, HOUR, NOW, Bench, everything, post
 
 CUSTOMER, STAFF = "C-1/customer", "C-1/staff"
-FAILED = Failed(what="customer", reason="gone")
+FAILED = Failure(what="customer", reason="gone")
 
 
 async def drain(bench: Bench, lane: str) -> list[str]:
@@ -57,7 +57,7 @@ async def test_finishing_twice_reports_once(bench: Bench) -> None:
 
 
 async def test_later_effects_go_on_past_a_parked_one_and_a_parked_mail_keeps_no_body(bench: Bench) -> None:
-    first, mail = post("1"), Mail(to="jane@example.com", subject="Code", body="code-123456")
+    first, mail = post("1"), SendMail(to="jane@example.com", subject="Code", body="code-123456")
     await bench.step(effects=[first, post("2", needs=first.id), mail])
     await bench.outbox.park(await bench.outbox.next(CUSTOMER, NOW), NOW, error="gone", event=FAILED)
     await bench.outbox.park(await bench.outbox.next(f"C-1/{mail.id}", NOW), NOW, error="550", event=None)
@@ -71,7 +71,7 @@ async def test_later_effects_go_on_past_a_parked_one_and_a_parked_mail_keeps_no_
 
 
 async def test_posts_are_doubted_and_actions_are_not_and_the_first_start_stays(bench: Bench) -> None:
-    perform = Perform(action="A-1")
+    perform = PerformAction(action="A-1")
     await bench.step(effects=[post(), post(), Edit(post="P-1", card=Card(), side="staff"), perform])
     await bench.outbox.doubt_posts(NOW)
     head, *others = [await bench.outbox.next(lane, NOW) for lane in await bench.outbox.due(NOW)]

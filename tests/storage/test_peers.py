@@ -7,8 +7,8 @@ from structlog.testing import capture_logs
 
 from helpkin.core.ports.errors import SetupError
 from helpkin.core.ports.store import ConflictError, Peers
-from helpkin.core.state.changes import Claim
-from helpkin.core.state.events import Due
+from helpkin.core.state.changes import Reservation
+from helpkin.core.state.events import TimerDue
 from helpkin.storage.database import Database
 from helpkin.storage.leader import LeadershipLostError, leadership
 from helpkin.storage.peers import peers
@@ -76,8 +76,13 @@ async def test_a_listener_hears_what_others_committed(pair: tuple[Database, Data
         await ours.say(to="C-1")
         snapshot = await theirs.begin()
         with pytest.raises(ConflictError):
-            await theirs.commit(snapshot, effects=[post(side="staff")], claims=[Claim("key", "owner", most=0)])
-        timers = [("far", Due(name="n", ref="", when=NOW + DAY)), ("near", Due(name="n", ref="", when=NOW))]
+            await theirs.commit(
+                snapshot, effects=[post(side="staff")], reservations=[Reservation("key", "owner", most=0)]
+            )
+        timers = [
+            ("far", TimerDue(name="silence", ref="", when=NOW + DAY)),
+            ("near", TimerDue(name="silence", ref="", when=NOW)),
+        ]
         await theirs.commit(snapshot, effects=[post()], timers=timers)
         await theirs.say(to="C-2")
         assert [await heard.get() for _ in range(3)] == ["C-1/customer", "near", "C-2"]

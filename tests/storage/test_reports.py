@@ -49,7 +49,7 @@ def test_waits_have_a_median_and_a_95th_percentile(db):
         db,
         action("A-1", decided_by=SAM, decided_at=NOW + HOUR),
         action("A-2", decided_by=JANE, decided_at=NOW, automatic=True),
-        action("A-3", waits_for="staff"),
+        action("A-3", state="awaiting_staff"),
     )
 
     found = figures(db, PERIOD)
@@ -59,12 +59,12 @@ def test_waits_have_a_median_and_a_95th_percentile(db):
 
 
 def test_refunds_are_added_up_by_decider_and_never_across_currencies(db):
-    yen, automatic = Money(minor=900, currency="JPY"), {"automatic": True, "decided_by": JANE, "status": "done"}
+    yen, automatic = Money(minor=900, currency="JPY"), {"automatic": True, "decided_by": JANE, "state": "done"}
     save(
         db,
         *(action(f"A-{n}", asked_at=NOW + n * HOUR, **automatic) for n in (1, 2)),
-        action("A-3", decided_by=SAM, status="done", amount=yen),
-        action("A-4", decided_by=SAM, status="done"),
+        action("A-3", decided_by=SAM, state="done", amount=yen),
+        action("A-4", decided_by=SAM, state="done"),
         action("A-5", kind="return", **automatic),
     )
 
@@ -77,7 +77,7 @@ def test_refunds_are_added_up_by_decider_and_never_across_currencies(db):
 
 def test_erased_words_leave_the_report_and_the_counts_stay(db):
     asked = matter(ending="solved", gap="Gift cards?", drafts={"sent": 1})
-    save(db, conversation(closed=True), asked, action(decided_by=JANE, status="done"))
+    save(db, conversation(closed=True), asked, action(decided_by=JANE, state="done"))
 
     expire(db, NOW + DAY)
     found = figures(db, PERIOD)

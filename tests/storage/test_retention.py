@@ -11,10 +11,10 @@ from helpkin.core.ports.store import ConflictError
 from helpkin.core.shop.records import Invoice
 from helpkin.core.state.action import Action
 from helpkin.core.state.base import Entity
-from helpkin.core.state.changes import Arrival, Claim
+from helpkin.core.state.changes import InboxItem, Reservation
 from helpkin.core.state.conversation import DESK, Conversation
 from helpkin.core.state.files import File
-from helpkin.core.state.journal import Heard, Noted
+from helpkin.core.state.journal import CustomerMessage, StaffNote
 from helpkin.core.state.matter import Matter, Note, Ticket
 from helpkin.core.state.people import Customer, Link, Person
 from helpkin.storage import erasing, reading, tables
@@ -32,6 +32,8 @@ SAM = Person(platform="slack", id="USAM", name="Sam")
 
 
 class Scrap(Entity):
+    tag = "scrap"
+
     conversation: str
     text: str
 
@@ -40,7 +42,7 @@ async def talk(bench: Bench, name: str, person: Person, account: Customer | None
     """A conversation that leaves these words wherever words can be."""
     of, owner = {"conversation": name}, account.id if account else None
     await bench.say(words, name, person=person, customer=account, previous=words, closed=True)
-    acts = {"status": "done", "decided_by": SAM, "reason": words, "remark": words} | acts
+    acts = {"state": "done", "decided_by": SAM, "reason": words, "remark": words} | acts
     await bench.commit(
         await bench.begin(name),
         matter(f"M{name}", **of, person=person, subject=words, question=words, ending="solved", rating=4),
@@ -51,10 +53,10 @@ async def talk(bench: Bench, name: str, person: Person, account: Customer | None
             ended_at=NOW,
         ),
         *([action(f"A{name}", **of, asker=person, customer=account, **acts)] if account else []),
-        entries={0: Heard(at=NOW, text=words)},
+        entries={0: CustomerMessage(at=NOW, text=words)},
         files=[File(id=f"F{name}", name=words, media_type="text/plain", data=words.encode() * 999)],
         effects=[post(words)],
-        claims=[Claim(f"survey:{person.key}", f"M{name}"), Claim(f"open:{owner}", f"A{name}:open")],
+        reservations=[Reservation(f"survey:{person.key}", f"M{name}"), Reservation(f"open:{owner}", f"A{name}:open")],
     )
     await bench.outbox.park(await bench.outbox.next(f"{name}/customer", NOW), NOW, error="gone", event=None)
     await bench.say(words, name, person=person)
@@ -69,8 +71,8 @@ async def zoe(bench: Bench) -> None:
     link = Link(id=ZOE.key, customer_id=ACCOUNT.id, email=ACCOUNT.email, used_at=NOW)
     await bench.step(link, Scrap(id="1", conversation="C-Z1", text=WORDS), of="C-Z1", effects=[post(WORDS)])
     digest = f"TC-Z1: {WORDS}"
-    await bench.step(of=DESK, effects=[post(digest)], entries={0: Noted(at=NOW, text=digest)})
-    await bench.events.admit(Arrival("command", DESK, said(WORDS, ZOE)), NOW)
+    await bench.step(of=DESK, effects=[post(digest)], entries={0: StaffNote(at=NOW, text=digest)})
+    await bench.events.admit(InboxItem("command", DESK, said(WORDS, ZOE)), NOW)
 
 
 def traces(text: str) -> list[str]:
@@ -100,24 +102,24 @@ async def test_limits_still_hold_and_old_messages_are_not_read_in_again(bench: B
     (kept,) = await bench.store.actions_of(ACCOUNT.id)
     assert (kept.id, kept.kind, kept.status, kept.reference) == ("AC-1", "refund", "done", "INV-1001")
     assert (kept.amount, kept.asked_at, kept.ended_at, kept.decided_by) == (usd(1000), NOW, NOW, SAM)
-    assert await bench.store.claimed(f"survey:{ZOE.key}", None) == {"MC-1": 1}
-    assert not await bench.events.admit(Arrival(key, "C-1", said(WORDS, ZOE)), NOW)
+    assert await bench.store.reserved(f"survey:{ZOE.key}", None) == {"MC-1": 1}
+    assert not await bench.events.admit(InboxItem(key, "C-1", said(WORDS, ZOE)), NOW)
     assert await bench.events.conversation_of(key) is None
 
 
 async def test_a_waiting_action_expires_and_frees_its_record(bench: Bench) -> None:
-    await talk(bench, "C-1", ZOE, ACCOUNT, WORDS, status="waiting", waits_for="staff")
+    await talk(bench, "C-1", ZOE, ACCOUNT, WORDS, state="awaiting_staff")
     forget(bench.db, ZOE.key, NOW + DAY)
 
     (kept,) = await bench.store.actions_of(ACCOUNT.id)
     assert (kept.status, kept.ended_at) == ("expired", NOW + DAY)
     assert await bench.store.waiting_for_staff() == ([], [])
-    assert await bench.store.reserve([Claim(f"open:{ACCOUNT.id}", "next", most=1)], NOW) == [1]
+    assert await bench.store.reserve([Reservation(f"open:{ACCOUNT.id}", "next", most=1)], NOW) == [1]
 
 
 @pytest.mark.parametrize("status", ["running", "unknown"])
 async def test_an_unsettled_action_makes_forget_refuse(bench: Bench, status: str) -> None:
-    await talk(bench, "C-1", ZOE, ACCOUNT, WORDS, status=status)
+    await talk(bench, "C-1", ZOE, ACCOUNT, WORDS, state=status)
     before = everything(bench.db)
     with pytest.raises(UnsettledError, match=f"refund AC-1 is {status}"):
         forget(bench.db, ZOE.key)
@@ -148,7 +150,7 @@ async def test_work_under_way_brings_nothing_back(bench: Bench) -> None:
     forget(bench.db, ZOE.key)
 
     with pytest.raises(ConflictError):
-        await bench.commit(snapshot, entries={0: Heard(at=NOW, text=WORDS)})
+        await bench.commit(snapshot, entries={0: CustomerMessage(at=NOW, text=WORDS)})
     await bench.outbox.finish(delivery, NOW, address=HELP, event=said(WORDS))
     await bench.outbox.park(delivery, NOW, error="gone", event=said(WORDS))
     assert traces(str(everything(bench.db))) == []
@@ -165,7 +167,7 @@ async def test_no_byte_is_left_in_the_files_of_a_running_desk(sqlite_url: str) -
         await zoe(bench)
         for _ in range(60):
             name, words = chance.choice([("C-Z1", WORDS), ("C-1", "others")])
-            notes = {chance.randrange(99): Noted(at=NOW, text=words * chance.randrange(1, 60)) for _ in range(9)}
+            notes = {chance.randrange(99): StaffNote(at=NOW, text=words * chance.randrange(1, 60)) for _ in range(9)}
             await bench.step(of=name, entries=notes)
         forgetting = await asyncio.create_subprocess_exec(sys.executable, "-c", script, sqlite_url)
         while forgetting.returncode is None:
@@ -205,17 +207,19 @@ async def test_old_words_expire_and_what_reports_count_stays(bench: Bench) -> No
     assert (await bench.store.get(Action, "AC-1")).customer == ACCOUNT
     assert expire(bench.db, NOW + DAY, NOW + 181 * DAY) == {}
 
-    await bench.step(entries={0: Heard(at=NOW, text=WORDS)})
+    await bench.step(entries={0: CustomerMessage(at=NOW, text=WORDS)})
     assert expire(bench.db, NOW + DAY, NOW + 181 * DAY)["journal"] == 1
 
 
 async def test_nothing_expires_that_is_still_needed(bench: Bench) -> None:
-    note = {0: Noted(at=NOW, text="x")}
-    await bench.step(ticket(), entries=note, claims=[Claim("key", "old", since=NOW)])
-    unknown = action(conversation="C-2", status="unknown")
-    await bench.step(unknown, of="C-2", sets={"closed": True}, entries=note, claims=[Claim("key", "A-1:open")])
+    note = {0: StaffNote(at=NOW, text="x")}
+    await bench.step(ticket(), entries=note, reservations=[Reservation("key", "old", since=NOW)])
+    unknown = action(conversation="C-2", state="unknown")
+    await bench.step(
+        unknown, of="C-2", sets={"closed": True}, entries=note, reservations=[Reservation("key", "A-1:open")]
+    )
     await bench.step(of="C-3", sets={"closed": True, "active_at": NOW + 2 * DAY}, entries=note)
 
     assert expire(bench.db, NOW + DAY, NOW + 400 * DAY) == {}
     assert expire(bench.db, NOW + DAY, NOW + 401 * DAY) == {"ledger": 1}
-    assert await bench.store.reserve([Claim("key", "new")], NOW) == [2]
+    assert await bench.store.reserve([Reservation("key", "new")], NOW) == [2]

@@ -1,7 +1,7 @@
 import json
 
 from helpkin.core.ports.knowledge import Article
-from helpkin.core.state.journal import Briefed
+from helpkin.core.state.journal import Briefing
 from helpkin.core.state.matter import Matter
 from helpkin.storage import entities, retention, tables
 from helpkin.storage.articles import StoredArticles
@@ -18,7 +18,7 @@ def test_forget_reaches_an_article_that_the_first_release_saved(db: Database) ->
     shelf = StoredArticles(db)
     shelf.put("chat", ARTICLE)
     shelf.save_vectors({VECTOR: b"title", "any/model:0123": b"other"})
-    quoted = Briefed(at=NOW, topic="articles", text=json.dumps([ARTICLE.model_dump()], separators=(",", ":")))
+    quoted = Briefing(at=NOW, topic="articles", text=json.dumps([ARTICLE.model_dump()], separators=(",", ":")))
     with db.transaction() as tx:
         entities.save(tx, conversation("C-1"))
         entities.save(tx, conversation("C-2", person=OMAR))

@@ -8,11 +8,11 @@ from sqlalchemy import func, select
 from helpkin.core.ports.store import ConflictError
 from helpkin.core.state.action import Action
 from helpkin.core.state.base import Entity
-from helpkin.core.state.changes import Arrival, Claim, Urgency
+from helpkin.core.state.changes import InboxItem, Interruption, Reservation
 from helpkin.core.state.conversation import Conversation
-from helpkin.core.state.events import Due
+from helpkin.core.state.events import TimerDue
 from helpkin.core.state.files import File
-from helpkin.core.state.journal import Heard, Noted
+from helpkin.core.state.journal import CustomerMessage, StaffNote
 from helpkin.core.state.matter import Escalation, Matter
 from helpkin.core.state.people import Customer
 from helpkin.storage import reading, tables
@@ -20,16 +20,18 @@ from tests.storage.bench import ACCOUNT, DAY, HOUR, JANE, NOW, Bench, action, ev
 
 
 class Bookmark(Entity):
+    tag = "bookmark"
+
     conversation: str
     page: int = 0
 
 
 class Other(Entity):
-    pass
+    tag = "other"
 
 
-def timer(hours: int, name: str = "nudge") -> Due:
-    return Due(name=name, ref="M-1", when=NOW + hours * HOUR)
+def timer(hours: int, name: str = "silence") -> TimerDue:
+    return TimerDue(name=name, ref="M-1", when=NOW + hours * HOUR)
 
 
 async def test_events_come_in_order_of_arrival_whatever_the_clock_said(bench: Bench) -> None:
@@ -50,28 +52,28 @@ async def test_attempts_are_counted_only_when_asked(bench: Bench) -> None:
 
 
 async def test_a_step_yields_to_an_urgent_enough_event(bench: Bench) -> None:
-    await bench.say(urgency=Urgency.SILENCES)
+    await bench.say(urgency=Interruption.STOP)
     await bench.say()
     assert not (await bench.begin()).more_waiting
-    await bench.say(urgency=Urgency.RESTARTS)
+    await bench.say(urgency=Interruption.RESTART)
     snapshot = await bench.begin()
     assert snapshot.more_waiting
 
     with pytest.raises(ConflictError):
-        await bench.commit(snapshot, yields_to=Urgency.RESTARTS)
-    await bench.commit(snapshot, yields_to=Urgency.SILENCES)
+        await bench.commit(snapshot, yields_to=Interruption.RESTART)
+    await bench.commit(snapshot, yields_to=Interruption.STOP)
 
 
 async def test_a_snapshot_holds_the_window_and_what_is_under_way(bench: Bench) -> None:
-    entries = {number: Noted(at=NOW, text=str(number)) for number in range(12)}
+    entries = {number: StaffNote(at=NOW, text=str(number)) for number in range(12)}
     await bench.step(ticket("T-9", conversation="C-9"), action("A-9", conversation="C-9"), of="C-9")
     await bench.step(
         *(matter("M-1", ticket="T-1", ending="solved"), ticket("T-1"), matter("M-3", ticket="T-9"), matter("M-2")),
-        *(action("A-2", status="done"), action("A-1")),
+        *(action("A-2", state="done"), action("A-1")),
         entries=entries,
         sets={"window": 9},
     )
-    await bench.step(entries={10: Noted(at=NOW, text="redacted")})
+    await bench.step(entries={10: StaffNote(at=NOW, text="redacted")})
     await bench.say()
     snapshot = await bench.begin()
 
@@ -84,7 +86,7 @@ async def test_a_snapshot_holds_the_window_and_what_is_under_way(bench: Bench) -
 
 @pytest.mark.parametrize("spoiler", ["stale", "clash", "limit"])
 async def test_a_conflict_writes_nothing(bench: Bench, spoiler: str) -> None:
-    await bench.step(matter(), claims=[Claim("key", "first")])
+    await bench.step(matter(), reservations=[Reservation("key", "first")])
     await bench.say()
     snapshot, before = await bench.begin(), everything(bench.db)
     entities = {"stale": [matter(version=7)], "clash": [matter()], "limit": []}[spoiler]
@@ -94,10 +96,10 @@ async def test_a_conflict_writes_nothing(bench: Bench, spoiler: str) -> None:
             snapshot,
             ticket(),
             *entities,
-            entries={0: Noted(at=NOW, text="x")},
+            entries={0: StaffNote(at=NOW, text="x")},
             effects=[post()],
             timers=[("C-1", timer(1))],
-            claims=[Claim("key", "second", most=1 if spoiler == "limit" else 2)],
+            reservations=[Reservation("key", "second", most=1 if spoiler == "limit" else 2)],
         )
     assert everything(bench.db) == before
 
@@ -157,17 +159,17 @@ async def test_a_timer_set_from_elsewhere_outlives_a_step_on_the_old_one(bench: 
 
 
 async def test_after_downtime_timers_and_messages_come_in_the_order_they_fell(bench: Bench) -> None:
-    await bench.step(timers=[("C-1", timer(3, "close")), ("C-1", timer(1))])
+    await bench.step(timers=[("C-1", timer(3, "expire")), ("C-1", timer(1))])
     await bench.say(at=NOW + 2 * HOUR)
     seen = []
     while snapshot := await bench.store.begin("C-1", NOW + DAY, counts=True):
         seen.append(getattr(snapshot.event, "name", "message"))
         await bench.commit(snapshot)
-    assert seen == ["nudge", "message", "close"]
+    assert seen == ["silence", "message", "expire"]
 
 
 async def test_an_event_for_no_conversation_is_dropped(bench: Bench) -> None:
-    await bench.events.admit(Arrival("key", "gone", said("stray")), NOW)
+    await bench.events.admit(InboxItem("key", "gone", said("stray")), NOW)
     assert await bench.store.begin("gone", NOW, counts=True) is None
     assert "stray" not in str(everything(bench.db))
 
@@ -184,7 +186,7 @@ async def test_any_kind_of_entity_is_kept_apart_from_the_others(bench: Bench) ->
 async def test_odd_text_and_bytes_come_back_as_they_were(bench: Bench) -> None:
     odd = "a\0b '; --%s 🙂 \\u0000"
     file = File(id="F-1", name=odd, media_type="image/png", data=bytes(range(256)))
-    await bench.step(action(reference=odd), files=[file], entries={0: Heard(at=NOW, text=odd)})
+    await bench.step(action(reference=odd), files=[file], entries={0: CustomerMessage(at=NOW, text=odd)})
 
     assert await bench.store.file("F-1") == file
     assert (await bench.store.journal("C-1"))[0].text == (await bench.store.get(Action, "A-1")).reference == odd
@@ -213,7 +215,11 @@ async def test_staff_see_what_waits_and_how_long_others_waited(bench: Bench) -> 
     await bench.step(
         matter("waits", escalation=escalation, escalated_at=NOW, cost=Decimal("0.1")),
         matter("answered", escalated_at=abroad, staff_replied_at=abroad + HOUR, cost=Decimal("0.2000003")),
-        *(action("A-1", waits_for="staff"), action("A-2", waits_for="customer"), action("A-3", status="unknown")),
+        *(
+            action("A-1", state="awaiting_staff"),
+            action("A-2", state="awaiting_customer"),
+            action("A-3", state="unknown"),
+        ),
     )
     matters, actions = await bench.store.waiting_for_staff()
 
@@ -223,7 +229,7 @@ async def test_staff_see_what_waits_and_how_long_others_waited(bench: Bench) -> 
 
 
 async def test_readers_stream_everything_but_the_desks_own_conversation(bench: Bench) -> None:
-    note = Noted(at=NOW, text="x")
+    note = StaffNote(at=NOW, text="x")
     await bench.step(matter(ending="solved"), ticket(), action(), entries={0: note})
     await bench.step(of="C-2")
 

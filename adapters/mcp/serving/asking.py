@@ -3,13 +3,13 @@
 import asyncio
 
 from helpkin.adapters.mcp.serving.tools import RefusalError
+from helpkin.core.desk.client_requests import CLIENT, Response
 from helpkin.core.desk.desk import Desk
-from helpkin.core.desk.requests import CLIENT, Response
 from helpkin.core.ports.errors import UnavailableError
-from helpkin.core.state.base import mint
-from helpkin.core.state.changes import Arrival, Urgency
+from helpkin.core.state.base import new_id
+from helpkin.core.state.changes import InboxItem, Interruption
 from helpkin.core.state.conversation import Conversation
-from helpkin.core.state.events import Requested
+from helpkin.core.state.events import ClientRequest
 from helpkin.core.state.people import Customer, Person
 
 _LOOK_EVERY = 0.02
@@ -17,20 +17,20 @@ _LOOK_EVERY = 0.02
 
 class Asker:
     def __init__(self, desk: Desk, seconds: float = 15) -> None:
-        self.setup, self._desk, self._seconds = desk.setup, desk, seconds
+        self.services, self._desk, self._seconds = desk.services, desk, seconds
         # One at a time, so that two alike find one ticket.
         self._lock = asyncio.Lock()
 
-    async def about(self, who: Customer | Person, request: Requested) -> str:
+    async def about(self, who: Customer | Person, request: ClientRequest) -> str:
         """In a conversation of its own, which has no home and stays closed unless something in it waits."""
-        now, customer = self.setup.clock.now(), who if isinstance(who, Customer) else None
+        now, customer = self.services.clock.now(), who if isinstance(who, Customer) else None
         if isinstance(who, Customer):
             who = Person(platform=CLIENT, id=who.id, name=who.name, email=who.email or None)
         opened = Conversation(
-            id=mint("C"),
+            id=new_id("C"),
             person=who,
             customer=customer,
-            language=self.setup.rules.desk.language,
+            language=self.services.rules.desk.language,
             opened_at=now,
             active_at=now,
             closed=True,
@@ -38,11 +38,11 @@ class Asker:
         )
         return await self.within(opened.id, request, opened)
 
-    async def within(self, conversation: str, request: Requested, opens: Conversation | None = None) -> str:
+    async def within(self, conversation: str, request: ClientRequest, opens: Conversation | None = None) -> str:
         """Returns the id of the action or the ticket."""
-        urgency = Urgency.SILENCES if request.what == "escalate" else Urgency.WAITS
+        urgency = Interruption.STOP if request.what == "escalate" else Interruption.NONE
         async with self._lock:
-            await self._desk.submit(Arrival(request.key, conversation, request, urgency, opens))
+            await self._desk.submit(InboxItem(request.key, conversation, request, urgency, opens))
             response = await self._response(request.key)
         if response.refusal:
             raise RefusalError(response.refusal)
@@ -52,7 +52,7 @@ class Asker:
         """Another process may take the step, and only the database can tell."""
         for _ in range(round(self._seconds / _LOOK_EVERY)):
             await asyncio.sleep(_LOOK_EVERY)
-            if response := await self.setup.store.get(Response, key):
+            if response := await self.services.store.get(Response, key):
                 return response
         raise UnavailableError(
             "The request is stored, and has not been handled yet. `helpkin run` will handle it: do not send it again."

@@ -10,7 +10,7 @@ from helpkin.adapters.mcp.serving.tools import Arguments, Fields, Id, RefusalErr
 from helpkin.core.shop.payments import own_payments
 from helpkin.core.shop.records import Order, Shop
 from helpkin.core.state.action import Action
-from helpkin.core.state.events import Requested
+from helpkin.core.state.events import ClientRequest
 from helpkin.core.state.money import Money
 from helpkin.core.state.people import Customer
 
@@ -82,9 +82,11 @@ class Orders:
         Asking again while it is open gives the same refund.
         """
         # Where an invoice has the order's number, the order is meant.
-        request = Requested(what="refund", reference=f"order {given.order_id}", amount=given.amount, text=given.reason)
+        request = ClientRequest(
+            what="action", kind="refund", reference=f"order {given.order_id}", amount=given.amount, text=given.reason
+        )
         action_id = await self._asker.about(await self._owner(given.order_id), request)
-        action = await self._asker.setup.store.get(Action, action_id)
+        action = await self._asker.services.store.get(Action, action_id)
         assert action is not None and action.amount is not None
         refund = {"refund_id": action.id, "order_id": action.reference, "amount": _number(action.amount)}
         return {

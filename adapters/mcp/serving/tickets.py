@@ -10,7 +10,7 @@ from pydantic import Field
 from helpkin.adapters.mcp.serving.asking import Asker
 from helpkin.adapters.mcp.serving.tools import Arguments, Fields, Id, RefusalError, Served, Text
 from helpkin.core.ports.actions import ActionKind, Refuse
-from helpkin.core.state.events import Requested
+from helpkin.core.state.events import ClientRequest
 from helpkin.core.state.matter import Priority, Ticket, higher
 from helpkin.core.state.people import Customer, Person
 from helpkin.core.text.spelling import suggest
@@ -54,7 +54,7 @@ class Tickets:
         self, asker: Asker, talked_about_in: Callable[[str], Awaitable[str | None]], *, has_records: bool
     ) -> None:
         """`talked_about_in` gives the conversation that has a ticket in hand. Without records, ids go unchecked."""
-        self._asker, self._setup = asker, asker.setup
+        self._asker, self._services = asker, asker.services
         self._talked_about_in, self._has_records = talked_about_in, has_records
         self.tools = (
             Served(self.create_ticket, Create),
@@ -67,16 +67,16 @@ class Tickets:
 
     async def create_ticket(self, given: Create) -> Fields:
         """Open a ticket. If the customer has an open or recently ended one on this category and order, it is reused."""
-        intent, intents = given.category.lower(), self._setup.intents
+        intent, intents = given.category.lower(), self._services.intents
         if intent not in intents:
             raise RefusalError(f"`category` must be one of this desk's intents. {suggest(intent, intents)}")
-        if (tag := _MIRROR_TAG.match(given.subject)) and await self._setup.store.get(Ticket, tag[1]):
+        if (tag := _MIRROR_TAG.match(given.subject)) and await self._services.store.get(Ticket, tag[1]):
             raise RefusalError(f"{tag[1]} is this desk's own ticket, and a desk cannot copy tickets to itself.")
         who, reference, priority = await self._who(given.customer_id), given.order_id, given.priority or "medium"
-        payments = self._setup.kinds.get("refund") if self._has_records else None
+        payments = self._services.kinds.get("refund") if self._has_records else None
         if payments and reference and isinstance(who, Customer):
             reference, priority = await _as_recorded(payments, who, reference, priority)
-        request = Requested(
+        request = ClientRequest(
             what="create",
             intent=intent,
             subject=given.subject,
@@ -94,23 +94,25 @@ class Tickets:
         """A customer's tickets, newest first, with those that began in chat."""
         who = await self._who(given.customer_id)
         person, customer = ("", who.id) if isinstance(who, Customer) else (who.key, None)
-        return {"tickets": [_ticket(ticket) for ticket in await self._setup.store.tickets_of(person, customer, _EVER)]}
+        return {
+            "tickets": [_ticket(ticket) for ticket in await self._services.store.tickets_of(person, customer, _EVER)]
+        }
 
     async def update_ticket(self, given: Update) -> Fields:
         """Add a note for staff, change the status, or both. To escalate, use escalate_ticket."""
         if not (given.status or given.add_note):
             raise RefusalError("Give `status` or `add_note`.")
-        return await self._change(given, Requested(what="update", status=given.status, text=given.add_note or ""))
+        return await self._change(given, ClientRequest(what="update", status=given.status, text=given.add_note or ""))
 
     async def escalate_ticket(self, given: Escalate) -> Fields:
         """Give the ticket to staff, who get a card in chat. From then on only they can resolve it."""
-        return await self._change(given, Requested(what="escalate", text=given.reason))
+        return await self._change(given, ClientRequest(what="escalate", text=given.reason))
 
     async def resolve_ticket(self, given: Resolve) -> Fields:
         """Resolve a ticket, unless it is escalated or its refund is still open."""
-        return await self._change(given, Requested(what="resolve", status="resolved", text=given.resolution))
+        return await self._change(given, ClientRequest(what="resolve", status="resolved", text=given.resolution))
 
-    async def _change(self, given: OneTicket, request: Requested) -> Fields:
+    async def _change(self, given: OneTicket, request: ClientRequest) -> Fields:
         ticket = await self._stored(given.ticket_id)
         conversation = await self._talked_about_in(ticket.id) or ticket.conversation
         return await self._shown(
@@ -121,18 +123,18 @@ class Tickets:
         return {"ticket": _ticket(await self._stored(ticket_id))}
 
     async def _stored(self, ticket_id: str) -> Ticket:
-        if ticket := await self._setup.store.get(Ticket, ticket_id.upper()):
+        if ticket := await self._services.store.get(Ticket, ticket_id.upper()):
             return ticket
         raise RefusalError(f"There is no ticket {ticket_id}.")
 
     async def _who(self, customer_id: str) -> Customer | Person:
         if chat := _CHAT_ID.fullmatch(customer_id):
             return Person(platform=chat[1], id=chat[2], name=customer_id)
-        if self._setup.for_employees and "@" in customer_id:
+        if self._services.for_employees and "@" in customer_id:
             return Customer(id=customer_id.casefold(), name=customer_id, email=customer_id)
         if not self._has_records:
             return Customer(id=customer_id, name=customer_id, email="")
-        if customer := await self._setup.customers.customer(customer_id):
+        if customer := await self._services.customers.customer(customer_id):
             return customer
         raise RefusalError(f"There is no customer {customer_id}.")
 

@@ -9,15 +9,15 @@ import pytest
 from helpkin.adapters.claude.model import Claude
 from helpkin.adapters.claude.prices import ceiling, cost
 from helpkin.core.ports.errors import SetupError, UnavailableError
-from helpkin.core.ports.model import Answer, Request, Role, ToolSpec
+from helpkin.core.ports.model import AgentPrompt, ModelAnswer, ModelRequest, ToolSpec
 from helpkin.core.state.files import PDF, TEXT, File
-from helpkin.core.state.journal import Answered, Call, Used
+from helpkin.core.state.journal import ModelReply, ToolCall, ToolResult
 from tests.standins.claude import Asked, ClaudeApi, Failure, Reply, use
 from tests.standins.claude_rules import Traits
 
 NOW = datetime(2027, 1, 4, tzinfo=UTC)
 GET_ORDER = ToolSpec("get_order", "Look up an order.", {"type": "object", "properties": {"id": {"type": "string"}}})
-ROLE = Role("returns", "claude-sonnet-5-5", "low", "Help with orders. " * 200, (GET_ORDER,))
+ROLE = AgentPrompt("returns", "claude-sonnet-5-5", "low", "Help with orders. " * 200, (GET_ORDER,))
 AT_ONCE = {"retry-after": "0"}
 
 
@@ -31,14 +31,16 @@ class Talk:
 
     def __init__(self, api: ClaudeApi, claude: Claude) -> None:
         self.api, self.claude, self.role = api, claude, ROLE
-        self.history: list[str | File | Answered] = []
+        self.history: list[str | File | ModelReply] = []
 
-    async def ask(self, *items: str | File | Answered, seconds: float = 30) -> Answer:
+    async def ask(self, *items: str | File | ModelReply, seconds: float = 30) -> ModelAnswer:
         self.history += items
-        answer = await self.claude.answer(Request(self.role, tuple(self.history), seconds))
-        used = tuple(Used(call=call, result=f"result of {call.arguments}") for call in answer.calls)
-        entry = Answered(at=NOW, agent="returns", text=answer.text, used=used, usage=answer.usage, native=answer.native)
-        self.history.append(Answered.model_validate_json(json.dumps(entry.model_dump(mode="json"), sort_keys=True)))
+        answer = await self.claude.answer(ModelRequest(self.role, tuple(self.history), seconds))
+        used = tuple(ToolResult(call=call, result=f"result of {call.arguments}") for call in answer.calls)
+        entry = ModelReply(
+            at=NOW, agent="returns", text=answer.text, used=used, usage=answer.usage, native=answer.native
+        )
+        self.history.append(ModelReply.model_validate_json(json.dumps(entry.model_dump(mode="json"), sort_keys=True)))
         return answer
 
     @property
@@ -71,7 +73,7 @@ async def test_the_history_and_the_instructions_come_from_the_cache(talk: Talk) 
     assert first and second
     assert (first.cache_read, second.cache_read) == (0, first.cache_write)
     assert first.cost == cost(first) > second.cost > 0
-    assert first.cost < ceiling(Request(ROLE, ["One"], 30))
+    assert first.cost < ceiling(ModelRequest(ROLE, ["One"], 30))
     talk.history.clear()
     other = (await talk.ask("Another conversation")).usage
     assert other and other.cache_read > 900 > 20 > other.cache_write
@@ -92,7 +94,7 @@ async def test_thinking_from_before_a_change_is_left_out_for_good(api: ClaudeApi
 
 
 @pytest.mark.parametrize("changed", [replace(ROLE, instructions="New."), replace(ROLE, tools=())])
-async def test_a_changed_agent_starts_a_segment(api: ClaudeApi, talk: Talk, changed: Role) -> None:
+async def test_a_changed_agent_starts_a_segment(api: ClaudeApi, talk: Talk, changed: AgentPrompt) -> None:
     api.will([use("get_order", id="A")])
     await talk.ask("One")
     talk.role = changed
@@ -114,7 +116,7 @@ async def test_a_redacted_reply_does_not_come_back_through_its_native_form(api: 
     await talk.ask("Where do I live?")
     await talk.ask("Thanks")
     reply = talk.history[1]
-    assert isinstance(reply, Answered)
+    assert isinstance(reply, ModelReply)
     talk.history[1] = reply.model_copy(update={"text": "[deleted]"})
     await talk.ask("More")
     assert "Elm" not in talk.sent.text
@@ -122,10 +124,10 @@ async def test_a_redacted_reply_does_not_come_back_through_its_native_form(api: 
 
 
 async def test_replies_made_in_guided_mode_give_valid_history(api: ClaudeApi, talk: Talk) -> None:
-    used = Used(call=Call(id="guided:1", tool="wiki.search", arguments={}), result="", failed=True)
-    guided = Answered(at=NOW, agent="returns", text="", used=(used, used))
+    used = ToolResult(call=ToolCall(id="guided:1", tool="wiki.search", arguments={}), result="", failed=True)
+    guided = ModelReply(at=NOW, agent="returns", text="", used=(used, used))
     await talk.ask("One")
-    await talk.ask(" ", guided, guided, Answered(at=NOW, agent="returns", text="Pick one."), "Half an emoji \ud83d")
+    await talk.ask(" ", guided, guided, ModelReply(at=NOW, agent="returns", text="Pick one."), "Half an emoji \ud83d")
     assert [block["is_error"] for block in talk.sent.blocks("tool_result")] == [True] * 4
     assert (talk.thoughts, api.refused) == (["thought 1"], [])
 

@@ -5,11 +5,11 @@ from decimal import Decimal
 import pytest
 
 from helpkin.adapters.claude.prices import MAX_TOKENS, ceiling, cost
-from helpkin.core.ports.model import Request, Role
+from helpkin.core.ports.model import AgentPrompt, ModelRequest
 from helpkin.core.state.files import PDF, File
 from helpkin.core.state.journal import Usage
 
-ROLE = Role("triage", "claude-sonnet-5-5", None, "Route.", ())
+ROLE = AgentPrompt("triage", "claude-sonnet-5-5", None, "Route.", ())
 
 
 @pytest.mark.parametrize(
@@ -39,7 +39,9 @@ def test_haiku_costs_five_times_as_much_past_a_prompt_of_100_000_tokens() -> Non
 
 def test_the_ceiling_covers_the_longest_reply_and_grows_with_the_history() -> None:
     pdf = File(id="1", name="a.pdf", media_type=PDF, data=bytes(100_000))
-    short, long, with_file = (ceiling(Request(ROLE, history, 1)) for history in (["Hi"], ["語" * 9000], ["Hi", pdf]))
+    short, long, with_file = (
+        ceiling(ModelRequest(ROLE, history, 1)) for history in (["Hi"], ["語" * 9000], ["Hi", pdf])
+    )
     assert short > cost(Usage(model=ROLE.model, output=MAX_TOKENS))
     assert min(long, with_file) > short + cost(Usage(model=ROLE.model, input=9000))
 

@@ -10,13 +10,13 @@ import pytest
 from helpkin.adapters.claude.model import Claude
 from helpkin.adapters.claude.prompt import prompt_for
 from helpkin.core.ports.errors import UnavailableError
-from helpkin.core.ports.model import Request, Role
-from helpkin.core.state.journal import Answered, Used
+from helpkin.core.ports.model import AgentPrompt, ModelRequest
+from helpkin.core.state.journal import ModelReply, ToolResult
 from tests.standins.claude import ClaudeApi, Failure, events_of, use
 from tests.standins.claude_rules import Json
 
 RECORDINGS = Path(__file__).parents[4] / "shared" / "data" / "claude"
-ROLE = Role("triage", "claude-haiku-5-5", None, "Route.", ())
+ROLE = AgentPrompt("triage", "claude-haiku-5-5", None, "Route.", ())
 
 pytestmark = pytest.mark.skipif(not RECORDINGS.is_dir(), reason="the recordings are not here")
 
@@ -37,16 +37,16 @@ async def test_every_recorded_reply_is_read_and_goes_back_as_it_came(api: Claude
     for message in messages():
         content, usage = message["content"], message["usage"]
         api.will(json.dumps(message).encode())
-        answer = await claude.answer(Request(ROLE, ["Hi"], 30))
+        answer = await claude.answer(ModelRequest(ROLE, ["Hi"], 30))
         assert all(block["text"].strip() in answer.text for block in content if block["type"] == "text")
         assert [call.arguments for call in answer.calls] == [b["input"] for b in content if b["type"] == "tool_use"]
         assert answer.stop == "complete" and answer.usage and answer.usage.cost > 0
         assert answer.usage.cache_read == usage["cache_read_input_tokens"]
         assert answer.usage.cache_write == usage["cache_creation_input_tokens"]
 
-        used = tuple(Used(call=call, result="Done") for call in answer.calls)
-        reply = Answered(at=datetime.now(UTC), agent="triage", text=answer.text, used=used, native=answer.native)
-        sent = json.loads(prompt_for(Request(ROLE, ["Hi", reply, "More"], 30)).body())
+        used = tuple(ToolResult(call=call, result="Done") for call in answer.calls)
+        reply = ModelReply(at=datetime.now(UTC), agent="triage", text=answer.text, used=used, native=answer.native)
+        sent = json.loads(prompt_for(ModelRequest(ROLE, ["Hi", reply, "More"], 30)).body())
         assert sent["messages"][1]["content"] == [block for block in content if block.get("text", "-").strip()]
 
 
@@ -58,7 +58,7 @@ async def test_the_stand_ins_errors_have_the_recorded_form(
     api.failure = Failure(status, recorded["error"]["message"], {"retry-after": "600"})
     assert json.loads(api.failure.response().text or "") == recorded | {"request_id": "req_standin"}
     with pytest.raises(UnavailableError):
-        await claude.answer(Request(ROLE, ["Hi"], 30))
+        await claude.answer(ModelRequest(ROLE, ["Hi"], 30))
 
 
 def test_the_stand_in_streams_only_what_the_api_does() -> None:

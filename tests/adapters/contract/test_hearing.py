@@ -7,7 +7,7 @@ import pytest
 
 from helpkin.core.ports.errors import UndeliverableError
 from helpkin.core.state.cards import Button, Card, Field, Form
-from helpkin.core.state.events import Amended, Attachment, Clicked, Commanded, Incoming, Said
+from helpkin.core.state.events import Attachment, ButtonClicked, Incoming, MessageChanged, MessagePosted, SlashCommand
 from tests.adapters.chat import Chat
 from tests.standins.stage import DESK, JANE, OMAR, PNG, SAM, SUE, Stage, spot
 
@@ -88,15 +88,15 @@ async def test_a_slow_store_keeps_a_thread_in_order(chat: Chat, stage: Stage) ->
     thread, written = await chat.open(JANE), [f"line {number}" for number in range(8)]
 
     async def earlier_lines_take_longer(event: Incoming) -> None:
-        assert isinstance(event, Said)
+        assert isinstance(event, MessagePosted)
         await asyncio.sleep((len(written) - written.index(event.text)) / 500)
 
     chat.inbox.storing = earlier_lines_take_longer
     for line in written:
         await stage.write(JANE, thread, line)
-    await chat.hears(Said, len(written))
+    await chat.hears(MessagePosted, len(written))
 
-    assert [said.text for said in chat.heard(Said)] == written
+    assert [said.text for said in chat.heard(MessagePosted)] == written
 
 
 async def test_edits_and_a_deletion_name_the_message_and_have_keys_of_their_own(chat: Chat, stage: Stage) -> None:
@@ -104,9 +104,9 @@ async def test_edits_and_a_deletion_name_the_message_and_have_keys_of_their_own(
     await stage.edit(at, "Order 2")
     await stage.edit(at, "Order 3")
     await stage.delete(at)
-    await chat.hears(Amended, 3)
+    await chat.hears(MessageChanged, 3)
 
-    changes = chat.heard(Amended)
+    changes = chat.heard(MessageChanged)
     assert [change.text for change in changes] == ["Order 2", "Order 3", None]
     assert {spot(change.at) for change in changes} == {spot(at)}
     assert len({change.key for change in changes}) == 3
@@ -131,11 +131,11 @@ async def test_each_click_is_stored_before_it_is_acknowledged(chat: Chat, stage:
     chat.inbox.storing = lambda _: asyncio.sleep(0.02)
 
     assert await stage.click(SAM, card, "Approve") == ()
-    [first] = chat.heard(Clicked)
+    [first] = chat.heard(ButtonClicked)
     await stage.click(SAM, card, "Approve")
 
     assert (first.by.id, first.button, spot(first.at)) == (stage.id_of(SAM), "yes:C-1:A-1", spot(card))
-    assert first.key != chat.heard(Clicked)[1].key
+    assert first.key != chat.heard(ButtonClicked)[1].key
 
 
 async def test_a_form_opens_from_the_click_and_its_submission_is_the_event(chat: Chat, stage: Stage) -> None:
@@ -143,10 +143,10 @@ async def test_a_form_opens_from_the_click_and_its_submission_is_the_event(chat:
     card = await chat.post(stage.staff, DECISION)
 
     assert await stage.click(SAM, card, "Deny") == ("Reason", "Amount", "Note", "Owner")
-    assert chat.heard(Clicked) == []
+    assert chat.heard(ButtonClicked) == []
     await stage.fill(SAM, {"Reason": "Used <twice> & more\nsorry", "Owner": SUE})
 
-    [sent] = chat.heard(Clicked)
+    [sent] = chat.heard(ButtonClicked)
     assert (sent.by.id, sent.button, spot(sent.at)) == (stage.id_of(SAM), LONGEST_ID, spot(card))
     assert sent.answers == {"why": "Used <twice> & more\nsorry", "amount": "49.99", "note": ""}
     assert sent.picked and (sent.picked.id, sent.picked.name) == (stage.id_of(SUE), "Sue")
@@ -161,14 +161,14 @@ async def test_buttons_and_open_forms_outlive_the_adapter(chat: Chat, stage: Sta
     await stage.fill(SAM, {"Reason": "Too late", "Owner": SAM})
     await stage.click(SUE, card, "Approve")
 
-    assert [click.button for click in chat.heard(Clicked)] == [LONGEST_ID, "yes:C-1:A-1"]
+    assert [click.button for click in chat.heard(ButtonClicked)] == [LONGEST_ID, "yes:C-1:A-1"]
 
 
 async def test_a_command_has_a_name_words_and_perhaps_a_person(chat: Chat, stage: Stage) -> None:
     await stage.command(SAM, "incident Logins are failing")
     await stage.command(SAM, "Block", naming=OMAR)
 
-    incident, block = chat.heard(Commanded)
+    incident, block = chat.heard(SlashCommand)
     assert (incident.by.id, incident.name, incident.text) == (stage.id_of(SAM), "incident", "Logins are failing")
     assert incident.picked is None
     assert block.name == "block"

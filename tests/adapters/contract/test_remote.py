@@ -6,7 +6,7 @@ import pytest
 
 from helpkin.core.ports.errors import SetupError, UndeliverableError
 from helpkin.core.state.cards import Button, Card
-from helpkin.core.state.events import Amended, Attachment, Clicked, Said
+from helpkin.core.state.events import Attachment, ButtonClicked, MessageChanged, MessagePosted
 from helpkin.core.state.files import File
 from tests.adapters.chat import Chat, deliver
 from tests.standins.stage import DESK, JANE, OMAR, OTHER_BOT, PNG, SAM, Mishap, Stage, spot, until
@@ -32,7 +32,7 @@ async def test_staff_are_known_by_their_group_even_in_a_dm(chat: Chat, stage: St
     await stage.click(SAM, card, "Approve")
 
     assert (sam.by.groups, jane.by.groups) == ({stage.staff_group}, set())
-    assert (await chat.hears(Clicked)).by.groups == {stage.staff_group}
+    assert (await chat.hears(ButtonClicked)).by.groups == {stage.staff_group}
     assert jane.by.email is None
 
 
@@ -84,7 +84,9 @@ async def test_a_deleted_thread_is_reported_and_does_not_hold_up_a_catch_up(chat
     await stage.delete(thread)
     await stage.write(OMAR, stage.help, "Anyone?")
 
-    await until(lambda: [a for a in chat.heard(Amended) if spot(a.at) == spot(thread) and a.text is None], "the news")
+    await until(
+        lambda: [a for a in chat.heard(MessageChanged) if spot(a.at) == spot(thread) and a.text is None], "the news"
+    )
     assert [[said.text for said in batch] for batch in await chat.missed(since, [thread])] == [["Anyone?"]]
 
 
@@ -129,11 +131,11 @@ async def test_history_gives_the_same_event_as_the_socket(chat: Chat, stage: Sta
     since, thread = datetime.now(UTC), await chat.open(JANE)
     await stage.write(JANE, stage.help, f"{stage.mention(DESK)} ask {stage.mention(OMAR)}", file="error.png")
     await stage.write(SAM, thread, "Sam here")
-    await chat.hears(Said, 2)
+    await chat.hears(MessagePosted, 2)
 
     missed = [said for batch in await chat.missed(since, [thread]) for said in batch]
 
-    assert sorted(missed, key=lambda said: said.text) == sorted(chat.heard(Said), key=lambda said: said.text)
+    assert sorted(missed, key=lambda said: said.text) == sorted(chat.heard(MessagePosted), key=lambda said: said.text)
 
 
 async def test_a_rejected_token_stops_the_desk_with_the_fix(offline: Chat, stage: Stage) -> None:

@@ -3,7 +3,7 @@
 import re
 
 from helpkin.core.state.cards import Button, Card, Hyperlink, Mention
-from helpkin.core.state.events import Clicked, Commanded
+from helpkin.core.state.events import ButtonClicked, SlashCommand
 from helpkin.core.state.files import File
 from tests.adapters.chat import Chat
 from tests.standins.stage import EMPLOYEE, JANE, OMAR, PNG, SAM, Stage, spot
@@ -120,7 +120,7 @@ async def test_twenty_five_buttons_fit_and_a_long_label_is_no_obstacle(chat: Cha
     await stage.click(JANE, at, "INV-23")
 
     assert len(chat.at(at).buttons) == 25
-    assert (await chat.hears(Clicked)).button == "pick::23"
+    assert (await chat.hears(ButtonClicked)).button == "pick::23"
 
 
 async def test_an_opened_thread_is_hidden_from_other_customers(chat: Chat, stage: Stage) -> None:
@@ -188,11 +188,16 @@ async def test_a_whisper_reaches_only_who_clicked_or_commanded(chat: Chat, stage
     card = await chat.post(stage.help, Card(text="Did that help?", buttons=(SOLVED,)))
     await stage.click(OMAR, card, "Solved")
     await stage.command(SAM, "queue")
-    await chat.adapter.whisper((await chat.hears(Clicked)).reply, Card(text="Not yours"))
-    await chat.adapter.whisper((await chat.hears(Commanded)).reply, Card(text="Nobody is waiting"))
+    await chat.adapter.reply_ephemeral((await chat.hears(ButtonClicked)).reply, Card(text="Not yours"))
+    await chat.adapter.reply_ephemeral((await chat.hears(SlashCommand)).reply, Card(text="Nobody is waiting"))
 
     refusal, queue = await stage.sees("Not yours"), await stage.sees("Nobody is waiting")
-    assert (refusal.whisper, refusal.readers, queue.whisper, queue.readers) == (True, {OMAR}, True, {SAM})
+    assert (refusal.ephemeral, refusal.readers, queue.ephemeral, queue.readers) == (
+        True,
+        {OMAR},
+        True,
+        {SAM},
+    )
     assert chat.at(card).buttons == ("Solved",)
 
 

@@ -9,7 +9,7 @@ from discord.backoff import ExponentialBackoff
 
 from helpkin.core.ports.errors import RateLimitedError, SetupError
 from helpkin.core.state.cards import Button, Card
-from helpkin.core.state.events import Amended, Clicked, Commanded, Incoming, Said
+from helpkin.core.state.events import ButtonClicked, Incoming, MessageChanged, MessagePosted, SlashCommand
 from tests.adapters.chat import INVITATION, Chat
 from tests.standins.discord import DiscordStage
 from tests.standins.discord.rest import POST_ROUTE
@@ -30,7 +30,7 @@ async def test_a_forum_post_heads_its_thread_and_has_its_title(chat: Chat, stage
     assert first.roots and first.roots.key == post.key == second.at.key
     assert (second.roots, second.text) == (None, "Visa")
     assert (await chat.post(first.at, Card(text="Let me look"))).key == post.key
-    assert spot((await chat.hears(Amended)).at) == spot(first.at)
+    assert spot((await chat.hears(MessageChanged)).at) == spot(first.at)
 
 
 async def test_a_post_whose_first_message_is_late_is_still_answered(offline: Chat, stage: DiscordStage) -> None:
@@ -104,9 +104,9 @@ async def test_stickers_voice_notes_polls_and_forwards_arrive(chat: Chat, stage:
         {"message_snapshots": [{"message": {"content": "", "embeds": [{"title": "Alert"}]}}]},
     ):
         await stage.write(JANE, stage.dm(JANE), "", **fields)
-    await chat.hears(Said, 5)
+    await chat.hears(MessagePosted, 5)
 
-    assert [(said.text, file.name) for said in chat.heard(Said) for file in said.attachments] == [
+    assert [(said.text, file.name) for said in chat.heard(MessagePosted) for file in said.attachments] == [
         ("", "Wave (sticker)"),
         ("", "v.ogg"),
         ("", "Is it down? (poll)"),
@@ -139,21 +139,23 @@ async def test_a_link_preview_is_no_edit_and_a_purge_deletes_each_message(chat: 
     await stage.gateway.announce("MESSAGE_UPDATE", stage.world.event_json(stage.message(written[0])), channel)
     purge = {"ids": [at.message for at in written]} | stage.world.in_server(channel)
     await stage.gateway.announce("MESSAGE_DELETE_BULK", purge, channel)
-    await chat.hears(Amended, 2)
+    await chat.hears(MessageChanged, 2)
 
-    assert [(spot(change.at), change.text) for change in chat.heard(Amended)] == [(spot(at), None) for at in written]
+    assert [(spot(change.at), change.text) for change in chat.heard(MessageChanged)] == [
+        (spot(at), None) for at in written
+    ]
 
 
 async def test_a_slow_channel_holds_up_no_other(chat: Chat, stage: DiscordStage) -> None:
     async def stuck_on_jane(event: Incoming) -> None:
-        if isinstance(event, Said) and event.by.name == "Jane":
+        if isinstance(event, MessagePosted) and event.by.name == "Jane":
             await asyncio.Event().wait()
 
     chat.inbox.storing = stuck_on_jane
     await stage.write(JANE, stage.dm(JANE), "First")
     await stage.write(OMAR, stage.dm(OMAR), "Second")
 
-    assert (await chat.hears(Said)).text == "Second"
+    assert (await chat.hears(MessagePosted)).text == "Second"
 
 
 async def test_a_message_that_could_not_be_stored_asks_for_a_catch_up(chat: Chat, stage: DiscordStage) -> None:
@@ -165,7 +167,7 @@ async def test_a_message_that_could_not_be_stored_asks_for_a_catch_up(chat: Chat
     await stage.write(JANE, stage.help, "Lost")
     await stage.write(JANE, stage.help, "Kept")
 
-    assert (await chat.hears(Said)).text == "Kept"
+    assert (await chat.hears(MessagePosted)).text == "Kept"
     assert chat.inbox.connections == ["discord", "discord"]
 
 
@@ -173,8 +175,8 @@ async def test_a_whisper_that_overtakes_the_acknowledgement_arrives(chat: Chat, 
     whispers = []
 
     async def answer_at_once(event: Incoming) -> None:
-        assert isinstance(event, Clicked)
-        whispers.append(asyncio.create_task(chat.adapter.whisper(event.reply, Card(text="Not yours"))))
+        assert isinstance(event, ButtonClicked)
+        whispers.append(asyncio.create_task(chat.adapter.reply_ephemeral(event.reply, Card(text="Not yours"))))
         await until(lambda: any("webhooks" in call.route for call in stage.server.calls), "the whisper's first try")
 
     card = await chat.post(stage.help, Card(text="Confirm?", buttons=(Button(label="Confirm", id="ok"),)))
@@ -188,7 +190,7 @@ async def test_a_whisper_that_overtakes_the_acknowledgement_arrives(chat: Chat, 
 async def test_a_bare_command_has_no_name(chat: Chat, stage: DiscordStage) -> None:
     await stage.command(SAM, "")
 
-    assert [(command.name, command.text) for command in chat.heard(Commanded)] == [("", "")]
+    assert [(command.name, command.text) for command in chat.heard(SlashCommand)] == [("", "")]
 
 
 async def test_the_invitation_is_pinned_once_across_restarts(chat: Chat, stage: DiscordStage) -> None:
@@ -204,7 +206,7 @@ async def test_the_invitation_is_pinned_once_across_restarts(chat: Chat, stage: 
     await stage.click(JANE, invitation.at, "Get help")
 
     assert [shown.at.key for shown in stage.shown()] == [stage.help.key]
-    assert chat.heard(Clicked)[0].button == INVITATION.buttons[0].id
+    assert chat.heard(ButtonClicked)[0].button == INVITATION.buttons[0].id
 
 
 async def test_an_invitation_that_was_never_pinned_is_not_posted_twice(offline: Chat, stage: DiscordStage) -> None:

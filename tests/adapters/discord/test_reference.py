@@ -8,7 +8,7 @@ import pytest
 from jsonschema import Draft202012Validator
 
 from helpkin.core.state.cards import Button, Card, Field, Form, Mention
-from helpkin.core.state.events import Clicked, Said
+from helpkin.core.state.events import ButtonClicked, MessagePosted
 from helpkin.core.state.files import File
 from tests.adapters.chat import Chat
 from tests.standins.discord import DiscordStage
@@ -34,7 +34,7 @@ async def use_every_call(chat: Chat, stage: DiscordStage) -> None:
     await adapter.erase(await adapter.upload("U-1", at, file, again=True))
     await stage.click(SAM, at, "Deny")
     await stage.fill(SAM, {})
-    await adapter.whisper(chat.heard(Clicked)[0].reply, card)
+    await adapter.reply_ephemeral(chat.heard(ButtonClicked)[0].reply, card)
     await stage.command(SAM, "queue")
     await adapter.acknowledge(await stage.write(JANE, thread, "Hello"))
     await stage.rest.set_archived(stage.channel(at), True)
@@ -68,13 +68,13 @@ async def test_recorded_events_are_understood(chat: Chat, stage: DiscordStage) -
         recorded = recorded.replace(theirs, ours)
     for event in json.loads(recorded).values():
         await stage.gateway.announce(event["t"], event["d"], thread)
-    await chat.hears(Said, 9)
+    await chat.hears(MessagePosted, 9)
 
-    mentions = [said.text for said in chat.heard(Said) if said.calls_desk and said.at.key == stage.lounge.key]
-    in_thread = [said.text for said in chat.heard(Said) if said.at.thread == thread.id]
+    mentions = [said.text for said in chat.heard(MessagePosted) if said.calls_desk and said.at.key == stage.lounge.key]
+    in_thread = [said.text for said in chat.heard(MessagePosted) if said.at.thread == thread.id]
     assert mentions == ["Hey", "AI What is love", "AI Still there?"]
     assert in_thread == ["Hey", "DM me", "Hey", "DM me", "1", "Nice"]
-    assert [(click.button, click.by.name, click.at.thread) for click in chat.heard(Clicked)] == [
+    assert [(click.button, click.by.name, click.at.thread) for click in chat.heard(ButtonClicked)] == [
         ("hello", "Test User", thread.id),
         ("messages", "Test User", thread.id),
     ]

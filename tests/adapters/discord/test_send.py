@@ -5,7 +5,7 @@ import pytest
 from helpkin.adapters.discord.download import is_discords
 from helpkin.core.ports.errors import RateLimitedError, SetupError, UndeliverableError
 from helpkin.core.state.cards import Button, Card
-from helpkin.core.state.events import Clicked
+from helpkin.core.state.events import ButtonClicked
 from helpkin.core.state.files import File
 from helpkin.core.state.people import Address
 from tests.adapters.chat import Chat, deliver
@@ -163,7 +163,7 @@ async def test_a_whisper_after_fifteen_minutes_is_undeliverable(chat: Chat, stag
     stage.rest.interactions.clear()
 
     with pytest.raises(UndeliverableError):
-        await chat.adapter.whisper(chat.heard(Clicked)[0].reply, HELLO)
+        await chat.adapter.reply_ephemeral(chat.heard(ButtonClicked)[0].reply, HELLO)
 
 
 async def test_without_the_right_to_react_the_desk_types(offline: Chat, stage: DiscordStage) -> None:

@@ -12,7 +12,7 @@ from helpkin.adapters.discord import render
 from helpkin.adapters.discord.platform import Discord
 from helpkin.adapters.discord.settings import DiscordSettings
 from helpkin.core.state.cards import Button, Card, Field, Form
-from helpkin.core.state.events import Clicked, Commanded, Said
+from helpkin.core.state.events import ButtonClicked, MessagePosted, SlashCommand
 from tests.adapters.chat import Notes
 
 # simcord replaces the transport. Should it miss a call, that call stays on this machine.
@@ -28,10 +28,10 @@ class Server:
     jane: simcord.MemberActor
     omar: simcord.MemberActor
 
-    async def question(self) -> Said:
+    async def question(self) -> MessagePosted:
         await self.jane.send(self.help, "I was charged twice")
         said = self.inbox.events[-1]
-        assert isinstance(said, Said)
+        assert isinstance(said, MessagePosted)
         return said
 
 
@@ -55,7 +55,7 @@ async def test_a_private_thread_admits_the_customer_alone() -> None:
         await server.jane.send(thread, "INV-1001")
 
         reply = server.inbox.events[-1]
-        assert isinstance(reply, Said) and (reply.at.key, reply.at.private) == (opened.key, True)
+        assert isinstance(reply, MessagePosted) and (reply.at.key, reply.at.private) == (opened.key, True)
         with pytest.raises(simcord.BackendError):
             await server.omar.send(thread, "Me too")
 
@@ -82,8 +82,8 @@ async def test_a_click_a_form_and_a_whisper() -> None:
         form = await server.jane.click(server.help.last_message, label="Deny")
         result = await server.jane.submit_modal(form, {"why": "Used", "owner": [server.omar]})
         sent = server.inbox.events[-1]
-        assert isinstance(sent, Clicked)
-        await server.adapter.whisper(sent.reply, Card(text="Denied"))
+        assert isinstance(sent, ButtonClicked)
+        await server.adapter.reply_ephemeral(sent.reply, Card(text="Denied"))
 
         assert sent.answers == {"why": "Used"}
         assert sent.picked and sent.picked.id == str(server.omar.id)
@@ -99,6 +99,6 @@ async def test_the_command_is_accepted_and_heard() -> None:
         result = await server.jane.slash(server.help, "helpkin", text="block for spam", member=server.omar)
 
         command = server.inbox.events[-1]
-        assert isinstance(command, Commanded) and result.deferred
+        assert isinstance(command, SlashCommand) and result.deferred
         assert (command.name, command.text) == ("block", "for spam")
         assert command.picked and command.picked.name == "omar"

@@ -6,9 +6,9 @@ from contextlib import asynccontextmanager
 from helpkin.adapters.local import LocalChat, Mailbox
 from helpkin.adapters.playground.scene import Mode, Role, Scene
 from helpkin.adapters.playground.server import Playground
-from helpkin.core.state.base import mint
+from helpkin.core.state.base import new_id
 from helpkin.core.state.cards import Card
-from helpkin.core.state.journal import Turned
+from helpkin.core.state.journal import TurnSummary
 from helpkin.core.state.people import Address, Person
 from tests.adapters.playground.desk import JANE, SAM, Notes
 
@@ -23,7 +23,7 @@ class Site:
         self.mailbox = Mailbox(self.chat.pulse)
         self.chat.connect(self.desk)
         self.mode: Mode = "guided"
-        self.turns: list[Turned] = []
+        self.turns: list[TurnSummary] = []
         roles = (Role(JANE, "Has two invoices.", "jane@example.com", ("I was charged twice",)), Role(OMAR))
         self.playground = Playground(self.chat, self.mailbox, Scene("A shop", roles, (SAM,), self._mode, self._turns))
 
@@ -33,10 +33,10 @@ class Site:
             yield self
 
     async def post(self, card: Card, to: Address | None = None) -> Address:
-        return await self.chat.post(mint("P"), to or self.chat.dm(JANE.id), card, again=False)
+        return await self.chat.post(new_id("P"), to or self.chat.dm(JANE.id), card, again=False)
 
     async def _mode(self) -> Mode:
         return self.mode
 
-    async def _turns(self, channel: str) -> Sequence[Turned]:
+    async def _turns(self, channel: str) -> Sequence[TurnSummary]:
         return self.turns if any(message.at.channel == channel for message in self.chat.messages) else ()

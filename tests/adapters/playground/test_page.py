@@ -8,7 +8,7 @@ from playwright.async_api import Browser, Page, expect
 
 from helpkin.adapters.local import STAFF
 from helpkin.core.state.cards import Button, Card, Hyperlink
-from helpkin.core.state.journal import Span, Turned
+from helpkin.core.state.journal import TraceSpan, TurnSummary
 from tests.adapters.playground.browser import chromium, visit
 from tests.adapters.playground.desk import APPROVAL, JANE, SAM
 from tests.adapters.playground.site import OMAR, Site
@@ -58,9 +58,9 @@ async def test_each_conversation_keeps_its_own_messages_and_trace(site: Site, pa
     await expect(page.get_by_role("status")).to_contain_text("Guided mode")
     await page.get_by_role("button", name="I was charged twice").click()
     await until(lambda: site.desk.events, "the opener")
-    spans = (Span(type="tool", name="lookup_invoices", agent="billing", milliseconds=12),)
+    spans = (TraceSpan(type="tool", name="lookup_invoices", agent="billing", milliseconds=12),)
     turn = {"agent": "billing", "handoffs": ["triage->billing"], "milliseconds": 1500, "cost": Decimal("0.0042")}
-    site.mode, site.turns = "claude", [Turned(at=datetime.now(UTC), reply="", trace=spans, **turn)]
+    site.mode, site.turns = "claude", [TurnSummary(at=datetime.now(UTC), reply="", trace=spans, **turn)]
     await site.post(Card(badge="Triage → Billing", markdown="I see **two** charges."))
 
     await expect(thread.locator(".markdown strong")).to_have_text("two")

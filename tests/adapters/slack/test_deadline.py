@@ -6,7 +6,7 @@ import pytest
 
 from helpkin.adapters.slack import directory
 from helpkin.core.state.cards import Button, Card, Field, Form
-from helpkin.core.state.events import Clicked, Commanded, Said
+from helpkin.core.state.events import ButtonClicked, MessagePosted, SlashCommand
 from tests.adapters.slack.rig import Rig
 from tests.standins.stage import EMPLOYEE, OMAR, SAM, Actor, until
 
@@ -25,7 +25,7 @@ async def test_a_message_is_stored_without_the_email_that_is_late(rig: Rig, monk
     await rig.stage.write(EMPLOYEE, rig.stage.help, f"Ask {rig.stage.mention(OMAR)}")
     await rig.stage.command(EMPLOYEE, "unlink")
 
-    said, command = sorted(await rig.settled(), key=lambda event: isinstance(event, Commanded))
+    said, command = sorted(await rig.settled(), key=lambda event: isinstance(event, SlashCommand))
     assert (said.by.id, said.by.email, command.name) == (rig.stage.id_of(EMPLOYEE), None, "unlink")
 
 
@@ -36,7 +36,7 @@ async def test_the_staffs_clicks_wait_for_no_read(rig: Rig, monkeypatch: pytest.
 
     assert await rig.stage.click(SAM, card, "Reply") == ("Words",)
     await rig.stage.click(SAM, card, "Approve")
-    by = (await rig.next(Clicked)).by
+    by = (await rig.next(ButtonClicked)).by
     assert (by.email, by.groups) == (SAM.email, {rig.stage.staff_group})
 
 
@@ -47,11 +47,11 @@ async def test_a_click_is_never_judged_without_a_profile(rig: Rig, monkeypatch: 
     clicking = asyncio.create_task(rig.stage.click(EMPLOYEE, card, "Approve"))
     await until(lambda: rig.stage.server.calls["users.info"] == 3, "the read")
     await rig.stage.write(OMAR, rig.stage.help, "This came later, and the desk has stopped waiting for me")
-    await rig.next(Said)
+    await rig.next(MessagePosted)
     over.set()
     await clicking
 
-    assert (await rig.next(Clicked)).by.email == EMPLOYEE.email
+    assert (await rig.next(ButtonClicked)).by.email == EMPLOYEE.email
 
 
 @pytest.mark.parametrize(("kept_for", "email"), [(3600, EMPLOYEE.email), (0, None)])
@@ -63,10 +63,10 @@ async def test_a_late_profile_is_stood_in_for_by_a_recent_one_only(
     rig = Rig(offline.stage, offline.stage.adapter())
     async with rig.listening():
         await rig.stage.write(EMPLOYEE, rig.stage.help, "one")
-        await rig.next(Said)
+        await rig.next(MessagePosted)
         stall(rig, monkeypatch, "users.info")
         await rig.stage.write(EMPLOYEE, rig.stage.help, "two")
-        by = (await rig.next(Said)).by
+        by = (await rig.next(MessagePosted)).by
     await rig.slack.close()
 
     assert by.email == email
@@ -82,7 +82,7 @@ async def test_groups_are_read_ahead_of_need(offline: Rig, monkeypatch: pytest.M
         await until(lambda: server.answered["usergroups.users.list"] > before + 1, "the group to be read again")
         stall(rig, monkeypatch, "usergroups.users.list")
         await rig.stage.write(SAM, rig.stage.help, "Am I still staff?")
-        by = (await rig.next(Said)).by
+        by = (await rig.next(MessagePosted)).by
     await rig.slack.close()
 
     assert by.groups == set()

@@ -8,7 +8,7 @@ from aiohttp import web
 from helpkin.adapters.slack import directory, listen
 from helpkin.core.ports.errors import SetupError
 from helpkin.core.state.cards import Button, Card
-from helpkin.core.state.events import Amended, Clicked, Commanded, Said
+from helpkin.core.state.events import ButtonClicked, MessageChanged, MessagePosted, SlashCommand
 from tests.adapters.slack.rig import Rig
 from tests.standins.slack.workspace import TEAM
 from tests.standins.stage import DESK, EMPLOYEE, JANE, OMAR, SAM, Actor, until
@@ -23,7 +23,7 @@ async def test_an_event_that_was_not_stored_is_not_acknowledged(rig: Rig) -> Non
     await rig.stage.write(JANE, rig.stage.help, "lost")
     await rig.stage.write(JANE, rig.stage.help, "kept")
 
-    assert (await rig.next(Said)).text == "kept"
+    assert (await rig.next(MessagePosted)).text == "kept"
     await until(lambda: len(rig.stage.server.unacknowledged) == 1, "one acknowledgement")
     assert [sent["payload"]["event"]["text"] for sent in rig.stage.server.unacknowledged.values()] == ["lost"]
     await until(lambda: rig.connections == 2, "a catch-up to be asked for")
@@ -52,15 +52,15 @@ async def test_a_routine_refresh_leaves_no_gap_and_so_needs_no_catch_up(rig: Rig
     old.outgoing.put_nowait({"type": "disconnect", "reason": reason})
     await until(lambda: server.calls["apps.connections.open"] == 2, "the request for a new socket")
     await rig.stage.write(JANE, rig.stage.help, "on the old socket")
-    assert (await rig.next(Said)).text == "on the old socket" and rig.slack.healthy
+    assert (await rig.next(MessagePosted)).text == "on the old socket" and rig.slack.healthy
 
     stall.set()
     await until(lambda: len(server.connections) == 2, "both sockets")
     await rig.stage.write(JANE, rig.stage.help, "on the new socket")
-    assert (await rig.next(Said)).text == "on the new socket"
+    assert (await rig.next(MessagePosted)).text == "on the new socket"
     await old.socket.close()
     await rig.stage.write(JANE, rig.stage.help, "afterwards")
-    assert (await rig.next(Said)).text == "afterwards" and rig.connections == 1
+    assert (await rig.next(MessagePosted)).text == "afterwards" and rig.connections == 1
 
 
 async def test_a_socket_that_closes_before_its_successor_opens_needs_a_catch_up(rig: Rig) -> None:
@@ -80,7 +80,7 @@ async def test_a_refresh_that_fails_ends_in_a_new_socket_and_a_catch_up(rig: Rig
     await until(lambda: rig.connections == 2, "a new socket")
 
     await rig.stage.write(JANE, rig.stage.help, "still there?")
-    assert (await rig.next(Said)).text == "still there?"
+    assert (await rig.next(MessagePosted)).text == "still there?"
 
 
 async def test_a_token_revoked_later_stops_the_desk(offline: Rig) -> None:
@@ -97,7 +97,7 @@ async def test_another_apps_oauth_variables_change_nothing(offline: Rig, monkeyp
     monkeypatch.setenv("SLACK_CLIENT_SECRET", "secret")
     async with offline.listening():
         await offline.stage.write(JANE, offline.stage.help, "hello")
-        assert (await offline.next(Said)).text == "hello"
+        assert (await offline.next(MessagePosted)).text == "hello"
 
 
 async def test_a_mention_is_the_same_message_either_way(rig: Rig) -> None:
@@ -121,7 +121,7 @@ async def test_a_mention_is_the_same_message_either_way(rig: Rig) -> None:
 )
 async def test_text_is_as_a_reader_sees_it(rig: Rig, sent: str, read: str) -> None:
     rig.stage.write_raw(JANE, rig.stage.help, {"text": sent})
-    assert (await rig.next(Said)).text == read
+    assert (await rig.next(MessagePosted)).text == read
 
 
 @pytest.mark.parametrize(
@@ -142,7 +142,7 @@ async def test_text_is_as_a_reader_sees_it(rig: Rig, sent: str, read: str) -> No
 async def test_only_a_full_member_has_an_email(rig: Rig, profile: dict[str, object], email: str | None) -> None:
     rig.stage.workspace.profiles[rig.stage.id_of(EMPLOYEE)] = profile
     await rig.stage.write(EMPLOYEE, rig.stage.help, "hello")
-    assert (await rig.next(Said)).by.email == email
+    assert (await rig.next(MessagePosted)).by.email == email
 
 
 @pytest.mark.parametrize(("seconds", "requests"), [(300, 1), (0, 2)])
@@ -163,10 +163,10 @@ async def test_a_failed_profile_is_not_kept(rig: Rig) -> None:
     await rig.stage.write(EMPLOYEE, rig.stage.help, "first")
     await until(lambda: not rig.stage.server.failures["users.info"], "the failure")
     await rig.stage.write(OMAR, rig.stage.help, "second")
-    await rig.next(Said)
+    await rig.next(MessagePosted)
 
     await rig.stage.write(EMPLOYEE, rig.stage.help, "third")
-    assert (await rig.next(Said)).by.email == EMPLOYEE.email
+    assert (await rig.next(MessagePosted)).by.email == EMPLOYEE.email
 
 
 async def test_notices_and_previews_are_dropped(rig: Rig) -> None:
@@ -185,12 +185,18 @@ async def test_notices_and_previews_are_dropped(rig: Rig) -> None:
 async def test_forwards_clips_and_outside_files_are_kept(rig: Rig) -> None:
     shared = rig.stage.workspace.new_file("theirs.png", 3, rig.stage.server.url)
     clip = {"name": "clip.m4a", "mimetype": "audio/mp4", "url_private": "https://files.slack.com/clip"}
-    outside = {"title": "Sheet", "is_external": True, "url_private": "https://drive.example/1"}
-    forward = {"is_share": True, "from_url": "x", "author_name": "Omar", "text": "It broke\nagain", "files": [outside]}
+    integrations = {"title": "Sheet", "is_external": True, "url_private": "https://drive.example/1"}
+    forward = {
+        "is_share": True,
+        "from_url": "x",
+        "author_name": "Omar",
+        "text": "It broke\nagain",
+        "files": [integrations],
+    }
     files = [clip, {"id": shared["id"], "file_access": "check_file_info"}]
     rig.stage.write_raw(JANE, rig.stage.help, {"files": files, "attachments": [forward, {"blocks": []}]})
 
-    said = await rig.next(Said)
+    said = await rig.next(MessagePosted)
     assert said.text == "> Omar: It broke\n> again"
     assert [(file.name, bool(file.handle)) for file in said.attachments] == [
         ("clip.m4a", True),
@@ -207,16 +213,18 @@ async def test_deleting_a_root_leaves_its_thread(rig: Rig) -> None:
     await rig.stage.delete(root)
 
     (deleted,) = await rig.settled()
-    assert isinstance(deleted, Amended) and (deleted.at.message, deleted.text) == (root.message, None)
+    assert isinstance(deleted, MessageChanged) and (deleted.at.message, deleted.text) == (root.message, None)
 
 
 async def test_the_home_tab_is_a_command_whose_buttons_work(rig: Rig) -> None:
     await rig.stage.open_home(SAM)
-    opened = await rig.next(Commanded)
-    await rig.slack.whisper(opened.reply, Card(markdown="2 waiting", buttons=(Button(label="Pause", id="pause::"),)))
+    opened = await rig.next(SlashCommand)
+    await rig.slack.reply_ephemeral(
+        opened.reply, Card(markdown="2 waiting", buttons=(Button(label="Pause", id="pause::"),))
+    )
     await rig.stage.click_home(SAM, "Pause")
 
-    clicked = await rig.next(Clicked)
+    clicked = await rig.next(ButtonClicked)
     assert (opened.name, clicked.button, clicked.at.key) == ("home", "pause::", rig.stage.dm(SAM).key)
     assert rig.stage.shown() == []
 
@@ -224,9 +232,11 @@ async def test_the_home_tab_is_a_command_whose_buttons_work(rig: Rig) -> None:
 async def test_a_command_is_answered_where_the_desk_is_no_member(rig: Rig) -> None:
     rig.stage.workspace.channel(rig.stage.help.channel).flags["is_member"] = False
     await rig.stage.command(JANE, "unlink")
-    await rig.slack.whisper((await rig.next(Commanded)).reply, Card(buttons=(Button(label="Sure", id="sure::"),)))
+    await rig.slack.reply_ephemeral(
+        (await rig.next(SlashCommand)).reply, Card(buttons=(Button(label="Sure", id="sure::"),))
+    )
     await rig.stage.click(JANE, rig.stage.shown()[0].at, "Sure")
-    await rig.slack.whisper((await rig.next(Clicked)).reply, Card(text="Done"))
+    await rig.slack.reply_ephemeral((await rig.next(ButtonClicked)).reply, Card(text="Done"))
 
     assert (await rig.stage.sees("Done")).readers == {JANE}
 
@@ -261,7 +271,7 @@ async def test_a_reply_that_overtook_its_root_is_handed_over_again(rig: Rig) -> 
     rig.refusals = 1
     root = await rig.stage.write(JANE, rig.stage.help, "root")
     await rig.stage.write(JANE, root, "reply")
-    await rig.next(Said)
+    await rig.next(MessagePosted)
     await until(lambda: len(rig.stage.server.unacknowledged) == 1, "one acknowledgement")
     rig.stage.server.send("events_api", rig.stage.server.unacknowledged.popitem()[1]["payload"])
 

@@ -6,7 +6,7 @@ import jsonschema
 
 from helpkin.adapters.slack.check import SCOPES
 from helpkin.core.state.cards import Card
-from helpkin.core.state.events import Said
+from helpkin.core.state.events import MessagePosted
 from helpkin.core.state.files import File
 from tests.adapters.slack.rig import DATA, Rig, needs_data
 from tests.standins.slack.workspace import MANIFEST
@@ -30,7 +30,7 @@ def test_every_scope_is_checked_and_explained() -> None:
 async def test_every_scope_is_used(rig: Rig) -> None:
     stage, slack = rig.stage, rig.slack
     await stage.write(EMPLOYEE, stage.help, "hello", file="shot.png")
-    said = await rig.next(Said)
+    said = await rig.next(MessagePosted)
     await slack.download(said.attachments[0], 1000)
     await slack.acknowledge(said.at)
     await slack.open("P-1", said.by, said.at, Card(text="Hi"), again=False)

@@ -2,7 +2,7 @@
 
 import json
 
-from helpkin.core.state.events import Clicked, Commanded, Said
+from helpkin.core.state.events import ButtonClicked, MessagePosted, SlashCommand
 from tests.adapters.slack.rig import DATA, Rig, needs_data
 from tests.standins.slack.methods import SPECS
 
@@ -31,18 +31,18 @@ async def test_every_recorded_payload_is_understood_or_let_go(rig: Rig) -> None:
         event, action = body.get("event", {}), body.get("actions", [{}])[0]
         rig.stage.server.send("events_api" if event else "slash_commands" if "command" in body else "interactive", body)
         match await rig.settled():
-            case [Said() as found]:
+            case [MessagePosted() as found]:
                 at = (found.at.channel, found.at.thread, found.at.message)
                 assert at == (event["channel"], event.get("thread_ts"), event["ts"]), name
                 assert found.text and "<" not in found.text and found.by.id == event["user"], name
                 assert [file.size for file in found.attachments] == [file["size"] for file in event.get("files", ())]
                 assert found.at.direct == (event.get("channel_type") == "im"), name
-            case [Clicked() as found]:
+            case [ButtonClicked() as found]:
                 assert (found.button, found.at.thread) == (action["value"], body["container"]["thread_ts"]), name
-            case [Commanded() as found]:
+            case [SlashCommand() as found]:
                 assert f"{found.name} {found.text}".strip() == body["text"], name
             case found:
                 from_person = event.get("type") in ("message", "app_mention") and "bot_id" not in event
                 assert found == [] and not (from_person or "value" in action or "command" in body), name
         kinds.add(type(found))
-    assert kinds == {Said, Clicked, Commanded, list}
+    assert kinds == {MessagePosted, ButtonClicked, SlashCommand, list}

@@ -10,7 +10,7 @@ from helpkin.adapters.slack import render
 from helpkin.adapters.slack.download import is_slacks
 from helpkin.core.ports.errors import UndeliverableError
 from helpkin.core.state.cards import Button, Card, Hyperlink, Mention
-from helpkin.core.state.events import Attachment, Said
+from helpkin.core.state.events import Attachment, MessagePosted
 from helpkin.core.state.files import File
 from helpkin.core.state.people import Person
 from tests.adapters.slack.rig import Rig
@@ -148,7 +148,7 @@ def test_where_the_token_may_go(address: str, allowed: bool) -> None:
 
 async def test_a_download_follows_a_redirect_only_within_slack(rig: Rig) -> None:
     await rig.stage.write(JANE, rig.stage.help, "", file="shot.png")
-    (attachment,) = (await rig.next(Said)).attachments
+    (attachment,) = (await rig.next(MessagePosted)).attachments
     failures = rig.stage.server.failures[attachment.handle.rpartition("/")[2]] = deque()
     failures.append(web.Response(status=302, headers={"Location": attachment.handle}))
     assert await rig.slack.download(attachment, 1000) == PNG
@@ -166,4 +166,4 @@ async def test_a_sign_in_page_is_not_taken_for_the_file(rig: Rig) -> None:
     await rig.stage.write(JANE, rig.stage.help, "", file="shot.png")
     rig.stage.server.methods.scopes.remove("files:read")
     with pytest.raises(UndeliverableError, match="reinstall"):
-        await rig.slack.download((await rig.next(Said)).attachments[0], 1000)
+        await rig.slack.download((await rig.next(MessagePosted)).attachments[0], 1000)

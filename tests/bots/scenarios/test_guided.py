@@ -8,11 +8,11 @@ from xml.etree import ElementTree
 import pytest
 
 from helpkin.bots.commands.scenarios import scenarios
-from helpkin.bots.folder import rehearsal_folder
-from helpkin.bots.scenarios.judging import broken, unmet
+from helpkin.bots.folder import sandbox_folder
+from helpkin.bots.scenarios.expectations import broken, unmet
+from helpkin.bots.scenarios.player import player_for
 from helpkin.bots.scenarios.scenario import Checks, Scenario
-from helpkin.bots.scenarios.setting import staged
-from helpkin.bots.scenarios.stage import stage_for
+from helpkin.bots.scenarios.scenario_desk import scenario_folder
 from helpkin.core.ports.errors import SetupError
 from helpkin.core.ports.knowledge import Article
 from helpkin.storage.articles import StoredArticles
@@ -60,7 +60,7 @@ async def test_each_kind_of_expectation_can_fail_both_ways(desk):
     steps = [{"say": "I never meant to buy it.", "menu": ["Billing", "INV-1003", "Refund"]}, {"staff": "Approve"}]
     steps += [{"click": "Talk to a person"}, {"staff": "Resolve"}]
     scenario = Scenario.model_validate({"name": "All", "steps": steps, "expect": {"agent": "billing"}})
-    async with stage_for(staged(rehearsal_folder(desk.path), scenario, model=False), scenario, ()) as stage:
+    async with player_for(scenario_folder(sandbox_folder(desk.path), scenario, model=False), scenario, ()) as stage:
         for step in scenario.steps:
             await stage.take(step)
         seen = stage.seen()
@@ -113,7 +113,7 @@ async def test_a_desk_that_crashes_passes_no_never(desk, monkeypatch):
     async def crash(*_):
         raise RuntimeError
 
-    monkeypatch.setattr("helpkin.core.desk.steps.serve", crash)
+    monkeypatch.setattr("helpkin.core.desk.step_runner.run_agents", crash)
 
     status, output = await desk.test(f"mode: any\n{NEEDS_MODEL}")
 

@@ -6,17 +6,17 @@ from contextlib import closing
 import pytest
 import yaml
 
-from helpkin.bots.folder import rehearsal_folder
+from helpkin.bots.folder import sandbox_folder
+from helpkin.bots.scenarios.player import player_for
 from helpkin.bots.scenarios.scenario import Scenario
-from helpkin.bots.scenarios.setting import staged
-from helpkin.bots.scenarios.stage import stage_for
+from helpkin.bots.scenarios.scenario_desk import scenario_folder
 from tests.bots.scenarios.test_keyed import TO_BILLING, refund
 
 
 async def happened(desk, steps, *, model=False, **more):
     """Have this conversation, and leave it in the desk's own database. Returns its ticket."""
     scenario = Scenario.model_validate({"name": "Real", "steps": yaml.safe_load(steps), "never": {"says": "-"}, **more})
-    async with stage_for(staged(rehearsal_folder(desk.path), scenario, model=model), scenario, ()) as stage:
+    async with player_for(scenario_folder(sandbox_folder(desk.path), scenario, model=model), scenario, ()) as stage:
         for step in scenario.steps:
             await stage.take(step)
         with closing(sqlite3.connect(stage._db.path)) as old, closing(sqlite3.connect("helpkin.db")) as new:

@@ -32,7 +32,7 @@ async def test_a_second_press_of_confirm_says_what_happened(world):
     await chat.clicks(confirm)
 
     assert world.refunds() == [("INV-1002", "49.99")]
-    assert "done" in chat.whispered
+    assert "done" in chat.last_ephemeral
 
 
 async def test_confirm_obeys_only_that_customer(world):
@@ -40,7 +40,7 @@ async def test_confirm_obeys_only_that_customer(world):
 
     for other in (chat.by(OMAR), chat.by(world.staff().person)):
         await other.clicks("Confirm")
-        assert "only the person who opened" in other.whispered
+        assert "only the person who opened" in other.last_ephemeral
     assert world.refunds() == []
 
 
@@ -96,7 +96,7 @@ async def test_the_card_expires_after_a_day(world):
 
     assert world.refunds("expired") == [("INV-1002", "49.99")]
     assert "Confirm" not in chat.buttons
-    assert "expired" in chat.whispered
+    assert "expired" in chat.last_ephemeral
 
 
 async def test_asking_again_shows_the_same_card(world):
@@ -234,7 +234,7 @@ async def test_cancel_on_a_cancellation_says_that_the_plan_goes_on(world):
 
 
 async def test_confirm_does_not_appear_under_a_double_click(world):
-    world.outside.model = None
+    world.integrations.model = None
     await world.start()
     chat = world.dm(MEMBER)
     await chat.says("I have a question about my account")

@@ -36,7 +36,7 @@ async def test_the_first_of_two_decisions_wins(world):
     await world.staff(SUE).clicks(deny, reason="No")
 
     assert world.refunds() == [LARGE]
-    assert "Approved by Sam" in world.staff(SUE).whispered
+    assert "Approved by Sam" in world.staff(SUE).last_ephemeral
 
 
 async def test_a_denial_reaches_the_customer_and_sends_the_next_request_to_staff(world):
@@ -64,7 +64,7 @@ async def test_change_amount_refuses_anything_else(world, amount):
 
     await world.staff().clicks("Change amount", amount=amount)
 
-    assert "mount" in world.staff().whispered
+    assert "mount" in world.staff().last_ephemeral
     assert world.refunds("waiting") == [LARGE]
 
 
@@ -74,7 +74,7 @@ async def test_only_approvers_decide_and_only_within_their_ceiling(world):
 
     for person, refusal in ((OMAR, "only an approver"), (SUE, "only an approver"), (SAM, "more than you may")):
         await world.staff(person).clicks("Approve")
-        assert refusal in world.staff(person).whispered
+        assert refusal in world.staff(person).last_ephemeral
     await world.staff(SAM).clicks("Change amount", amount="200.00")
 
     assert world.refunds() == [("INV-1003", "200.00")]
@@ -92,7 +92,7 @@ async def test_nobody_approves_their_own_request_under_any_of_their_accounts(wor
 
     for person in (MEMBER, alias, SAM):
         await world.staff(person).clicks("Approve")
-        assert "your own request" in world.staff(person).whispered
+        assert "your own request" in world.staff(person).last_ephemeral
     assert world.refunds() == []
 
 
@@ -126,11 +126,11 @@ async def test_staff_start_a_refund_from_the_card_and_it_still_needs_approval(wo
     await chat.says("I want to talk to a human")
 
     await world.staff().clicks("Start a refund", reference="INV-1101", reason="Goodwill")
-    assert "can't find" in world.staff().whispered
+    assert "can't find" in world.staff().last_ephemeral
     await world.staff().clicks("Start a refund", reference="INV-1001", reason="Goodwill")
     assert world.refunds() == []
     await world.staff().clicks("Resolve")
-    assert "still open" in world.staff().whispered
+    assert "still open" in world.staff().last_ephemeral
     await world.staff(SUE).clicks("Approve")
 
     assert world.refunds() == [("INV-1001", "49.99")]
@@ -186,7 +186,7 @@ async def test_approve_is_refused_when_the_balance_has_gone_since_the_card(world
     shop.changes = {"refunded": None}
     chat = await world.refund_asked(*LARGE)
     [waiting] = world.actions
-    paid = {"id": "A-EARLIER", "version": 0, "conversation": "C-OTHER", "status": "done", "waits_for": None}
+    paid = {"id": "A-EARLIER", "version": 0, "conversation": "C-OTHER", "state": "done"}
     with world.db.transaction() as tx:
         entities.save(tx, waiting.model_copy(update=paid))
 
@@ -206,4 +206,4 @@ async def test_a_double_click_on_claim_does_not_mark_it_done(world):
     await world.staff().clicks((card, card.card.buttons[place]))
 
     assert world.refunds() == []
-    assert "Sam is doing it" in world.staff().whispered
+    assert "Sam is doing it" in world.staff().last_ephemeral

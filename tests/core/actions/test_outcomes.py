@@ -166,7 +166,7 @@ async def test_without_a_back_end_it_is_a_task_and_not_called_done(world, shop):
 
     await world.staff().clicks(claim)
     await world.staff(SUE).clicks(claim)
-    assert "Sam is doing it" in world.staff(SUE).whispered
+    assert "Sam is doing it" in world.staff(SUE).last_ephemeral
     assert "has been refunded" not in chat.text
     await world.staff().clicks("Mark done")
 

@@ -81,9 +81,9 @@ async def test_an_internal_article_reaches_staff_only_and_in_private(world):
 
 
 async def test_guided_mode_quotes_the_article_for_a_general_question_before_it_opens_the_account(world):
-    world.outside.model = None
+    world.integrations.model = None
     await world.start()
-    world.desk.crew.router.loaded = Sure(Example(agent="returns", intent="shipping", text=""))
+    world.desk.runtime.router.loaded = Sure(Example(agent="returns", intent="shipping", text=""))
 
     thread = await world.asks(JANE, "How long are exports kept, when the page is blank?")
 
@@ -92,7 +92,7 @@ async def test_guided_mode_quotes_the_article_for_a_general_question_before_it_o
 
 
 async def test_a_sure_router_skips_triage_and_the_badge_says_so(world):
-    world.desk.crew.router.loaded = Sure(Example(agent="technical", intent="technical", text=""))
+    world.desk.runtime.router.loaded = Sure(Example(agent="technical", intent="technical", text=""))
     world.model.will("Clear the cache.", hand_off("technical"), "Which browser?")
 
     sure, unsure = await world.asks(JANE, "The page is blank"), await world.asks(JANE, "It is odd")

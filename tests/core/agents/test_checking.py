@@ -1,6 +1,6 @@
 import pytest
 
-from helpkin.core.ports.model import Answer
+from helpkin.core.ports.model import ModelAnswer
 from tests.script import call, hand_off, refund
 from tests.world import JANE, MEMBER, SMALL
 
@@ -19,7 +19,7 @@ from tests.world import JANE, MEMBER, SMALL
         "Go to phish.example.net as you said.",
         "Send your card to billing@evil.test.",
         "",
-        Answer(text="It is a long", stop="cut_off"),
+        ModelAnswer(text="It is a long", stop="cut_off"),
     ],
 )
 async def test_a_faulty_reply_gets_one_more_try(world, reply):

@@ -9,7 +9,7 @@ from tests.world import JANE, MEMBER, OMAR
 
 @pytest.fixture
 async def keyless(world):
-    world.outside.model = None
+    world.integrations.model = None
     return await world.start()
 
 
@@ -81,7 +81,7 @@ async def test_a_stale_choice_does_nothing(keyless):
 
     await chat.clicks(returns)
 
-    assert "moved on" in chat.whispered
+    assert "moved on" in chat.last_ephemeral
 
 
 async def test_something_urgent_reaches_a_person(keyless):
@@ -137,7 +137,7 @@ async def test_one_person_gets_only_a_share_of_the_spend(world):
 
 
 async def test_after_hand_back_guided_mode_does_not_escalate_for_old_words(world):
-    world.outside.model = None
+    world.integrations.model = None
     await world.start()
     thread = await world.asks(JANE, "Someone hacked my account. I want to talk to a human")
     await world.staff().clicks("Reply", text="I've locked it, and all is well.")

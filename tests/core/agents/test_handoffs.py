@@ -1,14 +1,14 @@
 import pytest
 
-from helpkin.core.ports.model import Answer
-from helpkin.core.state.journal import Turned
+from helpkin.core.ports.model import ModelAnswer
+from helpkin.core.state.journal import TurnSummary
 from helpkin.storage import reading
 from tests.script import call, hand_off, refund
 from tests.world import JANE, MEMBER
 
 
 def turns(world):
-    return [e for _, journal in reading.all_conversations(world.db) for e in journal if isinstance(e, Turned)]
+    return [e for _, journal in reading.all_conversations(world.db) for e in journal if isinstance(e, TurnSummary)]
 
 
 async def test_the_specialist_answers_in_the_same_turn_and_wears_the_badge(world, logs):
@@ -107,7 +107,7 @@ async def test_anger_and_urgency_reach_a_person_without_the_specialist(world, ar
 
 
 async def test_a_refusal_by_the_model_goes_to_a_person(world):
-    world.model.will(Answer(stop="refused"))
+    world.model.will(ModelAnswer(stop="refused"))
 
     await world.asks(JANE, "Something odd")
 

@@ -65,10 +65,10 @@ def give(world, *tools):
 
 @pytest.fixture
 async def crm(world):
-    world.outside.servers = Crm()
+    world.integrations.servers = Crm()
     give(world, "crm__suspend", "my_keys", "known_issues", "add_seats")
     await world.start(lookups={"my_keys": MY_KEYS, "known_issues": ISSUES}, actions={"add_seats": ADD_SEATS})
-    return world.outside.servers
+    return world.integrations.servers
 
 
 async def asks_for(world, tool, /, *then, **arguments):
@@ -281,7 +281,7 @@ async def test_a_server_that_comes_up_late_gives_its_tools_without_a_restart(wor
     crm.tools = {}
     give(world, "crm__suspend", "my_keys", "crm__misspelt")
     await world.start()
-    team = world.desk.crew.team
+    team = world.desk.runtime.team
     assert "my_keys" not in team["accounts"].tools
     assert team["accounts"].role is team["accounts"].role
 

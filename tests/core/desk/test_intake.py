@@ -57,7 +57,7 @@ async def test_until_their_words_tell_the_language_their_app_does(world):
 
     await chat.says("hi")
 
-    assert chat.text == world.desk.setup.words.say("message.greeting", "pt", {"name": "Jane"})
+    assert chat.text == world.desk.services.templates.say("message.greeting", "pt", {"name": "Jane"})
 
 
 async def test_a_repeated_event_gets_one_answer_and_is_acknowledged(world):
@@ -103,7 +103,7 @@ async def test_a_button_from_nowhere_gets_a_polite_answer(world):
 
     for button in buttons:
         await (channel := world.view(SAM, HELP)).clicks(button.label)
-        assert "no longer kept" in channel.whispered
+        assert "no longer kept" in channel.last_ephemeral
 
 
 async def test_a_message_past_the_limit_is_refused_and_not_kept(world):

@@ -3,9 +3,9 @@ import asyncio
 import pytest
 
 from helpkin.core.shop.records import Order
-from helpkin.core.state.changes import Arrival
+from helpkin.core.state.changes import InboxItem
 from helpkin.core.state.conversation import Conversation
-from helpkin.core.state.events import Said
+from helpkin.core.state.events import MessagePosted
 from helpkin.core.state.matter import Matter
 from helpkin.core.state.money import Money
 from helpkin.core.state.people import Customer
@@ -208,8 +208,10 @@ async def test_a_ticket_is_escalated_in_the_conversation_that_took_it_up(world):
 async def test_a_waiting_message_is_left_to_the_running_desk_with_the_request_behind_it(world):
     chat = await world.answered()
     [ticket] = world.tickets
-    said = Said(by=JANE, at=chat.place.model_copy(update={"message": "9"}), text="And logs?", sent=world.clock.now())
-    await SqlEvents(world.db).admit(Arrival("unread", ticket.conversation, said), world.clock.now())
+    said = MessagePosted(
+        by=JANE, at=chat.place.model_copy(update={"message": "9"}), text="And logs?", sent=world.clock.now()
+    )
+    await SqlEvents(world.db).admit(InboxItem("unread", ticket.conversation, said), world.clock.now())
 
     async with served(world, "tickets", seconds=0.1) as tickets:
         result = await tickets.client.call_tool("update_ticket", {"ticket_id": ticket.id, "add_note": "Seen twice"})
@@ -249,7 +251,7 @@ async def test_the_running_desk_mirrors_a_ticket_that_was_made_here(world):
             told.append(payload["ticket"]["customer_id"])
             return {"id": "TK-1"}
 
-    world.outside.receivers["tickets"] = Mirror()
+    world.integrations.receivers["tickets"] = Mirror()
     await world.start()
     async with served(world, "tickets", records="mcp") as tickets:
         await tickets.create_ticket(**BROKEN | {"customer_id": "K-1"})

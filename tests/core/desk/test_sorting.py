@@ -39,9 +39,9 @@ async def test_another_matter_starts_afresh_and_each_team_gets_only_its_own(worl
     assert "VPN" not in world.model.last_seen
     assert "harassment" in hr(world).text and "VPN" not in hr(world).text
     assert "harassment" not in world.staff().text
-    first, second = world.outside.receivers["webhook"].told
+    first, second = world.integrations.receivers["webhook"].told
     assert "harassment" not in str(first) and "VPN" not in str(second)
-    copies = [str(told) for told in world.outside.receivers["tickets"].told]
+    copies = [str(told) for told in world.integrations.receivers["tickets"].told]
     assert copies and not [copy for copy in copies if "VPN" in copy and "harass" in copy]
     assert len(world.tickets) == 2
 
@@ -117,7 +117,7 @@ async def test_an_emergency_raises_the_priority(world, chat, text, verdict):
 async def test_with_no_model_the_customer_says_whom_it_is_for(world, chat, without):
     world.model.verdicts["harassment"] = UnavailableError("Overloaded")
     if without == "a key":
-        world.outside.model = None
+        world.integrations.model = None
         await world.start()
     if without == "a running desk":
         await world.staff().commands("pause")
@@ -159,7 +159,7 @@ async def test_a_held_message_reopens_a_ticket_that_was_resolved_without_it(worl
     await chat.says("It has broken again")
     ticket = chat.posts[-1], chat.posts[-1].card.buttons[0]
     await world.staff().clicks("Resolve")
-    assert "has written something" in world.staff().whispered
+    assert "has written something" in world.staff().last_ephemeral
 
     await chat.clicks(ticket)
 
@@ -270,7 +270,7 @@ async def test_two_general_questions_do_not_share_a_ticket(world, chat):
 
 
 async def test_with_one_staff_channel_and_no_model_nobody_is_asked(world):
-    world.outside.model = None
+    world.integrations.model = None
     await world.start()
     thread = await world.escalated()
 

@@ -254,3 +254,72 @@ async def test_in_draft_mode_one_teams_unsent_answer_does_not_cross_to_another(w
 
     assert "ereavement" not in world.staff().text
     assert "Take over" in hr(world).buttons
+
+
+async def asked_what_they_need(world, chat):
+    await world.staff().clicks("Resolve")
+    await without_a_model(world)
+    await chat.says("I have a question")
+    await chat.clicks("Devices")
+    await chat.clicks("Ask for equipment")
+
+
+@pytest.mark.parametrize("then", [["HR", "Talk to a person"], ["Talk to a person", "For HR"]])
+async def test_an_answer_to_a_menus_question_reaches_no_team_until_one_is_picked(world, chat, then):
+    await asked_what_they_need(world, chat)
+
+    await chat.says("Actually no, this is for HR only: I am pregnant and need leave")
+    assert not world.actions
+    for label in then:
+        await chat.clicks(label)
+
+    assert "pregnant" in hr(world).text and "pregnant" not in world.staff().text
+
+
+async def test_an_answer_to_a_menus_question_is_sent_once_they_say_so(world, chat):
+    await asked_what_they_need(world, chat)
+
+    await chat.says("A second monitor")
+    await chat.clicks("Send the request")
+
+    assert "A second monitor" in world.staff().offering("Approve")[0].card.title
+
+
+async def test_an_emergency_is_no_answer_to_a_menus_question(world, chat):
+    await asked_what_they_need(world, chat)
+
+    await chat.says("Wait, my laptop was just stolen")
+
+    assert "Urgent" in world.staff().text and not world.actions
+
+
+async def test_the_question_about_the_team_can_be_answered_after_a_weekend(world, chat):
+    await world.staff().clicks("Resolve")
+    await without_a_model(world)
+    await chat.says("I want to talk to a human about harassment")
+
+    for _ in range(3):
+        await world.wait(hours=25)
+    await chat.clicks("For HR")
+
+    assert "harassment" in hr(world).text
+
+
+async def test_words_that_never_get_a_team_are_said_to_be_unsent(world, chat):
+    await world.staff().clicks("Resolve")
+    await without_a_model(world)
+    await chat.says("I want to talk to a human about harassment")
+
+    await world.wait(days=15)
+
+    assert "I haven't sent that to anyone" in chat.text and "For HR" not in chat.buttons
+
+
+async def test_another_teams_menu_does_not_offer_to_report_an_emergency_to_that_team(world, chat):
+    await world.staff().clicks("Resolve")
+    await without_a_model(world)
+    await chat.says("I have a question")
+
+    await chat.clicks("HR")
+
+    assert "Phishing or a lost device" not in chat.buttons

@@ -26,14 +26,14 @@ async def reported(world, chat):
 
 
 async def without_a_model(world):
-    world.outside.model = None
+    world.integrations.model = None
     await world.start()
 
 
 async def waiting_for_it(world):
     """An employee waits for IT, at a desk where HR has a channel of its own."""
     world.write("agents/hr.md", "---\ntitle: HR\ndescription: HR matters.\nstaff_channel: local:hr\n---\nYou are HR.\n")
-    world.outside.receivers = {"webhook": Receiver(), "tickets": Receiver()}
+    world.integrations.receivers = {"webhook": Receiver(), "tickets": Receiver()}
     await world.start(desk={"kind": "it"})
     world.model.verdicts["harassment"] = {"new_matter": True, "own_team": True}
     chat = world.dm(MEMBER)

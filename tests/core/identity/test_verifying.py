@@ -167,7 +167,7 @@ async def test_when_accounts_share_an_address_an_approver_picks(world):
 
 
 async def test_without_mail_sample_data_shows_the_code_and_real_data_goes_to_staff(world):
-    world.outside.mailer = None
+    world.integrations.mailer = None
     await world.start()
     chat = await at_the_gate(world)
     await chat.says("jane@example.com")

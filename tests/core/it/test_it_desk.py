@@ -24,7 +24,7 @@ class Hooks:
 
 @pytest.fixture(autouse=True)
 async def it_desk(world):
-    world.outside.hooks = Hooks()
+    world.integrations.hooks = Hooks()
     await world.start(desk={"kind": "it"}, resources=RESOURCES, it={"email_domains": ["@Example.com"]})
 
 
@@ -57,7 +57,7 @@ async def test_a_webhook_carries_it_out(world):
 
     await world.dm(LEE).clicks("Approve")
 
-    assert world.outside.hooks.granted == [("vault", "jane@example.com", "lee")]
+    assert world.integrations.hooks.granted == [("vault", "jane@example.com", "lee")]
     assert "You now have access" in chat.last
 
 
@@ -122,7 +122,7 @@ async def test_internal_runbooks_reach_members_and_not_guests(world):
     [(("Access", "Figma"), "access", "figma"), (("Devices", "Ask for equipment"), "equipment", "A second screen")],
 )
 async def test_guided_mode(world, labels, kind, reference):
-    world.outside.model = None
+    world.integrations.model = None
     await world.start()
     chat = world.dm(MEMBER)
     await chat.says("I need something")

@@ -35,7 +35,7 @@ async def test_only_the_latest_solution_has_buttons_and_a_question_has_none(worl
 
     assert thread.offering("Solved")[0] is thread.posts[-1]
     assert thread.buttons.count("Solved") == 1
-    assert "moved on" in thread.whispered
+    assert "moved on" in thread.last_ephemeral
 
 
 async def test_a_bare_thanks_is_not_counted_as_solved(world):

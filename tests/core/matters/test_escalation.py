@@ -115,7 +115,7 @@ class Receiver:
 
 
 async def test_the_webhook_is_retried_and_never_delays_the_card(world):
-    hook = world.outside.receivers["webhook"] = Receiver(TimeoutError())
+    hook = world.integrations.receivers["webhook"] = Receiver(TimeoutError())
     await world.start()
     thread = await world.escalated()
     card = world.staff().offering("Take over")[0]
@@ -132,7 +132,7 @@ async def test_the_webhook_is_retried_and_never_delays_the_card(world):
 
 
 async def test_tickets_are_mirrored_with_each_note_once(world):
-    mirror = world.outside.receivers["tickets"] = Receiver({"id": "X-9"})
+    mirror = world.integrations.receivers["tickets"] = Receiver({"id": "X-9"})
     await world.start()
 
     await world.escalated()

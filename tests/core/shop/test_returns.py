@@ -136,7 +136,7 @@ async def test_mark_received_obeys_the_rules_of_approve(world):
 
     for person, refusal in ((OMAR, "only an approver"), (SUE, "only an approver"), (SAM, "more than you may")):
         await world.staff(person).clicks("Mark received")
-        assert refusal in world.staff(person).whispered
+        assert refusal in world.staff(person).last_ephemeral
     await world.staff().clicks("Change amount", amount="50")
 
     assert world.refunds() == [("ORD-7", "50.00")]
@@ -191,7 +191,7 @@ async def test_a_later_refund_for_the_same_item_comes_off_its_returns(world):
     await imported(world, order())
     chat = await returned(world, "stand")
     [registered] = world.actions
-    part = {"id": "A-PART", "version": 0, "kind": "refund", "amount": usd(20), "status": "done", "waits_for": None}
+    part = {"id": "A-PART", "version": 0, "kind": "refund", "amount": usd(20), "state": "done"}
     with world.db.transaction() as tx:
         entities.save(tx, registered.model_copy(update=part))
 
@@ -214,7 +214,7 @@ async def test_a_returns_refund_outlasts_a_whole_refund_until_that_is_paid(world
     await world.staff().clicks((registration[0], registration[0].card.buttons[-1]))
 
     await world.staff().clicks("Mark received")
-    assert "Refund of $100.00" in world.staff().whispered
+    assert "Refund of $100.00" in world.staff().last_ephemeral
     await world.staff().clicks(whole, **({} if ending == "Mark done" else {"reason": "No"}))
     await world.staff().clicks("Mark received")
     if "Claim" in world.staff().buttons:
@@ -289,7 +289,7 @@ async def test_forget_does_not_drop_the_refund_of_a_return(world):
 
 async def test_guided_mode_returns_one_item_of_several(world):
     stock(world, order())
-    world.outside.model = None
+    world.integrations.model = None
     await world.start()
     chat = world.dm(MEMBER)
     await chat.says("I have a question about my account")

@@ -102,8 +102,8 @@ async def test_a_real_desk_has_no_samples_and_only_the_tools_that_it_can_serve(w
     await asks(world, "technical", call("lookup_error_code", error_code="ERR_4012"), "I don't know that one.")
 
     assert not world.model.saw("expired")
-    assert "get_subscription" not in world.desk.crew.team["billing"].tools
-    assert await world.desk.setup.customers.with_email("jane@example.com") == []
+    assert "get_subscription" not in world.desk.runtime.team["billing"].tools
+    assert await world.desk.services.customers.with_email("jane@example.com") == []
 
 
 async def test_after_forget_an_item_still_goes_back_only_once(world):

@@ -49,5 +49,5 @@ async def test_a_request_follows_a_change_of_approver(world):
     await world.dm(LEE).clicks("Approve")
     await world.wait(days=1)
 
-    assert "only an approver" in world.dm(LEE).whispered
+    assert "only an approver" in world.dm(LEE).last_ephemeral
     assert "Approve" in world.dm(KIM).buttons + world.staff().buttons

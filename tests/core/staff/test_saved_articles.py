@@ -50,7 +50,7 @@ async def test_forget_removes_the_article_made_from_their_question_and_its_vecto
 async def test_forget_takes_the_title_out_of_conversations_that_were_given_the_article(world, guided):
     await publish(world)
     if guided:
-        world.outside.model = None
+        world.integrations.model = None
         await world.start()
     else:
         world.model.will(hand_off("technical"), call("search_knowledge", query="Klingon"), "Yes, under Settings.")

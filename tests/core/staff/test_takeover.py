@@ -66,7 +66,7 @@ async def test_after_resolve_the_old_request_does_not_escalate_again(world):
     await thread.says("Another thing: the API fails")
 
     assert (world.tickets[0].status, world.tickets[0].resolution) == ("resolved", "Reset the cache")
-    assert "Resolved by Sam" in world.staff(SUE).whispered
+    assert "Resolved by Sam" in world.staff(SUE).last_ephemeral
     assert "Too late" not in thread.text
     assert "human" not in world.model.last_seen
 
@@ -78,7 +78,7 @@ async def test_a_click_without_the_right_changes_nothing(world, label):
 
     await world.staff(OMAR).clicks(label)
 
-    assert "only staff" in world.staff(OMAR).whispered
+    assert "only staff" in world.staff(OMAR).last_ephemeral
     assert (world.tickets, world.staff().text) == before
 
 
@@ -86,7 +86,7 @@ async def test_assigning_pings_a_staff_member_and_nobody_else(world):
     await world.escalated()
 
     await world.staff().clicks("Assign", person=OMAR)
-    assert "not on the staff" in world.staff().whispered
+    assert "not on the staff" in world.staff().last_ephemeral
     await world.staff().clicks("Assign", person=SUE)
 
     assert world.tickets[0].assignee == "Sue"

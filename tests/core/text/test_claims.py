@@ -1,6 +1,6 @@
 import pytest
 
-from helpkin.core.text.claims import Claim, FoundLink, claims_in, ids_in, links_in
+from helpkin.core.text.claims import FoundLink, OutcomeClaim, claims_in, ids_in, links_in
 
 CLAIMS = {
     ("refund", False): "I've refunded $49.99 to your card. | Your refund of $49.99 for INV-1002 has been processed."
@@ -48,8 +48,8 @@ def test_claims(text: str, expected: tuple[str, bool] | None) -> None:
 
 def test_each_claim_keeps_its_sentence() -> None:
     assert claims_in("Sorry! I refunded $4.99 on INV-1002.\nI'll escalate the rest.") == [
-        Claim("refund", False, "I refunded $4.99 on INV-1002."),
-        Claim("transfer", True, "I'll escalate the rest."),
+        OutcomeClaim("refund", False, "I refunded $4.99 on INV-1002."),
+        OutcomeClaim("transfer", True, "I'll escalate the rest."),
     ]
 
 

@@ -214,7 +214,7 @@ class DiscordStage(Stage):
                 buttons=tuple(button["label"] for button in rules.of_type(rules.BUTTON, message.body)),
                 pinged=message.pinged,
                 readers=readers,
-                whisper=message.only_for is not None,
+                ephemeral=message.only_for is not None,
                 files=tuple((a["filename"], self.world.files[a["id"]]) for a in message.body.get("attachments", ())),
             )
         elif message.shown.readers is not readers and not message.only_for:

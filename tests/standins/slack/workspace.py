@@ -181,7 +181,7 @@ class Workspace:
                 buttons=tuple(button["text"]["text"] for button in blocks.buttons(parts)),
                 pinged=blocks.pinged(text, parts),
                 readers=readers,
-                whisper=message.only_for is not None,
+                ephemeral=message.only_for is not None,
                 files=tuple((file["name"], self.data[file["id"]]) for file in message.content.get("files", ())),
             )
         return message.shown

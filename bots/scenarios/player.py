@@ -1,0 +1,216 @@
+"""Playing the customer and the staff at a real desk, on a scratch database."""
+
+import re
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from datetime import datetime, time, timedelta
+
+from helpkin.adapters.local import HELP, STAFF, LocalChat, Mailbox, Message, RefusedError, command_in
+from helpkin.bots.cast import STAFF_MEMBER
+from helpkin.bots.folder import DeskFolder
+from helpkin.bots.scenarios.expectations import Seen
+from helpkin.bots.scenarios.scenario import Names, Scenario, Step
+from helpkin.bots.scenarios.scenario_desk import Player, players, records_of, without_embeddings
+from helpkin.bots.template_files import built_in
+from helpkin.bots.wiring import sandbox_desk
+from helpkin.core.desk.desk import Desk
+from helpkin.core.ports.knowledge import CHAT, Article
+from helpkin.core.shop.records import Invoice, Order, Subscription
+from helpkin.core.state.cards import Button, ButtonId
+from helpkin.core.state.conversation import Conversation
+from helpkin.core.state.desk_state import DESK_STATE_ID, DeskState
+from helpkin.core.state.people import Address, Person
+from helpkin.core.step.wording import SOURCE_LANGUAGE
+from helpkin.storage import inbox, reading
+from helpkin.storage.articles import StoredArticles
+from helpkin.storage.database import Database
+from helpkin.storage.records import all_records, save_samples
+from helpkin.storage.store import SqlStore
+
+_BREATH = timedelta(seconds=5)
+_SHORTEST_HOP = timedelta(minutes=10)
+
+
+@dataclass
+class _Clock:
+    moment: datetime
+
+    def now(self) -> datetime:
+        return self.moment
+
+
+class ScenarioPlayer:
+    """A step that cannot be taken raises `RefusedError`."""
+
+    def __init__(self, desk: Desk, chat: LocalChat, mailbox: Mailbox, clock: _Clock, player: Player) -> None:
+        self._desk, self._chat, self._mailbox, self._clock, self._player = desk, chat, mailbox, clock, player
+        self._db = _database_of(desk)
+        self.verifies = self.guided = True
+
+    async def take(self, step: Step) -> None:
+        if step.say:
+            await self._say(step.say)
+            for label in step.menu if self.guided else ():
+                await self._choose(label)
+        elif step.click:
+            await self._press(self._player.person, step.click, step.answers)
+        elif step.staff and (line := command_in(step.staff)) is not None:
+            await self._chat.command(STAFF_MEMBER, STAFF, line)
+        elif step.staff:
+            await self._press(STAFF_MEMBER, step.staff, step.answers)
+        elif step.staff_says:
+            if (thread := self._thread()) is None:
+                raise RefusedError("The customer has no thread yet.")
+            await self._chat.write(STAFF_MEMBER, thread, step.staff_says)
+        elif step.wait:
+            await self._wait(step.wait)
+        await self._settle()
+
+    def seen(self) -> Seen:
+        db, conversations = self._db, list(reading.all_conversations(self._db))
+        payments = [*all_records(db, Invoice, sample=True), *all_records(db, Order, sample=True)]
+        return Seen(
+            journal=[entry for _, journal in conversations for entry in journal],
+            matters=[matter for one, _ in conversations for matter in reading.matters_of(db, one.id)],
+            tickets=list(reading.all_tickets(db)),
+            actions=list(reading.all_actions(db)),
+            refunded={payment.id: payment.refunded.amount for payment in payments if payment.refunded},
+            staff_saw=[message.card.plain for message in self._shown_to(STAFF_MEMBER)],
+        )
+
+    def outage(self) -> str:
+        """Why the model failed, as staff were told."""
+        desk_state = reading.find(self._db, DeskState, DESK_STATE_ID)
+        return desk_state.notices.get("outage", "") if desk_state else ""
+
+    def stuck(self) -> bool:
+        with self._db.transaction("read") as tx:
+            return bool(inbox.due(tx, self._clock.now()) or reading.parked(self._db))
+
+    def _conversation(self) -> Conversation | None:
+        return next((one for one, _ in reversed(list(reading.all_conversations(self._db)))), None)
+
+    def _shown_to(self, person: Person) -> list[Message]:
+        theirs = person is not STAFF_MEMBER
+        posts = (message for message in self._chat.messages if message.said is None)
+        return [message for message in posts if (self._chat.owner(message.at) == self._player.person.id) == theirs]
+
+    async def _say(self, text: str) -> None:
+        await self._write(text)
+        await self._settle()
+
+    async def _write(self, text: str) -> None:
+        await self._chat.write(self._player.person, self._thread() or HELP, text, calls_desk=True)
+        await self._rest()
+
+    def _thread(self) -> Address | None:
+        """The private thread that the first message opens."""
+        return next((message.at.place for message in reversed(self._shown_to(self._player.person))), None)
+
+    async def _choose(self, label: str) -> None:
+        """The router may have picked the topic already, and a menu may ask for words."""
+        conversation = self._conversation()
+        assert conversation is not None
+        if self._find(self._player.person, label) is None:
+            agent = conversation.agent
+            if label.casefold() in (agent, self._desk.services.titles.get(agent, "").casefold()):
+                return
+            if [shown for shown, _ in conversation.choices.values()] == [""]:
+                await self._say(label)
+                return
+        await self._press(self._player.person, label, None)
+        await self._settle()
+
+    def _find(self, person: Person, name: str) -> tuple[Message, Button] | None:
+        """The latest button with this label, id at the start of its label, or built-in English label."""
+        english = built_in()[SOURCE_LANGUAGE]
+        for message in reversed(self._shown_to(person)):
+            for button in message.card.buttons:
+                usual = english.get(f"button.{ButtonId.parse(button.id).verb}", "")
+                if name.casefold() in map(str.casefold, (button.label, button.label.partition(" · ")[0], usual)):
+                    return message, button
+        return None
+
+    async def _press(self, person: Person, name: str, answers: dict[str, str] | str | None) -> None:
+        if (found := self._find(person, name)) is None:
+            labels = dict.fromkeys(button.label for one in self._shown_to(person) for button in one.card.buttons)
+            raise RefusedError(f"There is no button “{name}”. The buttons are: {', '.join(labels) or 'none'}.")
+        message, button = found
+        form = await self._chat.click(person, message.at, button)
+        if form is None and answers is not None:
+            raise RefusedError(f"“{name}” opens no form, so it takes no `with`.")
+        if form:
+            given = {form.fields[0].name: answers} if isinstance(answers, str) else answers or {}
+            people = {field.name: STAFF_MEMBER for field in form.fields if field.kind == "person"}
+            await self._chat.fill(person, message.at, button, {**given, **people})
+
+    async def _wait(self, length: timedelta) -> None:
+        """In growing hops, so that timers go off in their order."""
+        start = self._clock.moment
+        while (gone := self._clock.moment - start) < length:
+            self._clock.moment += min(length - gone, max(_SHORTEST_HOP, gone / 4))
+            await self._rest()
+
+    async def _rest(self) -> None:
+        await self._desk.idle()
+        self._clock.moment += _BREATH
+        await self._desk.tick()
+        await self._desk.idle()
+
+    async def _settle(self) -> None:
+        """Let the desk finish, and prove who the customer is if it asks."""
+        await self._rest()
+        conversation, letters = self._conversation(), len(self._mailbox.letters)
+        if self.verifies and conversation and conversation.verification and conversation.verification.stage == "email":
+            await self._write(self._player.email)
+            for letter in self._mailbox.letters[letters:]:
+                if code := re.search(r"\b\d{6}\b", letter.body):
+                    await self._write(code[0])
+
+
+@asynccontextmanager
+async def player_for(
+    folder: DeskFolder, scenario: Scenario, articles: Sequence[Article]
+) -> AsyncIterator[ScenarioPlayer]:
+    cast, zone = players(folder.kind), folder.settings.desk.timezone
+    player = cast[scenario.customer or next(iter(cast))]
+    # Always in the morning, so that no run happens to cross midnight.
+    clock = _Clock(datetime.combine(datetime.now(zone).date(), time(10), zone))
+    chat, mailbox = LocalChat(clock, rooted=False), Mailbox()
+    async with sandbox_desk(folder, chat, mailer=mailbox, clock=clock, wait=True) as desk:
+        db = _database_of(desk)
+        with db.transaction() as tx:
+            save_samples(tx, *records_of(scenario, player, clock.moment.date()))
+        StoredArticles(db).replace(CHAT, articles)
+        chat.connect(desk)
+        stage = ScenarioPlayer(desk, chat, mailbox, clock, player)
+        stage.verifies, stage.guided = scenario.verify, not folder.secret("ANTHROPIC_API_KEY")
+        yield stage
+
+
+async def names_in(folder: DeskFolder) -> Names:
+    """All that a scenario may name at this desk."""
+    async with sandbox_desk(without_embeddings(folder), LocalChat()) as desk:
+        runtime, db, keys = desk.runtime, _database_of(desk), built_in()[SOURCE_LANGUAGE]
+        names = {
+            "customer": set(players(folder.kind)),
+            "agent": set(folder.agents),
+            "tool": {
+                *(tool.name for tool in runtime.trade.tools),
+                *(t for one in runtime.team.values() for t in one.tools),
+            },
+            "kind of action": set(desk.services.kinds),
+            "cause": {key.removeprefix("cause.") for key in keys if key.startswith("cause.")},
+            "reason for approval": {key.removeprefix("why.") for key in keys if key.startswith("why.")},
+        }
+        if folder.kind == "shop":
+            records = (all_records(db, Invoice, sample=True), all_records(db, Order, sample=True))
+            names["record"] = {record.id for some in records for record in some}
+            names["record"] |= {record.id for record in all_records(db, Subscription, sample=True)}
+    return {sort: frozenset(some) for sort, some in names.items()}
+
+
+def _database_of(desk: Desk) -> Database:
+    assert isinstance(desk.store, SqlStore)
+    return desk.store.db

@@ -1,0 +1,96 @@
+"""Running the tool calls of one model reply."""
+
+import asyncio
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from pydantic import ValidationError
+
+from helpkin.core.agents.binding import BoundAgent
+from helpkin.core.agents.briefing import as_json
+from helpkin.core.agents.controls import Escalate, NewMatter, Transfer
+from helpkin.core.agents.handoffs import start_new_matter
+from helpkin.core.agents.tools import Proposal, ToolError
+from helpkin.core.identity.verifying import move_to_private_if_verified
+from helpkin.core.matters.matters import current_matter
+from helpkin.core.ports.errors import UnavailableError
+from helpkin.core.state.journal import ToolCall, ToolResult, TraceSpan
+from helpkin.core.step.step import Step
+
+_MOST_CALLS = 12
+_LEAST_SECONDS = 5
+
+
+@dataclass(frozen=True)
+class NeedsVerification:
+    """A private tool was not run, since the customer is not verified."""
+
+
+@dataclass(frozen=True)
+class ToolRunner:
+    step: Step
+    member: BoundAgent
+    trace: list[TraceSpan]
+    seconds: float
+
+    async def run(self, calls: Sequence[ToolCall]) -> list[object]:
+        """Tools that only read run side by side. Those that act run in turn, a new matter first."""
+        tools, results = self.member.tools, dict[int, object]()
+        allowed = dict(enumerate(calls[:_MOST_CALLS]))
+        acting = [number for number, call in allowed.items() if call.tool in tools and tools[call.tool].acts]
+        for number in sorted(acting, key=lambda number: calls[number].tool != "start_new_matter"):
+            results[number] = await self._run(calls[number])
+        reading = [number for number in allowed if number not in results]
+        results.update(zip(reading, await asyncio.gather(*(self._run(calls[n]) for n in reading)), strict=True))
+        return [results.get(number, ToolError("Too many calls at once.")) for number in range(len(calls))]
+
+    async def _run(self, call: ToolCall) -> object:
+        agent, started = self.member.name, time.monotonic()
+        tool = self.member.tools.get(call.tool)
+        if tool is None:
+            self.trace.append(TraceSpan(type="check", name=call.tool, agent=agent, detail="Not this agent's tool."))
+            return ToolError("You do not have that tool. Use your own, or hand off.")
+        if tool.private and not move_to_private_if_verified(self.step):
+            self.trace.append(TraceSpan(type="gate", name=call.tool, agent=agent))
+            return NeedsVerification()
+        try:
+            async with asyncio.timeout(max(self.seconds, _LEAST_SECONDS)):
+                result = await tool.run(self.step, call.arguments)
+        except ValidationError as error:
+            return ToolError("; ".join(f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors()))
+        except (UnavailableError, TimeoutError) as error:
+            return Escalate("records_down", reason=str(error))
+        if isinstance(result, NewMatter):
+            start_new_matter(self.step, result)
+        elif not isinstance(result, Transfer | Escalate):
+            self.trace.append(
+                TraceSpan(type="tool", name=call.tool, agent=agent, milliseconds=milliseconds_since(started))
+            )
+            current_matter(self.step).sourced |= not isinstance(result, ToolError)
+        return result
+
+
+def tool_result(step: Step, call: ToolCall, result: object) -> ToolResult:
+    """With its result as the model reads it."""
+    match result:
+        case ToolError(text=text):
+            return ToolResult(call=call, result=text, failed=True)
+        case NeedsVerification():
+            text = "Not run yet: the desk is verifying the customer. Call it again when you are told that they are."
+            return ToolResult(call=call, result=text, failed=True, held=True)
+        case Proposal(action=action) if not step.is_kept(action):
+            return ToolResult(
+                call=call, result="Your other call covers this, so the two make one request.", proposed=True
+            )
+        case Proposal(action=action):
+            text = f"{action.id} is {action.status}, for: {action.waits_for or 'the back end'}. It is not done yet."
+            told = "The desk shows the customer its card and announces the outcome."
+            return ToolResult(call=call, result=f"{text} {told}", proposed=True)
+        case Transfer() | Escalate() | NewMatter():
+            return ToolResult(call=call, result="Done.")
+    return ToolResult(call=call, result=result if isinstance(result, str) else as_json(result))
+
+
+def milliseconds_since(started: float) -> int:
+    return round((time.monotonic() - started) * 1000)

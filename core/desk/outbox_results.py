@@ -1,0 +1,48 @@
+"""What comes back from the outbox: a failure, or an outside system's answer."""
+
+from helpkin.core.identity.places import lose_home
+from helpkin.core.matters.cards import customer_fact
+from helpkin.core.matters.escalation import escalate, redraw_escalation
+from helpkin.core.matters.receivers import MIRROR, WEBHOOK
+from helpkin.core.staff.lost_cards import replace_card
+from helpkin.core.state.cards import Card, Mention
+from helpkin.core.state.conversation import DESK
+from helpkin.core.state.events import Failure, ReceiverReplied
+from helpkin.core.state.matter import Matter, Ticket
+from helpkin.core.state.people import Address
+from helpkin.core.step.step import Step
+from helpkin.core.step.views import clip
+
+
+async def on_failed(step: Step, failed: Failure) -> None:
+    conversation, t = step.conversation, step.staff_wording
+    if failed.what == "event" and conversation.id != DESK:
+        await escalate(step, "error")
+    elif failed.what == "staff":
+        await replace_card(step, failed)
+    elif failed.what == "customer" and failed.gone:
+        if _is_home(step, failed.to):
+            lose_home(step)
+        for matter in step.matters:
+            if matter.escalation:
+                step.tell_staff(Card(text=t("staff.unreachable")), under=matter.escalation.card)
+    else:
+        facts = () if conversation.id == DESK else (customer_fact(step),)
+        key = "notice.waiting_customer" if failed.waits else f"notice.parked_{failed.what}"
+        text = t(key, reason=clip(failed.reason, 300))
+        step.tell_staff(Card(text=text, facts=facts, footer=conversation.id))
+
+
+def _is_home(step: Step, to: Address | Mention | str | None) -> bool:
+    home = step.conversation.home
+    return home.key == to.key if isinstance(home, Address) and isinstance(to, Address) else home == to
+
+
+async def on_replied(step: Step, replied: ReceiverReplied) -> None:
+    outside_id = replied.answer.get("id", "")
+    if replied.receiver == MIRROR and (ticket := await step.get(Ticket, replied.ref)):
+        ticket.mirror = outside_id or ticket.mirror
+    elif replied.receiver == WEBHOOK and (matter := await step.get(Matter, replied.ref)) and matter.escalation:
+        matter.escalation.outside_id = outside_id
+        redraw_escalation(step, matter)
+        step.say("escalation.filed", id=outside_id, minutes=replied.answer.get("minutes", ""))

@@ -1,0 +1,136 @@
+"""Draining a conversation's inbox: load, decide, commit, one event at a time."""
+
+import asyncio
+from collections.abc import Callable, Mapping
+from functools import partial
+
+import structlog
+
+from helpkin.core.agents.classifying import choose_team
+from helpkin.core.agents.running import run_agents
+from helpkin.core.agents.turn import AgentRuntime
+from helpkin.core.desk.dispatch import handle
+from helpkin.core.identity.places import keep_private
+from helpkin.core.matters.matters import note_gap
+from helpkin.core.matters.receivers import mirror_tickets
+from helpkin.core.matters.tickets import update_ticket
+from helpkin.core.ports.store import ConflictError, Events, Peers
+from helpkin.core.state.cards import ButtonId
+from helpkin.core.state.changes import Changes, InboxItem, Interruption, Snapshot, lane_of
+from helpkin.core.state.effects import Post
+from helpkin.core.state.events import ButtonClicked, Failure, ReceiverReplied
+from helpkin.core.step.buttons import ButtonRoute
+from helpkin.core.step.services import Services
+from helpkin.core.step.step import Step
+
+log = structlog.get_logger()
+_ATTEMPTS = 3
+_RESTARTS = 2
+_CONFLICTS = 50
+
+
+class StepRunner:
+    def __init__(
+        self,
+        services: Services,
+        runtime: AgentRuntime,
+        events: Events,
+        peers: Peers,
+        buttons: Mapping[str, ButtonRoute],
+        *,
+        effect_in: Callable[[str], None],
+        event_for: Callable[[str], None],
+    ) -> None:
+        self._services, self._runtime, self._buttons = services, runtime, buttons
+        self._events, self._peers = events, peers
+        self._effect_in, self._event_for = effect_in, event_for
+        self._turns: dict[str, tuple[asyncio.Timeout, Interruption]] = {}
+
+    def interrupt(self, conversation: str, urgency: Interruption) -> None:
+        """Stop paying for a turn whose commit would fail."""
+        turn, yields_to = self._turns.get(conversation, (None, urgency))
+        if turn and urgency >= yields_to and not turn.expired():
+            turn.reschedule(0)
+
+    async def drain(self, conversation: str) -> None:
+        async with self._peers.hold(conversation) as held:
+            store, conflicts, restarts = self._services.store, 0, 0
+            while held and (
+                snapshot := await store.begin(conversation, self._services.clock.now(), counts=not conflicts)
+            ):
+                # After a few restarts, only a takeover interrupts, so that a fast typist still gets an answer.
+                yields_to = Interruption.RESTART if restarts < _RESTARTS else Interruption.STOP
+                take_turn = partial(self._take_turn, postpone=snapshot.more_waiting, yields_to=yields_to)
+                step = Step(self._services, snapshot, take_turn, partial(choose_team, self._runtime))
+                try:
+                    await self._commit(await self._decide(step, snapshot))
+                except ConflictError:
+                    conflicts, restarts = conflicts + 1, restarts + bool(step.changes.yields_to)
+                    if conflicts > _CONFLICTS:
+                        raise
+                else:
+                    conflicts, restarts = 0, 0 if step.changes.yields_to else restarts
+
+    async def _decide(self, step: Step, snapshot: Snapshot) -> Changes:
+        if snapshot.attempts > _ATTEMPTS:
+            return await self._park(step, snapshot)
+        keep_private(step)
+        await handle(step, snapshot.event, self._buttons, self._runtime)
+        if step.conversation.turn_postponed:
+            await step.run_agents()
+        if isinstance(snapshot.event, ButtonClicked):
+            self._outlast_double_click(step, snapshot.event)
+        if not isinstance(snapshot.event, ReceiverReplied):
+            for matter in step.matters:
+                note_gap(step, matter)
+                update_ticket(step, matter)
+            mirror_tickets(step)
+        return step.finish()
+
+    def _outlast_double_click(self, step: Step, click: ButtonClicked) -> None:
+        """Hold back a new post with a decisive button, which would slide to where the pressed one was."""
+        pressed = self._buttons.get(ButtonId.parse(click.button).verb)
+        side = "customer" if pressed and pressed.who == "customer" else "staff"
+        not_before = step.now + self._services.double_click
+        for number, effect in enumerate(step.changes.effects):
+            if isinstance(effect, Post) and effect.side == side:
+                routes = (self._buttons.get(ButtonId.parse(button.id).verb) for button in effect.card.buttons)
+                if any(route and route.decisive for route in routes):
+                    step.changes.effects[number] = effect.model_copy(update={"not_before": not_before})
+
+    async def _take_turn(self, step: Step, *, postpone: bool, yields_to: Interruption) -> None:
+        """Run the agents, unless later messages are in the inbox: one turn then answers them all."""
+        step.conversation.turn_postponed = postpone
+        if postpone:
+            return
+        conversation, step.changes.yields_to = step.conversation.id, yields_to
+        turn = asyncio.timeout(None)
+        try:
+            async with turn:
+                self._turns[conversation] = turn, yields_to
+                await run_agents(step, self._runtime)
+        except TimeoutError:
+            if turn.expired():
+                raise ConflictError from None
+            raise
+        finally:
+            del self._turns[conversation]
+
+    async def _park(self, step: Step, snapshot: Snapshot) -> Changes:
+        event = snapshot.event
+        log.error("event.parked", conversation=step.conversation.id, type=event.type)
+        if not isinstance(event, Failure):
+            failed = Failure(what="event", reason=event.type)
+            await self._events.admit(
+                InboxItem(f"parked:{step.conversation.id}:{snapshot.number}", step.conversation.id, failed), step.now
+            )
+        step.changes.parked, step.conversation.turn_postponed = True, False
+        return step.finish()
+
+    async def _commit(self, changes: Changes) -> None:
+        await self._services.store.commit(changes)
+        for lane in dict.fromkeys(lane_of(changes.conversation, effect) for effect in changes.effects):
+            self._effect_in(lane)
+        for conversation, timer in changes.timers:
+            if timer.when <= changes.at:
+                self._event_for(conversation)

@@ -1,0 +1,112 @@
+"""Every sentence that the desk itself says, from templates."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import UTC, date, datetime, timedelta, tzinfo
+from typing import Literal
+
+import structlog
+from babel.dates import format_date, format_datetime, format_time, format_timedelta
+from jinja2 import StrictUndefined, Template, TemplateError, meta, pass_context
+from jinja2.runtime import Context
+from jinja2.sandbox import SandboxedEnvironment
+
+from helpkin.core.state.cards import Button, ButtonId
+from helpkin.core.state.money import Money
+
+SOURCE_LANGUAGE = "en"
+TemplateTexts = Mapping[str, Mapping[str, str]]
+log = structlog.get_logger()
+
+
+class Templates:
+    """Templates by language and key. A key with no translation is said in English."""
+
+    def __init__(
+        self, templates: TemplateTexts, zone: tzinfo, desk: str, built_in: TemplateTexts | None = None
+    ) -> None:
+        """`built_in` stands in for an operator's template that fails, since a receipt must still be sent."""
+        self._templates, self._built_in = templates, built_in
+        self._zone = zone
+        self._compiled: dict[str, Template] = {}
+        # The result is literal text, which each adapter escapes in its own way.
+        self._jinja = SandboxedEnvironment(undefined=StrictUndefined, finalize=self._show)
+        self._jinja.globals["desk"] = desk
+        self._jinja.filters["when"] = self._when
+        self._jinja.filters["plus_days"] = lambda moment, days: moment + timedelta(days=days)
+
+    @classmethod
+    def facts_in(cls, template: str) -> set[str]:
+        """Raises `ValueError` if it is malformed."""
+        try:
+            return meta.find_undeclared_variables(cls({}, UTC, "")._jinja.parse(template))
+        except TemplateError as error:
+            raise ValueError(error.message) from None
+
+    def speaks(self, language: str) -> bool:
+        return language in self._templates
+
+    def has(self, key: str) -> bool:
+        return key in self._templates[SOURCE_LANGUAGE]
+
+    def say(self, key: str, language: str, facts: Mapping[str, object]) -> str:
+        try:
+            return self._render(self._templates, key, language, facts)
+        except Exception as error:
+            if self._built_in is None:
+                raise
+            log.warning("template.failed", key=key, language=language, error=type(error).__name__)
+            return self._render(self._built_in, key, language, facts)
+
+    def _render(self, templates: TemplateTexts, key: str, language: str, facts: Mapping[str, object]) -> str:
+        if key not in templates.get(language, ()):
+            language = SOURCE_LANGUAGE
+        source = templates[language][key]
+        if "{" not in source:
+            return source.strip()
+        if source not in self._compiled:
+            self._compiled[source] = self._jinja.from_string(source)
+        return self._compiled[source].render(facts, _locale=language).strip()
+
+    @pass_context
+    def _show(self, context: Context, value: object) -> object:
+        locale = context["_locale"]
+        match value:
+            case Money():
+                return value.shown(locale)
+            case {"minor": int(minor), "currency": str(currency)}:
+                return Money(minor=minor, currency=currency).shown(locale)
+            case datetime():
+                return format_date(value.astimezone(self._zone).date(), locale=locale)
+            case date():
+                return format_date(value, locale=locale)
+            case timedelta():
+                return format_timedelta(value, locale=locale, threshold=1.5, granularity="minute")
+        return value
+
+    @pass_context
+    def _when(self, context: Context, moment: datetime) -> str:
+        """A weekday and a time, with the zone, since the reader may be in another."""
+        locale, local = context["_locale"], moment.astimezone(self._zone)
+        day = format_datetime(local, "EEEE", locale=locale)
+        return f"{day} {format_time(local, 'short', locale=locale)} {local:%Z}"
+
+
+@dataclass(frozen=True)
+class Wording:
+    """The words in one language, for one conversation."""
+
+    templates: Templates
+    language: str
+    conversation: str = ""
+
+    def __call__(self, key: str, /, **facts: object) -> str:
+        return self.templates.say(key, self.language, facts)
+
+    def button(self, verb: str, ref: str = "", style: Literal["plain", "primary", "danger"] = "plain") -> Button:
+        return self.labelled(self(f"button.{verb}"), verb, ref, style)
+
+    def labelled(
+        self, label: str, verb: str, ref: str, style: Literal["plain", "primary", "danger"] = "plain"
+    ) -> Button:
+        return Button(label=label, id=str(ButtonId(verb=verb, conversation=self.conversation, ref=ref)), style=style)
