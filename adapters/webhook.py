@@ -1,4 +1,4 @@
-"""The operator's own webhooks: one hears of escalations, others grant access."""
+"""The operator's own webhooks: one hears of escalations, others carry out actions."""
 
 import asyncio
 import ipaddress
@@ -17,7 +17,7 @@ from yarl import URL
 from helpkin.adapters.proxy import ProxyConnector, client_session, proxy_for
 from helpkin.core.ports.checks import Finding
 from helpkin.core.ports.errors import NotSentError, RateLimitedError, SetupError, UnavailableError, UndeliverableError
-from helpkin.core.state.action import Action, Done, Rejected
+from helpkin.core.state.action import Done, Rejected
 
 _REPLY_BYTES = 64 * 1024
 _TICKET_ID = re.compile(r"[A-Za-z0-9#][\w#-]{0,63}", re.ASCII)
@@ -87,7 +87,7 @@ class _Hook:
         return Finding(subject=self.name)
 
 
-class Webhook:
+class EscalationWebhook:
     """Hears of each escalation, and may answer with a ticket id and a wait."""
 
     def __init__(self, url: str, key: str | None = None, *, seconds: float = 15) -> None:
@@ -107,51 +107,27 @@ class Webhook:
     async def check(self) -> list[Finding]:
         return [await self._hook.check()]
 
-    async def close(self) -> None:
-        """Nothing stays open between calls."""
 
+class ActionWebhook:
+    """Carries out an action by posting it."""
 
-class AccessHooks:
-    """Grants an approved access request by calling the resource's webhook."""
+    def __init__(self, name: str, url: str, *, seconds: float = 30) -> None:
+        self._hook = _Hook(name, url, None, seconds)
 
-    idempotent = False
-
-    def __init__(self, urls: Mapping[str, str], *, seconds: float = 30) -> None:
-        self._hooks = {name: _Hook(f"The webhook for {name}", url, None, seconds) for name, url in urls.items()}
-
-    def performs(self, kind: str) -> bool:
-        return kind == "access"
-
-    async def perform(self, action: Action) -> Done | Rejected:
-        hook, approver = self._hooks.get(action.reference), action.decided_by
-        if hook is None:
-            return Rejected(reason=f"No webhook is set for {action.reference}.")
-        payload: dict[str, JsonValue] = {
-            "id": action.id,
-            "resource": action.reference,
-            "email": action.customer.email,
-            "approver": approver.key if approver else None,
-            "approver_name": approver.name if approver else None,
-        }
+    async def perform(self, action_id: str, payload: Mapping[str, JsonValue]) -> Done | Rejected:
         try:
-            reply = await hook.post(action.id, payload)
+            reply = await self._hook.post(action_id, payload)
         except NotSentError as error:
             return Rejected(reason=str(error))
         if reply.status // 100 == 2:
             return Done()
         if reply.status // 100 == 4:
-            return Rejected(reason=hook.answered(reply))
+            return Rejected(reason=self._hook.answered(reply))
         # Some services redirect after doing the work, so that is no refusal.
-        raise UnavailableError(hook.answered(reply))
-
-    async def look_up(self, action: Action) -> None:
-        """A webhook cannot be asked what it did."""
+        raise UnavailableError(self._hook.answered(reply))
 
     async def check(self) -> list[Finding]:
-        return list(await asyncio.gather(*(hook.check() for hook in self._hooks.values())))
-
-    async def close(self) -> None:
-        """Nothing stays open between calls."""
+        return [await self._hook.check()]
 
 
 async def _short_body(response: aiohttp.ClientResponse) -> bytes:

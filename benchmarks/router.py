@@ -26,7 +26,7 @@ Row = dict[str, str]
 
 
 def built_in_examples(kind: str) -> list[Example]:
-    agents = yaml.safe_load((ROOT / "bots" / "desks" / kind / "examples.yml").read_text(encoding="utf-8"))
+    agents = yaml.safe_load((ROOT / "helpkin" / kind / "examples.yml").read_text(encoding="utf-8"))
     return [
         Example(agent=agent, intent=intent, text=text)
         for agent, intents in agents.items()

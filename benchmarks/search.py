@@ -69,7 +69,7 @@ async def quality(db: Database, path: Path, embedder: Embedder | None, *, tuning
     library = await build(db, [article for article, _ in threads[tuning::2]], embedder)
     print("  StackFAQ without their threads, none found:", await right(library, [(text, "") for text, _ in half]))
 
-    folders = (ROOT / "bots" / "desks").glob("*/knowledge")
+    folders = (ROOT / "helpkin").glob("*/knowledge")
     library = await build(db, [article for folder in folders for article in WatchedFolder(folder).articles()], embedder)
     lines = (ROOT / "benchmarks" / "data" / "sample_questions.tsv").read_text(encoding="utf-8").splitlines()
     rows = [row for row in csv.DictReader(lines, delimiter="\t") if (row["half"] == "tuning") == tuning]

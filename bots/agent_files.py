@@ -1,7 +1,7 @@
 """Agents, as Markdown files. A desk's own file changes the built-in agent of that name, or adds one."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,9 +11,10 @@ import yaml
 from helpkin.bots.operator_files import files_in, read_text, validated
 from helpkin.core.agents.agent import Agent
 from helpkin.core.ports.errors import SetupError
+from helpkin.core.state.conversation import FIRST_AGENT
 from helpkin.core.text.spelling import suggest
 
-BUILT_IN = Path(__file__).parent / "desks"
+_BUILT_IN = Path(__file__).parent
 EVERYONE = "_all"
 _NAME = re.compile(r"[a-z][a-z0-9_-]{0,39}")
 _FIELD = "|".join(Agent.model_fields)
@@ -23,19 +24,25 @@ _STRAY_SETTINGS = re.compile(
 """Taken for instructions, `enabled: false` would leave the agent at work."""
 
 
-def read_agents(kind: str, folder: Path | None) -> dict[str, Agent]:
-    examples = yaml.load((BUILT_IN / kind / "examples.yml").read_bytes(), yaml.CSafeLoader)
-    built_in, own = _files(BUILT_IN / kind), _files(folder)
+def read_agents(extensions: Sequence[Path], folder: Path | None) -> dict[str, Agent]:
+    """Read the agents in the extensions' folders, and then the desk's own, whose fields win."""
+    examples: dict[str, Any] = {}
+    for file in (home / "examples.yml" for home in extensions if (home / "examples.yml").is_file()):
+        examples |= yaml.load(file.read_bytes(), yaml.CSafeLoader)
+    layers = [_files(home) for home in (*extensions, folder)]
+    built_in = [name for layer in layers[:-1] for name in layer]
+    if FIRST_AGENT not in built_in:
+        layers.insert(0, _files(_BUILT_IN))
     agents, problems = {}, []
-    for name in (built_in | own).keys() - {EVERYONE}:
+    for name in dict.fromkeys(name for layer in layers for name in layer if name != EVERYONE):
         try:
-            files = [path for path in (built_in.get(name), own.get(name)) if path]
-            agents[name] = _agent(name, files, examples.get(name, {}), [*built_in, EVERYONE])
+            files = [layer[name] for layer in layers if name in layer]
+            agents[name] = _agent(name, files, examples.get(name, {}), {*built_in, FIRST_AGENT, EVERYONE})
         except SetupError as error:
             problems.append(str(error))
     if problems:
         raise SetupError("\n".join(sorted(problems)))
-    return {name: agents[name] for name in built_in | own if name in agents}
+    return agents
 
 
 def read_only_tools(folder: Path | None) -> dict[Path, list[str]]:
@@ -48,10 +55,11 @@ def read_only_tools(folder: Path | None) -> dict[Path, list[str]]:
     }
 
 
-def common_instructions(desk_name: str, folder: Path | None) -> str:
-    own = _files(folder).get(EVERYONE)
-    built_in = (BUILT_IN / "common.md").read_text(encoding="utf-8")
-    return "\n".join([built_in, f"The desk is called {desk_name}.", read_text(own) if own else ""]).strip()
+def common_instructions(desk_name: str, folders: Iterable[Path | None]) -> str:
+    """What every agent is told: the desk's own rules, and then `agents/_all.md` of each of these folders."""
+    added = (read_text(file) for folder in folders if (file := _files(folder).get(EVERYONE)))
+    built_in = _files(_BUILT_IN)[EVERYONE].read_text(encoding="utf-8")
+    return "\n".join([built_in, f"The desk is called {desk_name}.", *added]).strip()
 
 
 def _agent(name: str, files: list[Path], examples: dict[str, Any], built_in: Collection[str]) -> Agent:

@@ -1,12 +1,12 @@
 """The `helpkin` command. Each command's module is imported only when it runs, so that --help is quick."""
 
 import sys
-from importlib import import_module
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal, cast
 
 import typer
 from typer import Argument, Context, Option
+from typer.core import TyperGroup
 
 from helpkin.core.ports.errors import SetupError
 
@@ -17,11 +17,21 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-importing = typer.Typer(help="Load records or help articles.", no_args_is_help=True)
+_RECORDS = "RECORDS"
+
+
+class _Imports(TyperGroup):
+    """Any name but `knowledge` is that of records, since which there are depends on the desk's extensions."""
+
+    def get_command(self, ctx: Any, cmd_name: str) -> Any:
+        return super().get_command(ctx, cmd_name if cmd_name in self.commands else _RECORDS)
+
+
+importing = typer.Typer(cls=_Imports, help="Load records or help articles.", no_args_is_help=True)
 app.add_typer(importing, name="import")
 articles = typer.Typer(help="List or remove the articles that staff saved in chat.", no_args_is_help=True)
 app.add_typer(articles, name="articles")
-Kind = Literal["shop", "it"]
+Kind = Annotated[str | None, Option(metavar="shop|it", help="Which built-in kind of desk.")]
 
 
 def main() -> None:
@@ -32,73 +42,83 @@ def main() -> None:
         sys.exit(2)
 
 
-def _call(command: str, *arguments: object) -> None:
-    """`module.function`, or the function that has its module's name."""
-    from helpkin.bots.logs import set_up_logs
-
-    set_up_logs()
-    module, _, function = command.partition(".")
-    getattr(import_module(f"helpkin.bots.commands.{module}"), function or module)(*arguments)
+def _folder(ctx: Context) -> Path:
+    return cast(Path, ctx.obj)
 
 
 @app.callback()
 def _desk(ctx: Context, desk: Annotated[Path, Option(metavar="DIR", help="The desk's folder.")] = Path()) -> None:
+    from helpkin.bots.logs import set_up_logs
+
+    set_up_logs()
     ctx.obj = desk
 
 
 @app.command()
 def demo(
     ctx: Context,
-    kind: Annotated[Kind | None, Option(help="Which built-in desk.")] = None,
+    kind: Kind = None,
     port: Annotated[int, Option(min=0, max=65535, help="On 127.0.0.1; 0 takes a free one.")] = 0,
     browser: Annotated[bool, Option(help="Open the page.")] = True,
 ) -> None:
     """Try the desk in your browser, with no account or key."""
-    _call("demo", ctx.obj, kind, port, browser)
+    from helpkin.bots.commands import demo
+
+    demo.demo(_folder(ctx), kind, port, browser)
 
 
 @app.command()
 def chat(ctx: Context) -> None:
     """Have one conversation in the terminal, on sample data."""
-    _call("chat", ctx.obj)
+    from helpkin.bots.commands import chat
+
+    chat.chat(_folder(ctx))
 
 
 @app.command()
-def init(folder: Annotated[Path, Argument(metavar="DIR")], kind: Kind = "shop") -> None:
+def init(folder: Annotated[Path, Argument(metavar="DIR")], kind: Kind = None) -> None:
     """Write a desk folder to edit. It overwrites nothing."""
-    _call("init", folder, kind)
+    from helpkin.bots.commands import init
+
+    init.init(folder, kind)
 
 
 @app.command()
 def doctor(ctx: Context) -> None:
     """Check the set-up, and say how to fix each fault."""
-    _call("doctor", ctx.obj)
+    from helpkin.bots.commands import doctor
+
+    doctor.doctor(_folder(ctx))
 
 
 @app.command()
 def run(ctx: Context) -> None:
     """Serve on Slack and Discord until stopped."""
-    _call("run", ctx.obj)
+    from helpkin.bots.commands import run
+
+    run.run(_folder(ctx))
 
 
 @app.command()
 def worker(ctx: Context) -> None:
     """Add capacity to a desk on PostgreSQL."""
-    _call("run.worker", ctx.obj)
+    from helpkin.bots.commands import run
+
+    run.worker(_folder(ctx))
 
 
-def _import_records(
+@importing.command(_RECORDS)
+def import_records(
     ctx: Context,
     file: Path,
     dates: Annotated[
         Literal["dmy", "mdy"] | None, Option(help="Day or month first, if the file leaves it open.")
     ] = None,
 ) -> None:
-    _call("import_records", ctx.obj, ctx.info_name, file, dates)
+    """Load records from CSV or Excel. In place of RECORDS, write their name, such as customers."""
+    from helpkin.bots.commands import import_records
 
-
-for _records in ("customers", "orders", "invoices"):
-    importing.command(_records, help=f"Load {_records} from CSV or Excel.")(_import_records)
+    import_records.import_records(_folder(ctx), ctx.info_name or "", file, dates)
 
 
 @importing.command()
@@ -110,19 +130,25 @@ def knowledge(
     remove: Annotated[bool, Option("--remove", help="Remove what came from this source.")] = False,
 ) -> None:
     """Load help articles from files or a sitemap."""
-    _call("import_knowledge", ctx.obj, source, internal, public, remove)
+    from helpkin.bots.commands import import_knowledge
+
+    import_knowledge.import_knowledge(_folder(ctx), source, internal, public, remove)
 
 
 @articles.command("list")
 def list_articles(ctx: Context) -> None:
     """Show each saved article's id and title."""
-    _call("maintenance.list_articles", ctx.obj)
+    from helpkin.bots.commands import maintenance
+
+    maintenance.list_articles(_folder(ctx))
 
 
 @articles.command("remove")
 def remove_article(ctx: Context, article_id: Annotated[str, Argument(metavar="ID")]) -> None:
     """Erase one saved article."""
-    _call("maintenance.remove_article", ctx.obj, article_id)
+    from helpkin.bots.commands import maintenance
+
+    maintenance.remove_article(_folder(ctx), article_id)
 
 
 @app.command()
@@ -132,29 +158,37 @@ def ask(
     as_json: Annotated[bool, Option("--json", help="Write JSON.")] = False,
 ) -> None:
     """Show a question's local route and best articles."""
-    _call("ask", ctx.obj, question, as_json)
+    from helpkin.bots.commands import ask
+
+    ask.ask(_folder(ctx), question, as_json)
 
 
 @app.command()
 def export(
     ctx: Context,
-    what: Literal["actions", "tickets", "conversations", "customers", "orders", "invoices"],
+    what: Annotated[str, Argument(help="actions, tickets, conversations, or records such as customers.")],
     form: Annotated[Literal["jsonl", "csv"], Option("--format")] = "jsonl",
 ) -> None:
     """Write the desk's records to standard output."""
-    _call("export", ctx.obj, what, form)
+    from helpkin.bots.commands import export
+
+    export.export(_folder(ctx), what, form)
 
 
 @app.command()
 def show(ctx: Context, wanted: Annotated[str, Argument(metavar="ID")]) -> None:
     """Show a conversation, ticket or action in full."""
-    _call("show", ctx.obj, wanted)
+    from helpkin.bots.commands import show
+
+    show.show(_folder(ctx), wanted)
 
 
 @app.command()
 def mcp(ctx: Context, server: Literal["orders", "tickets"]) -> None:
     """Serve the desk's tools to an MCP client, over stdio."""
-    _call("mcp", ctx.obj, server)
+    from helpkin.bots.commands import mcp
+
+    mcp.mcp(_folder(ctx), server)
 
 
 @app.command()
@@ -165,8 +199,10 @@ def report(
     until: Annotated[str | None, Option(metavar="DATE", help="The last day; today unless given.")] = None,
     html: Annotated[Path | None, Option(metavar="FILE", help="Also write a page with charts.")] = None,
 ) -> None:
-    """Show outcomes, ratings, waits, refunds and cost."""
-    _call("report", ctx.obj, since, days, until, html)
+    """Show outcomes, ratings, waits, actions and cost."""
+    from helpkin.bots.commands import report
+
+    report.report(_folder(ctx), since, days, until, html)
 
 
 @app.command("test")
@@ -179,28 +215,38 @@ def run_scenarios(
     stored: Annotated[bool, Option("--stored-articles", help="Also use imported and saved articles.")] = False,
 ) -> None:
     """Run the desk's scenarios, on sample data."""
-    _call("scenarios", ctx.obj, paths or [], repeat, junit, source, stored)
+    from helpkin.bots.commands import scenarios
+
+    scenarios.scenarios(_folder(ctx), paths or [], repeat, junit, source, stored)
 
 
 @app.command()
 def forget(ctx: Context, person: Annotated[str, Argument(help="An email, a customer id, or slack:U0123.")]) -> None:
     """Erase one person's data."""
-    _call("maintenance.forget", ctx.obj, person)
+    from helpkin.bots.commands import maintenance
+
+    maintenance.forget(_folder(ctx), person)
 
 
 @app.command()
 def backup(ctx: Context, file: Path) -> None:
     """Copy the database to a new file, even while it runs."""
-    _call("maintenance.backup", ctx.obj, file)
+    from helpkin.bots.commands import maintenance
+
+    maintenance.backup(_folder(ctx), file)
 
 
 @app.command()
 def restore(ctx: Context, file: Path) -> None:
     """Fill an empty database from a backup."""
-    _call("maintenance.restore", ctx.obj, file)
+    from helpkin.bots.commands import maintenance
+
+    maintenance.restore(_folder(ctx), file)
 
 
 @app.command()
 def move(ctx: Context) -> None:
     """Move helpkin.db into the database at DATABASE_URL."""
-    _call("maintenance.move", ctx.obj)
+    from helpkin.bots.commands import maintenance
+
+    maintenance.move(_folder(ctx))

@@ -4,36 +4,29 @@ from collections.abc import Awaitable, Callable, Mapping
 from contextlib import AsyncExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Protocol, TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 import structlog
 
 from helpkin.bots.folder import DeskFolder
 from helpkin.core.agents.mcp_tools import server_of
-from helpkin.core.it.kinds import resource_name
 from helpkin.core.matters.receivers import MIRROR, WEBHOOK
-from helpkin.core.ports.actions import Performer
 from helpkin.core.ports.checks import Checked, Finding
+from helpkin.core.ports.environment import Webhook
 from helpkin.core.ports.errors import SetupError
 from helpkin.core.ports.model import Model
 from helpkin.core.ports.platform import Platform
 from helpkin.core.ports.services import Mailer, Receiver, StatusPage, ToolServers
-from helpkin.core.shop.records import Shop
 from helpkin.core.state.events import ReceiverName
 
 if TYPE_CHECKING:
     from helpkin.adapters.mcp.config import ServerConfig
-    from helpkin.adapters.mcp.servers import Servers
 
 log = structlog.get_logger()
 MCP_SERVERS = ".mcp.json"
 
 
-class _Part(Checked, Protocol):
-    async def close(self) -> None: ...
-
-
-P = TypeVar("P", bound=_Part)
+P = TypeVar("P")
 
 
 @dataclass
@@ -42,20 +35,22 @@ class Integrations:
     model: Model | None = None
     """Without one, guided mode answers."""
     mailer: Mailer | None = None
-    shop: Shop | None = None
-    """Without one, the records are in the desk's own database."""
-    hooks: Performer | None = None
+    backend: object = None
+    """If set, it is used in place of the back end that the settings name."""
+    webhook: Webhook | None = None
+    """If set, it is used in place of every webhook that an extension asks for."""
     servers: ToolServers | None = None
     status_page: StatusPage | None = None
     receivers: dict[ReceiverName, Receiver] = field(default_factory=dict)
-    play_money: bool = False
     checks: list[Callable[[], Awaitable[list[Finding]]]] = field(default_factory=list)
     closing: AsyncExitStack = field(default_factory=AsyncExitStack)
 
     def keep(self, part: P) -> P:
-        """It is checked by `doctor`, and closed with the rest."""
-        self.checks.append(part.check)
-        self.closing.push_async_callback(part.close)
+        """Have `doctor` call its `check`, and call its `close` with the rest, where it has them."""
+        if isinstance(part, Checked):
+            self.checks.append(part.check)
+        if close := getattr(part, "close", None):
+            self.closing.push_async_callback(close)
         return part
 
 
@@ -72,19 +67,24 @@ def add_claude(integrations: Integrations, folder: DeskFolder) -> None:
 async def add_back_ends(integrations: Integrations, folder: DeskFolder) -> None:
     _add_mail(integrations, folder)
     _add_hooks(integrations, folder)
-    servers = await _add_servers(integrations, folder)
-    desk = folder.settings.desk
-    if folder.records == "stripe":
-        from helpkin.adapters.stripe.shop import StripeShop
+    await _add_servers(integrations, folder)
 
-        key = folder.required("STRIPE_API_KEY", "a restricted key from Stripe's dashboard")
-        stripe = integrations.keep(StripeShop(key, zone=desk.timezone, api_url=folder.secret("STRIPE_API_URL")))
-        integrations.shop, integrations.play_money = stripe, stripe.test_mode
-    elif folder.records == "mcp" and servers:
-        from helpkin.adapters.mcp.shop import McpShop
 
-        shop = integrations.shop = McpShop(servers, desk.currency, desk.timezone)
-        integrations.checks.append(shop.check)
+def open_webhook(integrations: Integrations, folder: DeskFolder, name: str, url: str) -> Webhook | None:
+    from helpkin.adapters.webhook import ActionWebhook
+
+    return integrations.webhook or (None if folder.sandboxed else integrations.keep(ActionWebhook(name, url)))
+
+
+def open_servers(integrations: Integrations, folder: DeskFolder) -> ToolServers:
+    """Return the servers in .mcp.json, each of which starts when it is first used. A sandbox has none."""
+    from helpkin.adapters.mcp.config import read_servers
+    from helpkin.adapters.mcp.servers import Servers
+
+    if integrations.servers is None:
+        file = folder.path / MCP_SERVERS if folder.path and not folder.sandboxed else None
+        integrations.servers = integrations.keep(Servers(read_servers(file, folder.environ) if file else {}))
+    return integrations.servers
 
 
 def _add_mail(integrations: Integrations, folder: DeskFolder) -> None:
@@ -95,44 +95,42 @@ def _add_mail(integrations: Integrations, folder: DeskFolder) -> None:
             raise SetupError(
                 'SMTP_URL is set, so say whom mail comes from: under [mail], `sender = "support@example.com"`.'
             )
-        smtp = integrations.mailer = Smtp(url, folder.settings.mail.sender)
-        integrations.checks.append(smtp.check)
+        integrations.mailer = integrations.keep(Smtp(url, folder.settings.mail.sender))
 
 
 def _add_hooks(integrations: Integrations, folder: DeskFolder) -> None:
     from helpkin.adapters.statuspage import Statuspage
-    from helpkin.adapters.webhook import AccessHooks, Webhook
+    from helpkin.adapters.webhook import EscalationWebhook
 
     settings = folder.settings
     if url := folder.secret("ESCALATION_WEBHOOK_URL"):
-        integrations.receivers[WEBHOOK] = integrations.keep(Webhook(url, folder.secret("ESCALATION_API_KEY")))
-    if urls := {resource_name(name): str(one.webhook) for name, one in settings.resources.items() if one.webhook}:
-        integrations.hooks = integrations.keep(AccessHooks(urls))
+        integrations.receivers[WEBHOOK] = integrations.keep(EscalationWebhook(url, folder.secret("ESCALATION_API_KEY")))
     if settings.status.page:
         integrations.status_page = integrations.keep(Statuspage(settings.status.page))
 
 
-async def _add_servers(integrations: Integrations, folder: DeskFolder) -> "Servers | None":
+async def _add_servers(integrations: Integrations, folder: DeskFolder) -> None:
+    """Start the MCP servers whose tools the agents have, and copy tickets to the one named `tickets`."""
     from helpkin.adapters.mcp.config import read_servers
 
     if folder.path is None:
-        return None
+        return
     tools = {*folder.listed_tools, *(declaration.tool for declaration in folder.settings.declared.values())}
     named, file = {server_of(tool) for tool in tools if "__" in tool}, folder.path / MCP_SERVERS
     needed = bool(named) or folder.records == "mcp"
     configs = read_servers(file, folder.environ) if needed else _tickets_alone(integrations, file, folder.environ)
     copies = MIRROR in configs and not _is_this_desk(configs[MIRROR], folder.path)
     if not (needed or copies):
-        return None
+        return
     from helpkin.adapters.mcp.mirror import TicketMirror
     from helpkin.adapters.mcp.servers import Servers
 
-    servers = integrations.servers = integrations.keep(Servers(configs))
+    servers = integrations.keep(Servers(configs))
+    integrations.servers = servers if needed else None
     await servers.start(sorted(named))
     if copies:
         mirror = integrations.receivers[MIRROR] = TicketMirror(servers)
         integrations.checks.append(mirror.check)
-    return servers
 
 
 def _tickets_alone(integrations: Integrations, file: Path, environ: Mapping[str, str]) -> "dict[str, ServerConfig]":

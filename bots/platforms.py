@@ -3,11 +3,14 @@
 from collections.abc import Iterator
 from typing import Protocol
 
+from helpkin.bots.extensions import sections_of
 from helpkin.bots.folder import DeskFolder
+from helpkin.bots.report.sections import Section
 from helpkin.bots.variables import VARIABLES
 from helpkin.core.ports.checks import Checked
 from helpkin.core.ports.errors import SetupError
 from helpkin.core.ports.platform import Platform
+from helpkin.core.state.rules import HandleText
 
 
 class Chat(Platform, Checked, Protocol):
@@ -55,7 +58,12 @@ def _staffing_problems(folder: DeskFolder) -> Iterator[str]:
     channels = sorted(filter(None, rules.staff_channels))
     people = [
         *(approver.who for approver in rules.staff.approvers),
-        *(who for resource in folder.settings.resources.values() for who in resource.approvers),
+        *(
+            who
+            for one in folder.extensions
+            for name in sections_of(one)
+            for who in _handles(getattr(folder.settings, name))
+        ),
     ]
     for handle in (*channels, *people):
         if (platform := handle.partition(":")[0]) not in ("slack", "discord"):
@@ -69,6 +77,16 @@ def _staffing_problems(folder: DeskFolder) -> Iterator[str]:
     for channel in channels:
         if channel in rules.help_channels | rules.private_channels:
             yield f"`{channel}` is both a staff channel and a channel for customers. Give staff one of their own."
+
+
+def _handles(setting: object) -> Iterator[str]:
+    """Yield each `Handle` in a part of the settings."""
+    if isinstance(setting, HandleText):
+        yield setting
+    elif isinstance(setting, Section | dict):
+        yield from _handles([*(setting if isinstance(setting, dict) else vars(setting)).values()])
+    elif isinstance(setting, list | tuple | set | frozenset):
+        yield from (handle for part in setting for handle in _handles(part))
 
 
 def _tokens(folder: DeskFolder, *names: str) -> list[str]:

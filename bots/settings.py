@@ -1,34 +1,38 @@
 """helpkin.toml. Each docstring here is a line of the settings reference."""
 
-from typing import Annotated, Literal, Self
+from collections.abc import Collection, Mapping, Sequence
+from typing import Annotated, Any, ClassVar, Literal, Self, cast
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import BeforeValidator, Field, create_model, model_validator
 
 from helpkin.adapters.discord.settings import DiscordSettings
 from helpkin.adapters.slack.settings import SlackSettings
 from helpkin.core.agents.declared import Declaration, Lookup, ToolName
-from helpkin.core.it.rules import ItRules, Resource
 from helpkin.core.knowledge.rules import KnowledgeRules
-from helpkin.core.shop.rules import RefundRules, ReturnRules, ShopRules
 from helpkin.core.state.rules import DeskRules, Hours, IdentityRules, Limits, Section, StaffRules, Survey, Timers
 
 _LOWER = BeforeValidator(lambda word: str(word).strip().lower())
-Kind = Annotated[Literal["shop", "it"], _LOWER]
-Records = Annotated[Literal["sample", "imported", "stripe", "mcp"], _LOWER]
 
 
 class DeskSettings(DeskRules):
-    kind: Kind = "shop"
-    """Which built-in desk: "shop" or "it"."""
-    records: Records | None = None
-    """Where a shop's customers and payments are: "sample", "imported", "stripe" or "mcp"."""
+    kind: str = "shop"
+    """The kind of desk: "shop", "it", or one that an extension brings."""
+    records: str | None = None
+    """The back end that holds customers and their records. A shop's is "sample", "imported", "stripe" or "mcp"."""
+    extensions: tuple[str, ...] = ()
+    """[Python modules](extensions.md) that add to the desk, in its folder or installed, such as `["licences"]`."""
+    backends: ClassVar[Mapping[str, Collection[str]]] = {}
+    """The names that `records` may have, by kind of desk."""
 
     @model_validator(mode="after")
     def _records_fit_the_kind(self) -> Self:
-        if self.kind == "shop" and self.records is None:
-            raise ValueError('add `records = "sample"` to try it out, or "imported", "stripe" or "mcp" to go live')
-        if self.kind == "it" and self.records is not None:
-            raise ValueError("an IT desk has no `records`, so remove that line")
+        names = self.backends[self.kind]
+        if names and self.records not in names:
+            ways = ['"sample" to try it out'] * ("sample" in names)
+            ways += [" or ".join(live) + " to go live"] if (live := [f'"{n}"' for n in names if n != "sample"]) else []
+            raise ValueError(f"add `records = ` with {', or '.join(ways)}")
+        if self.records and not names:
+            raise ValueError(f"a desk of the kind `{self.kind}` has no `records`, so remove that line")
         return self
 
 
@@ -57,12 +61,6 @@ class Settings(Section):
     hours: Hours | None = None
     """Without this section, staff count as always at work."""
     mail: MailSettings = MailSettings()
-    refunds: RefundRules = RefundRules()
-    returns: ReturnRules = ReturnRules()
-    shop: ShopRules = ShopRules()
-    resources: dict[str, Resource] = Field(default_factory=dict)
-    """A section for each thing that employees can ask for access to."""
-    it: ItRules = ItRules()
     lookups: dict[ToolName, Lookup] = Field(default_factory=dict)
     """A section for each [MCP tool that only reads](mcp.md#lookups). It is `public`, or its `body` uses `person`."""
     actions: dict[ToolName, Declaration] = Field(default_factory=dict)
@@ -86,3 +84,20 @@ class Settings(Section):
     @property
     def declared(self) -> dict[str, Declaration]:
         return {**self.lookups, **self.actions}
+
+
+def settings_model(backends: Mapping[str, Collection[str]], sections: Sequence[type[Section]]) -> type[Settings]:
+    """Return `Settings` with the extensions' sections. `backends` has every kind of desk, with its back ends."""
+    every_backend = tuple(dict.fromkeys(name for names in backends.values() for name in names))
+    choices: dict[str, Any] = {"kind": Literal[tuple(backends)], "records": Literal[every_backend]}
+    fields: dict[str, Any] = {
+        name: (
+            Annotated[choice, _LOWER] if name == "kind" else Annotated[choice, _LOWER] | None,
+            DeskSettings.model_fields[name],
+        )
+        for name, choice in choices.items()
+    }
+    desk = create_model("DeskSettings", __base__=DeskSettings, **fields)
+    desk.backends = backends
+    # Fields are listed from the last base to the first.
+    return cast(type[Settings], create_model("Settings", __base__=(*reversed(sections), Settings), desk=desk))

@@ -1,95 +1,103 @@
-"""The desk's wording: a built-in file for each language, and the operator's changes to it."""
+"""The desk's wording: helpkin's own files, those of its extensions, and the operator's changes to either."""
 
-import re
-from collections.abc import Iterator, Mapping
-from datetime import UTC
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 from babel import Locale, UnknownLocaleError
 
+from helpkin.bots.extensions import Extensions
 from helpkin.bots.operator_files import files_in, read_toml
-from helpkin.bots.sample_facts import ACTION_FACTS, trials
+from helpkin.bots.template_checks import Original
+from helpkin.core.agents.mcp_tools import McpCall
+from helpkin.core.extensions.extension import Extension
+from helpkin.core.extensions.function_actions import FunctionKind
+from helpkin.core.ports.actions import ExampleAction
 from helpkin.core.ports.errors import SetupError
-from helpkin.core.step.wording import SOURCE_LANGUAGE, Templates
+from helpkin.core.ports.wording import SOURCE_LANGUAGE
 from helpkin.core.text.spelling import suggest
 
 BUILT_IN = Path(__file__).parent / "templates"
-_ESSENTIAL = {
-    "verify.mail": "code",
-    "verify.sample_code": "code",
-    "survey.mail": "url",
-    "menu.portal": "url",
-    "guided.article": "text",
-    "refund.what": "amount",
-}
+Texts = dict[str, dict[str, str]]
+"""By language and key."""
+
+
+class TemplateFiles:
+    """Raises `SetupError` if the wording of an extension that is not built in is faulty."""
+
+    def __init__(self, extensions: Extensions) -> None:
+        self.built_in: Texts = {}
+        self._originals: dict[str, Original] = {}
+        self._add(_read_folder(BUILT_IN), {}, {McpCall.name: McpCall.examples})
+        for extension in extensions:
+            texts = _read_folder(extension.folder / "templates") if extension.folder else {}
+            self._check_names(extension)
+            for action in extension.function_actions:
+                texts[SOURCE_LANGUAGE] = action.templates | texts.get(SOURCE_LANGUAGE, {})
+            examples = {kind.name: kind.examples for kind in extension.action_kinds}
+            examples |= {action.name: FunctionKind.examples for action in extension.function_actions}
+            self._add(texts, extension.example_facts, examples)
+            for name in (name for name in examples if f"{name}.what" not in self._originals):
+                raise SetupError(f"The kind of action `{name}` needs `what` under [{name}] in templates/en.toml.")
+            if extension in extensions.own:
+                self._check(
+                    {f"An extension's wording in `{language}`": each.items() for language, each in texts.items()}
+                )
+
+    def read(self, folder: Path | None) -> Texts:
+        """Return the wording with the changes in a desk's folder."""
+        own = _read_folder(folder / "templates") if folder else {}
+        self._check({f"{folder}/templates/{language}.toml": texts.items() for language, texts in own.items()})
+        return {language: self.built_in.get(language, {}) | own.get(language, {}) for language in self.built_in | own}
+
+    def problem_with(self, key: str, text: object) -> str | None:
+        if key not in self._originals:
+            return f"is not a template. {_meant(key, self._originals)}"
+        return self._originals[key].problem_with(text)
+
+    def _add(self, texts: Texts, facts: Mapping[str, object], examples: Mapping[str, Sequence[ExampleAction]]) -> None:
+        for language, added in texts.items():
+            self.built_in[language] = self.built_in.get(language, {}) | added
+        for key, text in texts.get(SOURCE_LANGUAGE, {}).items():
+            # An extension that rewords a template is held to the facts of the original.
+            self._originals.setdefault(key, Original(key, text, facts, examples.get(key.partition(".")[0], ())))
+
+    def _check_names(self, extension: Extension) -> None:
+        """A kind of action has the section of its own name, and that name is stored with each action."""
+        taken = {key.partition(".")[0] for key in self._originals}
+        names = {*(kind.name for kind in extension.action_kinds), *(one.name for one in extension.function_actions)}
+        if clash := names & taken:
+            raise SetupError(
+                f"The name `{min(clash)}` is in use by another action or by the wording. Rename your action."
+            )
+
+    def _check(self, sources: Mapping[str, Iterable[tuple[str, str]]]) -> None:
+        found = (
+            (source, key, self.problem_with(key, text)) for source, pairs in sources.items() for key, text in pairs
+        )
+        if problems := [f"{source}: `{key}` {problem}" for source, key, problem in found if problem]:
+            raise SetupError("\n".join(problems))
 
 
 @cache
-def built_in() -> Mapping[str, Mapping[str, str]]:
-    files = sorted(BUILT_IN.glob("*.toml"))
-    return {path.stem: dict(_flat(read_toml(path, path.read_text(encoding="utf-8")))) for path in files}
+def template_files(extensions: Extensions) -> TemplateFiles:
+    """Read once, since `helpkin test` puts a desk together for every scenario."""
+    return TemplateFiles(extensions)
 
 
-def read_templates(folder: Path | None) -> dict[str, dict[str, str]]:
-    templates = {language: dict(texts) for language, texts in built_in().items()}
-    problems = []
-    for language, path in files_in(folder / "templates", ".toml").items() if folder else ():
+def _read_folder(folder: Path) -> Texts:
+    texts = {}
+    for language, path in files_in(folder, ".toml").items():
         try:
             Locale.parse(language)
         except (ValueError, UnknownLocaleError):
             raise SetupError(f"Name {path} after its language, such as en.toml.") from None
-        for key, text in _flat(read_toml(path)):
-            if problem := problem_with(key, text):
-                problems.append(f"{path}: `{key}` {problem}")
-            templates.setdefault(language, {})[key] = text
-    if problems:
-        raise SetupError("\n".join(problems))
-    return templates
+        texts[language] = dict(_flat(read_toml(path)))
+    return texts
 
 
-def problem_with(key: str, text: object) -> str | None:
-    source = built_in()[SOURCE_LANGUAGE]
-    if key not in source:
-        return f"is not a template. {_meant(key, source)}"
-    if not isinstance(text, str) or not text.strip():
-        return "must be text, and not empty."
-    try:
-        used = Templates.facts_in(text)
-    except ValueError as error:
-        return f"is not a valid template: {error}."
-    of_an_action = f"{key.partition('.')[0]}.what" in source
-    known = {"desk", *(ACTION_FACTS if of_an_action else Templates.facts_in(source[key]))}
-    if unknown := used - known:
-        return f"cannot use `{min(unknown)}`. {suggest(min(unknown), known)}"
-    if single := re.search(rf"(?<!\{{)\{{\s*({'|'.join(known)})\s*\}}", text):
-        return f"needs double braces: {{{{ {single[1]} }}}}."
-    if key in _ESSENTIAL and _ESSENTIAL[key] not in used:
-        return f"is of no use without {{{{ {_ESSENTIAL[key]} }}}}."
-    return _failure(key, text, source[key], of_an_action) if "{" in text else None
-
-
-def _failure(key: str, text: str, original: str, of_an_action: bool) -> str | None:
-    """Found by saying it on made-up facts, so that it is not found in a customer's conversation."""
-    words = Templates({SOURCE_LANGUAGE: {"new": text, "old": original}}, UTC, "Support")
-    may_be_empty = of_an_action and not key.endswith(".what")
-    guard = "Put what may be missing inside {% if … %} … {% endif %}."
-    for facts in trials(key, original, of_an_action):
-        try:
-            said = words.say("new", SOURCE_LANGUAGE, facts)
-        except Exception as error:  # A template can raise whatever an expression can.
-            return f"would fail: {error}. Check the spelling and the filter. {guard}"
-        if said.count("None") > text.count("None"):
-            return f'would say "None" where a fact is empty. {guard}'
-        if re.search(r"<(built-in|bound) method", said):
-            return "names a method where it means a value. Write details['items'], not details.items."
-        if not (said or may_be_empty) and words.say("old", SOURCE_LANGUAGE, facts):
-            return "would sometimes say nothing. Give it an {% else %}."
-    return None
-
-
-def _meant(key: str, source: Mapping[str, str]) -> str:
+def _meant(key: str, source: Collection[str]) -> str:
     """Among those of its section, or else those of its name, whose [section] is easily left behind."""
     section, _, name = key.rpartition(".")
     beside = [other for other in source if other.startswith(f"{section}.")]

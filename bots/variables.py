@@ -7,8 +7,6 @@ VARIABLES = {
     "SLACK_APP_TOKEN": "The Slack app's app-level token, which begins with `xapp-`.",
     "DISCORD_BOT_TOKEN": "The token on the Discord application's Bot page.",
     "SMTP_URL": "The mail server for verification codes, such as `smtp://user:password@mail.example.com:587`.",
-    "STRIPE_API_KEY": 'A restricted key from Stripe\'s dashboard, for `records = "stripe"`.',
-    "STRIPE_API_URL": "Another address for Stripe's API.",
     "ESCALATION_WEBHOOK_URL": "Each escalation is also posted to this address.",
     "ESCALATION_API_KEY": "The bearer key for that webhook.",
     "DATABASE_URL": "Such as `postgresql://user:password@host/name`. Without it, helpkin.db in the desk's folder.",

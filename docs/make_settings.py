@@ -8,9 +8,8 @@ from typing import get_origin
 from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 
+from helpkin.bots.extensions import built_in_extensions
 from helpkin.bots.operator_files import models_in
-from helpkin.bots.settings import Settings
-from helpkin.bots.variables import VARIABLES
 
 PAGE = Path(__file__).with_name("settings.md")
 _INTRODUCTION = """\
@@ -29,7 +28,7 @@ def page() -> str:
 
 
 def _sections() -> Iterator[str]:
-    for name, field in Settings.model_fields.items():
+    for name, field in built_in_extensions().settings_model.model_fields.items():
         model = next(models_in(field.annotation), None)
         yield f"## `[{name}{'.NAME' if model and get_origin(field.annotation) is dict else ''}]`\n"
         if field.description:
@@ -60,7 +59,7 @@ def _variables() -> Iterator[str]:
     yield "## Environment variables\n"
     yield "They may also stand in `.env` in the desk's folder, one `NAME=value` a line. The environment wins.\n"
     yield "| Variable | Meaning |\n|---|---|"
-    yield from (f"| `{name}` | {meaning} |" for name, meaning in VARIABLES.items())
+    yield from (f"| `{name}` | {meaning} |" for name, meaning in built_in_extensions().variables.items())
 
 
 if __name__ == "__main__":

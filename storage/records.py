@@ -1,190 +1,77 @@
-"""A shop whose records are rows: the samples, or what the operator imported. The two never mix."""
+"""An extension's records as rows: the samples, or what the operator imported. The two never mix."""
 
+import asyncio
 from collections.abc import Iterable, Iterator, Sequence
-from datetime import date
-from typing import Self, TypeVar
+from typing import Any, TypeVar, cast
 
-from pydantic import TypeAdapter
-from sqlalchemy import bindparam, select
+from sqlalchemy import select
 
-from helpkin.core.shop.records import Invoice, Order, Service, Subscription
-from helpkin.core.state.action import Action, Done, Rejected
-from helpkin.core.state.base import new_id
+from helpkin.core.ports.records import Record
 from helpkin.core.state.people import Customer
-from helpkin.storage.columns import folded as folded
+from helpkin.storage.columns import folded
 from helpkin.storage.database import Database
-from helpkin.storage.tables import performed, records
-from helpkin.storage.transaction import Tx, Values
+from helpkin.storage.tables import facts, records
 
-Record = Customer | Invoice | Order | Subscription
-R = TypeVar("R", Customer, Invoice, Order, Subscription)
+R = TypeVar("R", bound=Record | Customer)
 _BATCH = 5000
-
 c = records.c
-_ALL = select(c.id, c.data).where(c.sample == bindparam("sample"), c.kind == bindparam("kind"))
-_BY = {name: _ALL.where(c[name] == bindparam("value")) for name in ("key", "customer", "email")}
-_OUTCOME = select(performed.c.data).where(performed.c.id == bindparam("which"))
 
 
-class StoredShop:
-    idempotent = True
-
+class SqlRecords:
     def __init__(self, db: Database, *, sample: bool) -> None:
         self._db, self._sample = db, sample
 
-    @classmethod
-    async def open(cls, db: Database, *, sample: bool) -> Self:
-        return cls(db, sample=sample)
-
-    @property
-    def serves(self) -> frozenset[Service]:
-        return frozenset(("invoices", "orders", "subscription") if self._sample else ("invoices", "orders"))
-
     async def customer(self, customer_id: str) -> Customer | None:
-        found = await self._db.read(lambda tx: _find(tx, self._sample, Customer, "key", customer_id))
-        return found[0] if found else None
+        return await self.get(Customer, customer_id)
 
     async def with_email(self, email: str) -> Sequence[Customer]:
-        found = await self._db.read(lambda tx: _find(tx, self._sample, Customer, "email", email))
-        return sorted(found, key=lambda customer: customer.id)
+        return await self._find(Customer, c.email == folded(email))
 
-    async def invoices(self, customer_id: str, limit: int) -> Sequence[Invoice]:
-        found = await self._db.read(lambda tx: _owned(tx, self._sample, Invoice, customer_id))
-        return sorted(found, key=lambda invoice: (invoice.dated or date.min, invoice.id), reverse=True)[:limit]
+    async def get(self, kind: type[R], record_id: str) -> R | None:
+        return next(iter(await self._find(kind, c.key == folded(record_id))), None)
 
-    async def orders(self, customer_id: str, limit: int) -> Sequence[Order]:
-        found = await self._db.read(lambda tx: _owned(tx, self._sample, Order, customer_id))
-        return sorted(found, key=lambda order: (order.placed_on or date.min, order.id), reverse=True)[:limit]
+    async def owned_by(self, kind: type[R], customer_id: str) -> list[R]:
+        return await self._find(kind, c.customer == folded(customer_id))
 
-    async def payment(self, customer_id: str, reference: str) -> Invoice | Order | None:
-        return await self._db.read(lambda tx: _payment(tx, self._sample, customer_id, reference))
+    async def save(self, *records: Record | Customer) -> None:
+        await asyncio.to_thread(self.save_blocking, records)
 
-    async def subscriptions(self, customer_id: str) -> Sequence[Subscription]:
-        return await self._db.read(lambda tx: _owned(tx, self._sample, Subscription, customer_id))
+    async def save_once(self, *samples: Record | Customer) -> None:
+        """Only the first call on a database saves anything, so that a restart undoes no action."""
+        with self._db.transaction() as tx:
+            if samples and tx.add(facts, {"name": "sample_loaded", "value": "yes"}):
+                tx.put(records, [self._row(record) for record in samples])
 
-    async def portal_link(self, customer_id: str) -> str | None:
-        return None
+    def save_blocking(self, given: Iterable[Record | Customer]) -> None:
+        # All are read first, so that a running desk waits only for the writing.
+        rows = [self._row(record) for record in given]
+        with self._db.transaction() as tx:
+            for start in range(0, len(rows), _BATCH):
+                tx.put(records, rows[start : start + _BATCH], keeping=("id",))
 
-    def performs(self, kind: str) -> bool:
-        return self._sample and kind in _PERFORMERS
+    def stream(self, kind: type[R]) -> Iterator[R]:
+        return (_record(kind, *row) for row in self._db.stream(self._select(kind)))
 
-    async def perform(self, action: Action) -> Done | Rejected:
-        if not self.performs(action.kind):
-            return Rejected(reason=f"These records cannot carry out a {action.kind}.")
+    async def _find(self, kind: type[R], where: Any) -> list[R]:
+        return await asyncio.to_thread(
+            lambda: [_record(kind, *row) for row in self._db.stream(self._select(kind).where(where))]
+        )
 
-        def work(tx: Tx) -> Done | Rejected:
-            tx.lock(["sample"])
-            outcome = _outcome(tx, action) or _PERFORMERS[action.kind](tx, action)
-            tx.add(performed, {"id": action.id, "data": outcome.model_dump_json()})
-            return outcome
+    def _select(self, kind: type[R]) -> Any:
+        return select(c.id, c.data).where(c.sample == self._sample, c.kind == kind.tag).order_by(c.key)
 
-        return await self._db.write(work)
-
-    async def look_up(self, action: Action) -> Done | Rejected | None:
-        return await self._db.read(lambda tx: _outcome(tx, action)) if self._sample else None
-
-
-def replace_records(db: Database, records: Iterable[Customer | Invoice | Order]) -> int:
-    """Add or replace imported records by id, all or none. Returns how many were given."""
-    # Reading the operator's file comes first, so that a running desk waits only for the writing.
-    rows = [_row(record, sample=False) for record in records]
-    with db.transaction() as tx:
-        _put(tx, rows)
-    return len(rows)
-
-
-def all_records(db: Database, kind: type[R], *, sample: bool = False) -> Iterator[R]:
-    for row in db.stream(_ALL.order_by(c.key), sample=sample, kind=kind.__name__.lower()):
-        yield _record(kind, *row)
-
-
-def save_samples(tx: Tx, *samples: Record) -> None:
-    _put(tx, [_row(record, sample=True) for record in samples])
-
-
-def _put(tx: Tx, rows: Sequence[Values]) -> None:
-    for start in range(0, len(rows), _BATCH):
-        tx.put(records, rows[start : start + _BATCH], keeping=("id",))
-
-
-def _row(record: Record, *, sample: bool) -> Values:
-    return {
-        "sample": sample,
-        "kind": type(record).__name__.lower(),
-        "key": folded(record.id),
-        "id": record.id,
-        "customer": folded(record.id if isinstance(record, Customer) else record.customer_id),
-        "email": (folded(record.email) or None) if isinstance(record, Customer) else None,
-        "data": record.model_dump_json(),
-    }
+    def _row(self, record: Record | Customer) -> dict[str, Any]:
+        return {
+            "sample": self._sample,
+            "kind": record.tag,
+            "key": folded(record.id),
+            "id": record.id,
+            "customer": folded(record.id if isinstance(record, Customer) else record.customer_id),
+            "email": (folded(record.email) or None) if isinstance(record, Customer) else None,
+            "data": record.model_dump_json(),
+        }
 
 
 def _record(kind: type[R], first_id: str, data: str) -> R:
-    record = kind.model_validate_json(data)
-    return record if record.id == first_id else record.model_copy(update={"id": first_id})
-
-
-def _find(tx: Tx, sample: bool, kind: type[R], by: str, value: str) -> list[R]:
-    return [
-        _record(kind, *row) for row in tx.rows(_BY[by], sample=sample, kind=kind.__name__.lower(), value=folded(value))
-    ]
-
-
-def _owned(tx: Tx, sample: bool, kind: type[R], customer_id: str, reference: str | None = None) -> list[R]:
-    """With the owner spelled as they were asked for, since the desk compares the two."""
-    by, value = ("customer", customer_id) if reference is None else ("key", reference)
-    return [
-        record.model_copy(update={"customer_id": customer_id})
-        for record in _find(tx, sample, kind, by, value)
-        if folded(getattr(record, "customer_id", "")) == folded(customer_id)
-    ]
-
-
-def _payment(tx: Tx, sample: bool, customer_id: str, reference: str) -> Invoice | Order | None:
-    if invoices := _owned(tx, sample, Invoice, customer_id, reference):
-        return invoices[0]
-    # Shopify numbers an order #1001, and people type it either way.
-    spellings = (reference, reference[1:] if reference.startswith("#") else f"#{reference}")
-    return next((order for name in spellings for order in _owned(tx, sample, Order, customer_id, name)), None)
-
-
-def _outcome(tx: Tx, action: Action) -> Done | Rejected | None:
-    data = tx.value(_OUTCOME, which=action.id)
-    return TypeAdapter[Done | Rejected](Done | Rejected).validate_json(data) if data else None
-
-
-def _refund(tx: Tx, action: Action) -> Done | Rejected:
-    on_order = isinstance(action.record, dict) and action.record.get("type") == "order"
-    orders = _owned(tx, True, Order, action.customer.id, action.reference) if on_order else []
-    payment, amount = orders[0] if orders else _payment(tx, True, action.customer.id, action.reference), action.amount
-    if payment is None or payment.status in ("open", "failed", "void", "unpaid"):
-        return Rejected(reason="This customer made no such payment.")
-    if amount is None or amount.minor <= 0 or amount.currency != payment.total.currency:
-        return Rejected(reason=f"A refund must be a positive amount in {payment.total.currency}.")
-    refunded = amount.of(amount.minor + (payment.refunded.minor if payment.refunded else 0))
-    if refunded.minor > payment.total.minor:
-        return Rejected(reason="That is more than is left to refund.")
-    status = "refunded" if refunded == payment.total else payment.status
-    save_samples(tx, payment.model_copy(update={"refunded": refunded, "status": status}))
-    return Done(receipt={"id": new_id("RF", 8)})
-
-
-def _return(tx: Tx, action: Action) -> Done | Rejected:
-    if not any(order.delivered_on for order in _owned(tx, True, Order, action.customer.id, action.reference)):
-        return Rejected(reason="No such order was delivered to this customer.")
-    number = new_id("RMA", 8)
-    return Done(receipt={"id": number, "instructions": f"Write {number} on the parcel and hand it to any carrier."})
-
-
-def _discount(_: Tx, action: Action) -> Done | Rejected:
-    return Done(receipt={"code": new_id("SAVE", 8)})
-
-
-def _cancellation(tx: Tx, action: Action) -> Done | Rejected:
-    for subscription in _owned(tx, True, Subscription, action.customer.id, action.reference):
-        save_samples(tx, subscription.model_copy(update={"ending": True}))
-        return Done()
-    return Rejected(reason="This customer has no such subscription.")
-
-
-_PERFORMERS = {"refund": _refund, "return": _return, "discount": _discount, "cancellation": _cancellation}
+    """Its id is spelled as it first was, since actions refer to that."""
+    return cast(R, kind.model_validate_json(data).model_copy(update={"id": first_id}))

@@ -13,6 +13,7 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Float, bindparam, case, cast, extract, func, select
 
+from helpkin.core.extensions.reporting import ActionLine, ActionTotal
 from helpkin.core.state.money import Money
 from helpkin.storage import tables
 from helpkin.storage.columns import Moment
@@ -40,25 +41,6 @@ class Wait:
     p95: float
 
 
-@dataclass(frozen=True)
-class Refunds:
-    automatic: bool
-    decider: str | None
-    status: str
-    denied: bool
-    count: int
-    total: Money
-
-
-@dataclass(frozen=True)
-class Automatic:
-    id: str
-    at: datetime
-    reference: str
-    amount: Money
-    status: str
-
-
 @dataclass
 class Figures:
     """Of the matters opened in a period, and the actions asked for in it, as they stand now."""
@@ -76,9 +58,6 @@ class Figures:
     cost: Decimal = Decimal(0)
     waits: dict[str, Wait | None] = field(default_factory=dict)
     still_waiting: dict[str, int] = field(default_factory=dict)
-    refunds: list[Refunds] = field(default_factory=list)
-    automatic: list[Automatic] = field(default_factory=list)
-    """Latest first."""
     unanswered: int = 0
     questions: list[tuple[str, str]] = field(default_factory=list)
     """Each with the name of whoever asked, latest first."""
@@ -88,14 +67,13 @@ class Figures:
         return sum(self.volume, Counter())
 
 
-def figures(db: Database, edges: Sequence[datetime], *, most_listed: int | None = None) -> Figures:
+def figures(db: Database, edges: Sequence[datetime]) -> Figures:
     """The period runs from the first edge up to the last, and the others divide it."""
     found, period = Figures(), {"since": edges[0], "until": edges[-1]}
     with db.transaction("snapshot") as tx:
         for since, until in pairwise(edges):
             _tally(found, tx.rows(_TALLY, since=since, until=until))
         _waits(found, tx, period)
-        _refunds(found, tx, period, most_listed)
         latest = select(m.data).where(*_MATTERS, m.unanswered).order_by(m.opened_at.desc()).limit(MOST_QUESTIONS)
         asked = map(json.loads, tx.column(latest, **period))
         found.questions = [(matter["gap"], matter["person"]["name"]) for matter in asked]
@@ -145,17 +123,35 @@ def _seconds(tx: Tx, start: ColumnElement[Any], end: ColumnElement[Any]) -> Colu
     return (func.julianday(end) - func.julianday(start)) * 86400
 
 
-def _refunds(found: Figures, tx: Tx, period: dict[str, datetime], most_listed: int | None) -> None:
-    these = (*_ACTIONS, a.kind == "refund")
-    alike = (a.automatic, a.decider, a.status, a.denied, a.currency)
-    sums = select(*alike, func.count(), func.sum(a.amount)).where(*these).group_by(*alike)
-    found.refunds = [
-        Refunds(automatic, decider, status, denied, count, Money(minor=int(minor), currency=currency))
-        for automatic, decider, status, denied, currency, count, minor in tx.rows(sums, **period)
-    ]
-    each = select(a.id, a.asked_at, a.reference, a.amount, a.currency, a.status).where(*these, a.automatic)
-    rows = tx.rows(each.order_by(a.asked_at.desc()).limit(most_listed), **period)
-    found.automatic = [
-        Automatic(action, at, reference, Money(minor=minor, currency=currency), status)
-        for action, at, reference, minor, currency, status in rows
-    ]
+@dataclass(frozen=True)
+class SqlReportData:
+    """What an extension's sections are given."""
+
+    db: Database
+    since: datetime
+    until: datetime
+    most_listed: int | None
+
+    def totals(self, kind: str) -> list[ActionTotal]:
+        status = case((a.denied, "denied"), else_=a.status).label("shown")
+        alike = (a.automatic, a.decider, status, a.currency)
+        sums = select(*alike, func.count(), func.sum(a.amount)).where(*self._of(kind)).group_by(*alike)
+        return [
+            ActionTotal(automatic, decider, status, count, _money(minor, currency))
+            for automatic, decider, status, currency, count, minor in self.db.stream(sums.order_by(a.currency))
+        ]
+
+    def automatic(self, kind: str) -> list[ActionLine]:
+        each = select(a.id, a.asked_at, a.reference, a.amount, a.currency, a.status).where(*self._of(kind), a.automatic)
+        rows = self.db.stream(each.order_by(a.asked_at.desc()).limit(self.most_listed))
+        return [
+            ActionLine(action, at.astimezone(self.since.tzinfo), reference, _money(minor, currency), status)
+            for action, at, reference, minor, currency, status in rows
+        ]
+
+    def _of(self, kind: str) -> tuple[ColumnElement[bool], ...]:
+        return a.kind == kind, a.asked_at >= self.since, a.asked_at < self.until
+
+
+def _money(minor: int | None, currency: str | None) -> Money | None:
+    return Money(minor=int(minor), currency=currency) if minor is not None and currency else None

@@ -265,14 +265,6 @@ class RecordRow(SQLModel, table=True):
     data: str = _column(Text)
 
 
-class PerformedRow(SQLModel, table=True):
-    """What the sample shop made of an action."""
-
-    __tablename__ = "performed"
-    id: str = _column(primary_key=True)
-    data: str = _column(Text)
-
-
 class ArticleRow(SQLModel, table=True):
     __tablename__ = "articles"
     origin: str = _column(primary_key=True)
@@ -298,7 +290,6 @@ journal = metadata.tables["journal"]
 ledger = metadata.tables["ledger"]
 matters = metadata.tables["matters"]
 outbox = metadata.tables["outbox"]
-performed = metadata.tables["performed"]
 records = metadata.tables["records"]
 threads = metadata.tables["threads"]
 tickets = metadata.tables["tickets"]

@@ -14,7 +14,6 @@ from typing import Any, Self
 from helpkin.adapters.local import HELP, LOCAL, STAFF, LocalChat, Mailbox, Message
 from helpkin.bots.folder import DeskFolder
 from helpkin.bots.integrations import Integrations
-from helpkin.bots.settings import Settings
 from helpkin.bots.wiring import open_desk
 from helpkin.core.desk.desk import Desk
 from helpkin.core.state.action import Action
@@ -149,7 +148,7 @@ class World:
         await self._running.aclose()
         self.sections |= sections
         settings = self.sections | {"staff": {"channel": STAFF.channel_key} | self.sections.get("staff", {})}
-        folder = DeskFolder(self.path, Settings.model_validate(settings), {})
+        folder = DeskFolder.from_settings(self.path, settings, {})
         members = tuple(Mention(platform=LOCAL, id=person.id) for person in (SAM, SUE))
         local = {"members": members, "help_channels": {HELP.channel_key}, "allow_self_approval": False}
         vars(folder)["rules"] = folder.rules.model_copy(update=local | self.rules)

@@ -7,7 +7,7 @@ from functools import cache
 from typing import TypeVar
 
 from helpkin.adapters.spreadsheets.amounts import Amount, currencies_meant, point_shown
-from helpkin.adapters.spreadsheets.columns import AMOUNT_FIELDS, DATE_FIELDS, split_title
+from helpkin.adapters.spreadsheets.columns import split_title
 from helpkin.adapters.spreadsheets.dates import DateOrder, order_shown, read_date
 from helpkin.adapters.spreadsheets.problems import BadCellError
 from helpkin.adapters.spreadsheets.table import Row, Table
@@ -30,9 +30,9 @@ class Cells:
     def __init__(self, table: Table, home_currency: str, dates: DateOrder | None) -> None:
         self.table = table
         self._home = home_currency
-        self._amounts = {cell: Amount(cell) for cell in table.values(AMOUNT_FIELDS)}
+        self._amounts = {cell: Amount(cell) for cell in table.values(table.layout.amounts)}
         point = point_shown(self._amounts.values())
-        order = dates or order_shown(table.values(DATE_FIELDS))
+        order = dates or order_shown(table.values(table.layout.dates))
         # Dates and prices repeat, so each is read once.
         self._date = cache(lambda cell: read_date(cell, order))
         self._money = cache(lambda cell, currency: self._amounts[cell].money(currency, point))

@@ -1,4 +1,4 @@
-"""The names that each field's column goes by, best first, in the form that `word` gives them."""
+"""Finding which column of a file holds each field."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -20,6 +20,10 @@ class Vendor:
 @dataclass(frozen=True)
 class Layout:
     names: Mapping[str, str]
+    """For each field, the names that its column goes by, best first, in the form that `word` gives them."""
+    amounts: tuple[str, ...]
+    dates: tuple[str, ...]
+    """The fields that hold amounts, and dates. Each kind is read the same way throughout a file."""
     needs: Mapping[str, tuple[str, ...]]
     """For each column that must be there, the fields that will do for it."""
     vendors: tuple[Vendor, ...]
@@ -53,84 +57,3 @@ def split_title(title: Cell) -> tuple[str, str]:
         if currencies_meant(found[2]):
             return found[1], found[2]
     return re.sub(r" ?#$", " number", text), ""
-
-
-_CUSTOMER_ID = "customerid userid clientid accountid customernumber customerno"
-_EMAIL = "customeremail email emailaddress customeremailaddress billingemail contactemail mail"
-_STRIPE = "dateutc createdutc createddateutc"
-_OWNER = ("customer_id", "customer", "email")
-_PAYMENT = {
-    "customer_id": _CUSTOMER_ID,
-    "customer": "customer client",
-    "email": _EMAIL,
-    "currency": "currency currencycode",
-    "refunded": "refundedamount amountrefunded refundamount totalrefunded refundedtotal refundtotal "
-    "orderrefundamount refunded refunds refund",
-    "disputed": "disputed disputestatus",
-    "transactions": "transactiontype",
-}
-
-CUSTOMERS = Layout(
-    names={
-        "id": f"{_CUSTOMER_ID} id",
-        "name": "name customername fullname displayname contactname customer",
-        "first_name": "firstname givenname",
-        "last_name": "lastname surname familyname",
-        "email": _EMAIL,
-        "tier": "tier customertier",
-    },
-    needs={"customer_id": ("id",), "name": ("name", "first_name", "last_name"), "email": ("email",)},
-    vendors=(
-        # Shopify's older exports have no id.
-        Vendor("acceptsemailmarketing acceptsmarketing", {"id": "customerid id email"}),
-        Vendor(_STRIPE, {"name": "name description"}),
-    ),
-)
-
-INVOICES = Layout(
-    names={
-        **_PAYMENT,
-        "id": "invoiceid invoicenumber invoiceno invoice number id",
-        "total": "invoicetotal grandtotal total totalamount invoiceamount amount",
-        "status": "status invoicestatus paymentstatus",
-        "paid_on": "paidat paidon paiddate datepaid paymentdate",
-        "dated": "date invoicedate issuedate dateissued issued issuedon issuedat created createddate createdat",
-        "description": "description memo",
-        "captured": "captured",
-    },
-    needs={"invoice_id": ("id",), "customer_id or email": _OWNER, "amount": ("total",), "status": ("status",)},
-    vendors=(
-        # Stripe's payments: an invoice may have several, and a one-off has no invoice.
-        Vendor("captured sellermessage convertedamount", {"id": "id"}),
-        # Stripe's invoices: what is due leaves out any credit that was applied.
-        Vendor(_STRIPE, {"id": "number id", "total": "amountdue total amount"}),
-    ),
-)
-
-ORDERS = Layout(
-    names={
-        **_PAYMENT,
-        "id": "orderid ordernumber orderno ordername order number id",
-        "total": "ordertotal ordertotalamount grandtotal total totalamount orderamount amount totalprice",
-        "status": "status orderstatus fulfillmentstatus fulfilmentstatus",
-        "payment": "financialstatus paymentstatus",
-        "cancelled_on": "cancelledat canceledat cancelledon",
-        "placed_on": "placedon placedat placed orderdate dateordered orderedat createdat created createddate date",
-        "expected_on": "expectedon expectedat expecteddelivery estimateddelivery expecteddeliverydate eta",
-        "delivered_on": "deliveredon deliveredat delivereddate datedelivered deliverydate",
-        "carrier": "carrier shippingcarrier trackingcompany",
-        "tracking": "tracking trackingnumber trackingid trackingno trackingcode",
-        "sku": "sku lineitemsku itemsku productsku itemid productid",
-        "item": "item itemname lineitemname productname product",
-        "name": "name",
-        "quantity": "quantity qty lineitemquantity itemquantity",
-        "price": "price unitprice itemprice lineitemprice",
-    },
-    needs={"order_id": ("id",), "customer_id or email": _OWNER, "total": ("total",), "status": ("status", "payment")},
-    vendors=(
-        Vendor("financialstatus lineitemname", {"id": "name orderid ordernumber ordername order id", "name": ""}),
-    ),
-)
-
-AMOUNT_FIELDS = ("total", "refunded", "price")
-DATE_FIELDS = ("dated", "paid_on", "placed_on", "expected_on", "delivered_on")

@@ -14,9 +14,9 @@ from pathlib import Path
 import chardet
 from python_calamine import CalamineError, CellError
 
-from helpkin.adapters.spreadsheets.problems import BadFileError
 from helpkin.adapters.spreadsheets.text import Cell
 from helpkin.adapters.spreadsheets.trial import loads_within, visible_sheets
+from helpkin.core.ports.errors import BadFileError
 
 MOST_BYTES = 100_000_000
 MOST_UNPACKED_BYTES = 500_000_000

@@ -2,11 +2,9 @@
 
 from collections.abc import Sequence
 
+from helpkin.core.ports.errors import BadFileError
+
 MOST_PROBLEMS = 20
-
-
-class BadFileError(Exception):
-    """The message is for the operator: a line for each problem."""
 
 
 class BadCellError(ValueError):

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
-from helpkin.adapters.spreadsheets.columns import AMOUNT_FIELDS, Layout
+from helpkin.adapters.spreadsheets.columns import Layout
 from helpkin.adapters.spreadsheets.files import HEADER_WITHIN, Grid, grids
-from helpkin.adapters.spreadsheets.problems import BadFileError
 from helpkin.adapters.spreadsheets.text import Cell, text_of, word
+from helpkin.core.ports.errors import BadFileError
 
 MOST_ROWS = 500_000
 _TOTALS = {"total", "totals", "grandtotal", "subtotal", "sum", "summe", "gesamt", "totaal", "totale"}
@@ -33,6 +33,7 @@ class Table:
     """Rows of totals, units or footnotes."""
     from_vendor: bool
     encoding: str
+    layout: Layout
 
     def values(self, fields: Sequence[str]) -> set[Cell]:
         present = [field for field in fields if field in self.titles]
@@ -69,13 +70,13 @@ def _table(grid: Grid, header: Sequence[Cell], number: int, layout: Layout) -> T
     titles = {field: text_of(header[place]) for field, place in places.items()}
     rows, passed_over = [], []
     for row, is_total in _rows(grid, header, number, places):
-        if is_total or (row.number == number + 1 and _is_units(row)):
+        if is_total or (row.number == number + 1 and _is_units(row, layout)):
             passed_over.append(row.number)
         else:
             rows.append(row)
-    while rows and _is_footer(rows[-1]):
+    while rows and _is_footer(rows[-1], layout):
         passed_over.append(rows.pop().number)
-    return Table(titles, rows, sorted(passed_over), layout.vendor(header) is not None, grid.encoding)
+    return Table(titles, rows, sorted(passed_over), layout.vendor(header) is not None, grid.encoding, layout)
 
 
 def _rows(grid: Grid, header: Sequence[Cell], header_number: int, places: dict[str, int]) -> Iterator[tuple[Row, bool]]:
@@ -109,11 +110,11 @@ def _is_total(row: Sequence[Cell], cells: dict[str, Cell]) -> bool:
     return word(next(filter(None, map(text_of, row)), "")) in _TOTALS
 
 
-def _is_units(row: Row) -> bool:
-    return row.cells.keys() <= set(AMOUNT_FIELDS)
+def _is_units(row: Row, layout: Layout) -> bool:
+    return row.cells.keys() <= set(layout.amounts)
 
 
-def _is_footer(row: Row) -> bool:
+def _is_footer(row: Row, layout: Layout) -> bool:
     """Totals without a label, or a remark. A lone id is neither: there the file was cut off."""
     remark = len(row.cells) == 1 and re.search(r" |^\W+$", str(*row.cells.values())) is not None
-    return remark or row.cells.keys() <= {*AMOUNT_FIELDS, "quantity", "currency"}
+    return remark or row.cells.keys() <= {*layout.amounts, "quantity", "currency"}

@@ -13,7 +13,7 @@ import stripe
 
 from helpkin.adapters.stripe import amounts
 from helpkin.adapters.stripe.api import PAGE, Api, day, every, every_of_customer, id_of
-from helpkin.core.shop.records import Invoice
+from helpkin.shop import Invoice
 
 NOT_PAID_OUT = ("failed", "canceled")
 """The statuses of a refund that gave nothing back, and never will."""

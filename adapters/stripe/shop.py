@@ -11,9 +11,9 @@ from helpkin.adapters.stripe.actions import KINDS
 from helpkin.adapters.stripe.api import Api
 from helpkin.core.ports.checks import Finding
 from helpkin.core.ports.errors import SetupError
-from helpkin.core.shop.records import Invoice, Order, Service, Subscription
 from helpkin.core.state.action import Action, Done, Rejected
 from helpkin.core.state.people import Customer
+from helpkin.shop import Invoice, Order, Service, Subscription
 
 
 class StripeShop:

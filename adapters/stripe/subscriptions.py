@@ -7,8 +7,8 @@ import stripe
 
 from helpkin.adapters.stripe import amounts
 from helpkin.adapters.stripe.api import PAGE, Api, day, every, every_of_customer, id_of
-from helpkin.core.shop.records import Subscription
 from helpkin.core.state.money import Money
+from helpkin.shop import Subscription
 
 ENDED = ("canceled", "incomplete_expired")
 

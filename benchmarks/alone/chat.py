@@ -15,8 +15,8 @@ from benchmarks.alone.site import Gauge, Site, site_in
 from benchmarks.alone.visitor import Visitor
 from benchmarks.compare.backend import Backend
 from helpkin.core.state.people import Customer
+from helpkin.shop.sample import JANE
 from helpkin.storage.database import Database
-from helpkin.storage.sample import JANE
 from tests.standins.stage import Actor
 
 MOST_MILLISECONDS, MOST_MEGABYTES = 25, 350

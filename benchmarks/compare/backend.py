@@ -2,15 +2,20 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from typing import Any
 
+from helpkin.core.ports.records import Record
 from helpkin.core.state.action import Action, Done, Rejected
 from helpkin.core.state.base import new_id
 from helpkin.core.state.people import Customer
+from helpkin.shop.sample import JANE
+from helpkin.shop.stored import SampleShop
 from helpkin.storage.database import Database
-from helpkin.storage.records import Record, StoredShop, save_samples
-from helpkin.storage.sample import JANE, load_sample
+from helpkin.storage.records import SqlRecords
+from tests.adapters.slack.rig import DATA
 
 
 @dataclass(frozen=True)
@@ -19,12 +24,12 @@ class Deed:
     receipt: str
 
 
-class Backend(StoredShop):
+class Backend(SampleShop):
     """The sample shop, which also grants access and takes mail."""
 
     def __init__(self, db: Database) -> None:
-        super().__init__(db, sample=True)
-        load_sample(db, datetime.now(UTC).date())
+        super().__init__(records := SqlRecords(db, sample=True))
+        records.save_blocking([JANE, *DATA.records(datetime.now(UTC).date())])
         self.deeds: dict[str, list[Deed]] = defaultdict(list)
         self.codes: dict[str, str] = {}
         """Both by email address."""
@@ -37,7 +42,7 @@ class Backend(StoredShop):
             record.model_copy(update={"id": record.id.replace("-", f"-{number}"), "customer_id": customer.id})
             for record in originals
         ]
-        await self._db.write(lambda tx: save_samples(tx, customer, *copies))
+        await self.records.save(customer, *copies)
 
     def performs(self, kind: str) -> bool:
         return kind == "access" or super().performs(kind)
@@ -51,3 +56,15 @@ class Backend(StoredShop):
 
     async def send(self, to: str, subject: str, body: str) -> None:
         self.codes[to] = re.findall(r"\d{6}", body)[0]
+
+
+@dataclass(frozen=True)
+class AccessWebhook:
+    """The same access system, as helpkin calls it."""
+
+    backend: Backend
+
+    async def perform(self, action_id: str, payload: Mapping[str, Any]) -> Done:
+        receipt = new_id("AC", 8)
+        self.backend.deeds[payload["email"]].append(Deed(f"access {payload['resource']}", receipt))
+        return Done(receipt={"id": receipt})

@@ -1,18 +1,18 @@
 """The two built-in desks as the comparison sets them up, and their agents written out for the peers."""
 
 import re
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 from benchmarks.compare.roster import Member, Roster, Tool
 from helpkin.bots.agent_files import common_instructions
 from helpkin.bots.folder import DeskFolder
 from helpkin.bots.integrations import Integrations
-from helpkin.bots.settings import Settings
-from helpkin.bots.wiring import SystemClock, team_of, trade_of
+from helpkin.bots.wiring import SystemClock, agents_of, open_kind
 from helpkin.core.agents.controls import TRANSFER
 from helpkin.core.ports.model import ToolSpec
 from helpkin.storage.database import Database
+from helpkin.storage.store import SqlStore
 
 # These still apply to every message. They are raised because a run packs a busy month into a minute.
 _LIMITS = {
@@ -39,18 +39,19 @@ _VERIFYING = (
 
 
 def folder_of(kind: str, environ: dict[str, str]) -> DeskFolder:
-    return DeskFolder(None, Settings.model_validate(_DESKS[kind] | _LIMITS), environ, sandboxed=True)
+    return replace(DeskFolder.from_settings(None, _DESKS[kind] | _LIMITS, environ), sandboxed=True)
 
 
 async def roster_of(kind: str, *, tuned: bool) -> Roster:
     folder = folder_of(kind, {})
     with Database.open("sqlite://") as db:
-        trade = await trade_of(folder, db, Integrations(), SystemClock())
-    common, members = common_instructions(folder.settings.desk.name, None), {}
-    for name, member in team_of(folder, Integrations(), trade, None).items():
+        desk = await open_kind(folder, db, Integrations(), SystemClock())
+        agents = agents_of(folder, Integrations(), desk, SqlStore(db))
+    common, members = common_instructions(folder.settings.desk.name, []), {}
+    for name, member in agents.items():
         own = [tool for tool in member.tools.values() if not tool.name.startswith((TRANSFER, "start_new_matter"))]
         tools = [_tool(tool.spec, tuned, private=tool.private, approved=tool.private and tool.acts) for tool in own]
-        parts = [common, trade.policy, member.agent.instructions]
+        parts = [common, desk.instructions, member.agent.instructions]
         if member.sees_accounts and not tuned:
             tools += [
                 _asking("send_code", "Mail a code to the account's address.", "email"),
@@ -66,7 +67,7 @@ async def roster_of(kind: str, *, tuned: bool) -> Roster:
             tools=tools,
             handoffs=targets,
         )
-    return Roster(members=members, intents={intent.name: intent.account for intent in trade.intents})
+    return Roster(members=members, intents={intent.name: intent.account for intent in desk.all_intents()})
 
 
 def _tool(spec: ToolSpec, tuned: bool, *, private: bool, approved: bool) -> Tool:

@@ -18,7 +18,7 @@ from pydantic import BaseModel
 from benchmarks.compare.guests import TAKE_OVER, Guest, Shown
 from benchmarks.compare.roster import Tool
 from benchmarks.compare.site import Site
-from helpkin.bots.agent_files import BUILT_IN
+from helpkin.bots.folder import built_in_folder
 from helpkin.bots.knowledge import open_knowledge
 from helpkin.core.agents.briefing import as_json, shown
 from helpkin.core.knowledge.rules import KnowledgeRules
@@ -64,7 +64,7 @@ class Host(ABC):
     @classmethod
     @asynccontextmanager
     async def open(cls, site: Site) -> AsyncIterator[Self]:
-        rules, articles = KnowledgeRules(routing=False), BUILT_IN / site.kind / "knowledge"
+        rules, articles = KnowledgeRules(routing=False), built_in_folder(site.kind, {}).kinds_folder("knowledge")
         async with open_knowledge(site.db, rules, folder=None, samples=articles, examples=(), wait=True) as found:
             with closing(Sessions(site.folder / "sessions.db")) as sessions:
                 yield cls(site, found[0], sessions)

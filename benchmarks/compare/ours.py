@@ -5,11 +5,12 @@ import re
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
+from benchmarks.compare.backend import AccessWebhook
 from benchmarks.compare.desks import folder_of
 from benchmarks.compare.guests import Guest, Shown
 from benchmarks.compare.site import Site
 from helpkin.adapters.local import LOCAL, LocalChat, Message
-from helpkin.bots.cast import STAFF_MEMBER
+from helpkin.bots.folder import STAFF_MEMBER
 from helpkin.bots.integrations import Integrations, add_claude
 from helpkin.bots.wiring import open_desk
 from helpkin.core.desk.desk import Desk
@@ -65,7 +66,9 @@ def _person(guest: Guest) -> Person:
 async def contender(site: Site) -> AsyncIterator[Helpkin]:
     folder = folder_of(site.kind, {"ANTHROPIC_API_KEY": site.key, "ANTHROPIC_BASE_URL": site.url})
     chat, backend = Chat(), site.backend
-    integrations = Integrations(platforms={LOCAL: chat}, mailer=backend, shop=backend, hooks=backend)
+    integrations = Integrations(
+        platforms={LOCAL: chat}, mailer=backend, backend=backend, webhook=AccessWebhook(backend)
+    )
     add_claude(integrations, folder)
     async with (
         integrations.closing,

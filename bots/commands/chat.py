@@ -9,9 +9,8 @@ from rich.console import Console
 
 from helpkin.adapters.local import LocalChat
 from helpkin.adapters.terminal import Terminal, lines_of
-from helpkin.bots.cast import ROLES, STAFF_MEMBER
 from helpkin.bots.commands.run import until_stopped
-from helpkin.bots.folder import DeskFolder, sandbox_folder
+from helpkin.bots.folder import STAFF_MEMBER, DeskFolder, as_person, sandbox_folder
 from helpkin.bots.wiring import sandbox_desk
 
 _GUIDED = "Guided mode is answering, without a language model. Set ANTHROPIC_API_KEY to talk to Claude."
@@ -25,13 +24,13 @@ def chat(desk: Path) -> None:
 
 
 async def _talk(folder: DeskFolder) -> None:
-    local, role = LocalChat(), ROLES[folder.kind][0]
+    local, you = LocalChat(), folder.kind.sample.people[0]
     read = lines_of(io.BufferedReader(io.FileIO(sys.stdin.fileno(), closefd=False)), sys.stdin.encoding)
-    terminal = Terminal(local, role.person, STAFF_MEMBER, Console(), read, echo=not sys.stdin.isatty())
+    terminal = Terminal(local, as_person(you, folder.kind), STAFF_MEMBER, Console(), read, echo=not sys.stdin.isatty())
     mode = "Claude is answering." if folder.secret("ANTHROPIC_API_KEY") else _GUIDED
     async with sandbox_desk(folder, local) as desk, asyncio.TaskGroup() as tasks:
         serving = tasks.create_task(desk.serve())
         await local.ready()
-        terminal.welcome(f"You are {role.person.name}, {role.email or role.person.email}, on sample data.\n{mode}")
+        terminal.welcome(f"You are {you.name}, {you.email}, on sample data.\n{mode}")
         await terminal.talk(desk.idle)
         serving.cancel()

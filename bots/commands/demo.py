@@ -8,11 +8,10 @@ from pathlib import Path
 import typer
 
 from helpkin.adapters.local import LocalChat, Mailbox
-from helpkin.adapters.playground.scene import Mode, Scene
+from helpkin.adapters.playground.scene import Mode, Role, Scene
 from helpkin.adapters.playground.server import Playground
-from helpkin.bots.cast import ROLES, STAFF_MEMBER
 from helpkin.bots.commands.run import until_stopped
-from helpkin.bots.folder import DeskFolder, sandbox_folder
+from helpkin.bots.folder import STAFF_MEMBER, DeskFolder, as_person, sandbox_folder
 from helpkin.bots.wiring import sandbox_desk
 from helpkin.core.ports.store import Store
 from helpkin.core.state.conversation import Conversation
@@ -39,14 +38,19 @@ async def _serve(folder: DeskFolder, port: int, browser: bool) -> None:
 
 
 def _scene(folder: DeskFolder, store: Store) -> Scene:
-    sample = "IT desk" if folder.kind == "it" else "shop"
+    kind = folder.kind
+    roles = (
+        Role(as_person(one, kind), one.about, "" if kind.trusts_workspace else one.email, one.openers)
+        for one in kind.sample.people
+        if not one.stand_in
+    )
     return Scene(
-        title=f"{folder.settings.desk.name}, on sample data" if folder.path else f"The sample {sample}",
-        customers=ROLES[folder.kind],
+        title=f"{folder.settings.desk.name}, on sample data" if folder.path else f"The sample {kind.title}",
+        customers=tuple(roles),
         staff=(STAFF_MEMBER,),
         mode=partial(_mode, folder, store),
         turns=partial(_turns, store),
-        customer_word="Employee" if folder.kind == "it" else "Customer",
+        customer_word=kind.customer_word,
     )
 
 

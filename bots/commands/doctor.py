@@ -16,19 +16,20 @@ from sqlalchemy.exc import DBAPIError
 
 from helpkin.adapters.discord.invite import invite_url
 from helpkin.adapters.documents import find_documents, read_files
+from helpkin.bots.extensions import built_in_extensions
 from helpkin.bots.folder import SETTINGS, DeskFolder, read_folder
 from helpkin.bots.integrations import Integrations, add_back_ends, add_claude
 from helpkin.bots.platforms import chat_platform, check_staffing, platform_names
-from helpkin.bots.template_files import read_templates
-from helpkin.bots.variables import VARIABLES
-from helpkin.bots.wiring import SystemClock, team_of, trade_of
+from helpkin.bots.template_files import template_files
+from helpkin.bots.wiring import SystemClock, action_kinds_of, agents_of, open_kind
 from helpkin.core.ports.checks import Finding
 from helpkin.core.ports.errors import SetupError
 from helpkin.core.state.people import Customer
 from helpkin.storage import engines
 from helpkin.storage.database import Database
 from helpkin.storage.reading import Parked, parked
-from helpkin.storage.records import all_records
+from helpkin.storage.records import SqlRecords
+from helpkin.storage.store import SqlStore
 from helpkin.storage.writability import try_write
 
 _FAILED_CHECK, _WRONG_SETTINGS = 1, 2
@@ -81,7 +82,7 @@ def doctor(desk: Path) -> None:
         asyncio.run(_examine(folder, report))
     elif (desk / SETTINGS).exists():
         with report.checking("Templates"):
-            read_templates(desk)
+            template_files(built_in_extensions()).read(desk)
         report.advise("Everything else", "It is checked once the settings can be read.")
     faults = report.marks["FAIL"]
     sys.stdout.write(f"\n{faults} to fix.\n" if faults else "\nThe desk is ready: start it with `helpkin run`.\n")
@@ -102,9 +103,21 @@ async def _examine(folder: DeskFolder, report: _Report) -> None:
         report.ok("Staff")
     integrations = Integrations()
     async with integrations.closing:
+        # Opening a back end may load sample records, which is not for a check to do to the real database.
+        scratch = integrations.closing.enter_context(Database.open("sqlite://"))
         await _connect(usable, integrations, report)
-        if not report.faulty & {"Agents", "Back ends"}:
-            await _team(folder, integrations, report)
+        kind = None
+        with report.checking("Back ends"):
+            kind = (
+                None if "Back ends" in report.faulty else await open_kind(usable, scratch, integrations, SystemClock())
+            )
+        if kind and "Agents" not in report.faulty:
+            with report.checking("Agents"):
+                # The kinds of action bring their webhooks, for the checks below.
+                action_kinds_of(
+                    replace(folder, path=None) if "Templates" in report.faulty else folder, integrations, kind.env
+                )
+                report.ok(f"Agents: {', '.join(agents_of(folder, integrations, kind, SqlStore(scratch)))}")
         for finding in (one for found in await asyncio.gather(*map(_findings, integrations.checks)) for one in found):
             if finding.problem:
                 report.fail(finding.subject, finding.problem)
@@ -114,7 +127,7 @@ async def _examine(folder: DeskFolder, report: _Report) -> None:
     with report.checking("Database", _FAILED_CHECK):
         _database(folder, report)
     _articles(folder, report)
-    for subject, advice in (*_advice(folder), *_advice_on_secrets(folder)):
+    for subject, advice in (*_advice(folder, sends_codes=bool(kind and kind.customers)), *_advice_on_secrets(folder)):
         report.advise(subject, advice)
 
 
@@ -134,13 +147,6 @@ async def _findings(check: Callable[[], Awaitable[list[Finding]]]) -> list[Findi
         return await check()
     except SetupError as error:
         return [Finding(subject="Back ends", problem=str(error))]
-
-
-async def _team(folder: DeskFolder, integrations: Integrations, report: _Report) -> None:
-    # Putting a sample shop together loads its records, which is not for a check to do to the real database.
-    with report.checking("Agents"), Database.open("sqlite://") as scratch:
-        team = team_of(folder, integrations, await trade_of(folder, scratch, integrations, SystemClock()), None)
-        report.ok(f"Agents: {', '.join(team)}")
 
 
 def _invite(integrations: Integrations, report: _Report) -> None:
@@ -167,7 +173,7 @@ def _database(folder: DeskFolder, report: _Report) -> None:
                 return
             _try_writing(db)
             report.ok(f"Database {db}")
-            has_customers = any(True for _ in all_records(db, Customer))
+            has_customers = any(True for _ in SqlRecords(db, sample=False).stream(Customer))
             _parked(db, report)
     if folder.records == "imported" and not has_customers:
         report.advise("Records", "No customers are imported yet. Load them with `helpkin import customers FILE`.")
@@ -210,13 +216,13 @@ def _articles(folder: DeskFolder, report: _Report) -> None:
             report.advise(source, f"It is left out, since {why}.")
 
 
-def _advice(folder: DeskFolder) -> Iterator[tuple[str, str]]:
+def _advice(folder: DeskFolder, sends_codes: bool) -> Iterator[tuple[str, str]]:
     settings = folder.settings
     if not folder.secret("ANTHROPIC_API_KEY"):
         yield "Guided mode", "The desk answers with menus and articles. For agents, set ANTHROPIC_API_KEY in .env."
     if folder.records == "sample":
         yield "Sample records", "The customers are made up. To go live, change `records` under [desk]."
-    elif not folder.secret("SMTP_URL") and (folder.kind == "shop" or settings.it.email_domains):
+    elif not folder.secret("SMTP_URL") and sends_codes:
         effect = "No code can be sent, so whoever needs one goes to staff, unverified."
         yield "No mail server", f"{effect} Set SMTP_URL in .env, and `sender` under [mail]."
     for name in ("slack", "discord"):
@@ -228,8 +234,9 @@ def _advice(folder: DeskFolder) -> Iterator[tuple[str, str]]:
 
 
 def _advice_on_secrets(folder: DeskFolder) -> Iterator[tuple[str, str]]:
-    unset = [name for name in VARIABLES if not folder.secret(name)]
-    for name in sorted(folder.environ.keys() - os.environ.keys() - VARIABLES.keys()):
+    variables = folder.extensions.variables
+    unset = [name for name in variables if not folder.secret(name)]
+    for name in sorted(folder.environ.keys() - os.environ.keys() - variables.keys()):
         for meant in get_close_matches(name.upper(), unset, n=1, cutoff=0.8):
             yield ".env", f"helpkin does not read {name}. Did you mean `{meant}`?"
     with suppress(OSError):

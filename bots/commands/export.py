@@ -6,23 +6,22 @@ import sys
 from collections.abc import Callable, Iterable, Iterator
 from decimal import Decimal
 from pathlib import Path
-from typing import TextIO
 
-from helpkin.adapters.spreadsheets.writing import RECORD_COLUMNS, Fields, Writer, record_rows
+from helpkin.adapters.spreadsheets.writing import Writer
 from helpkin.bots.folder import read_folder
-from helpkin.core.shop.records import Invoice, Order
+from helpkin.core.extensions.reporting import Cells
+from helpkin.core.ports.errors import SetupError
 from helpkin.core.state.action import Action
 from helpkin.core.state.conversation import Conversation
 from helpkin.core.state.journal import Entry, ModelReply, Usage
 from helpkin.core.state.matter import Ticket
-from helpkin.core.state.people import Customer
 from helpkin.core.step.views import transcript
+from helpkin.core.text.spelling import suggest
 from helpkin.storage.database import Database
 from helpkin.storage.reading import all_actions, all_conversations, all_tickets
-from helpkin.storage.records import all_records
+from helpkin.storage.records import SqlRecords
 
 COLUMNS = {
-    **RECORD_COLUMNS,
     "actions": "id kind reference amount currency status waits_for automatic decided_by decided_by_id decided_at "
     "asked_at ended_at asked_amount customer_id asked_by started_by settled_by pending receipt_id why reason remark "
     "conversation",
@@ -37,22 +36,21 @@ def export(desk: Path, what: str, form: str) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", newline="", write_through=False)
     folder = read_folder(desk)
+    tables = folder.extensions.tables
+    if what not in (known := [*COLUMNS, *tables]):
+        raise SetupError(f"There is nothing named `{what}` to export. {suggest(what, known)}")
     with Database.open(folder.database_url) as db:
         try:
-            write_export(db, what, form, sys.stdout)
+            writer = Writer(sys.stdout, form, tables[what].columns if what in tables else COLUMNS[what].split())
+            for row in tables[what].rows(SqlRecords(db, sample=False)) if what in tables else _ROWS[what](db):
+                writer.write(row)
             sys.stdout.flush()
         except BrokenPipeError:
             # The reader has had enough. Without this, Python's own last flush would complain.
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
-def write_export(db: Database, what: str, form: str, out: TextIO) -> None:
-    writer = Writer(out, form, COLUMNS[what].split())
-    for row in _ROWS[what](db):
-        writer.write(row)
-
-
-def _action(action: Action) -> Fields:
+def _action(action: Action) -> Cells:
     return {
         **action.model_dump(include=set(COLUMNS["actions"].split())),
         "status": action.status,
@@ -73,12 +71,12 @@ def _action(action: Action) -> Fields:
     }
 
 
-def _ticket(ticket: Ticket) -> Fields:
+def _ticket(ticket: Ticket) -> Cells:
     notes = (f"{note.at.isoformat(timespec='seconds')} {note.by}: {note.text}" for note in ticket.notes)
     return {**ticket.model_dump(include=set(COLUMNS["tickets"].split())), "notes": _lines(notes)}
 
 
-def _conversation(conversation: Conversation, journal: list[Entry]) -> Fields:
+def _conversation(conversation: Conversation, journal: list[Entry]) -> Cells:
     usages = usages_in(journal)
     person = conversation.person
     return {
@@ -103,11 +101,8 @@ def _lines(entries: Iterator[str]) -> str:
     return "\n".join("\n  ".join(entry.splitlines()) for entry in entries)
 
 
-_ROWS: dict[str, Callable[[Database], Iterator[Fields]]] = {
+_ROWS: dict[str, Callable[[Database], Iterator[Cells]]] = {
     "actions": lambda db: map(_action, all_actions(db)),
     "tickets": lambda db: map(_ticket, all_tickets(db)),
     "conversations": lambda db: (_conversation(*each) for each in all_conversations(db)),
-    "customers": lambda db: (row for record in all_records(db, Customer) for row in record_rows(record)),
-    "orders": lambda db: (row for record in all_records(db, Order) for row in record_rows(record)),
-    "invoices": lambda db: (row for record in all_records(db, Invoice) for row in record_rows(record)),
 }

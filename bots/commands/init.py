@@ -1,9 +1,10 @@
 """`helpkin init`: a desk folder to edit."""
 
 import json
+import re
 import shlex
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from urllib.parse import quote
 
@@ -11,7 +12,7 @@ import yaml
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from helpkin.adapters.discord.invite import invite_url
-from helpkin.bots.variables import VARIABLES
+from helpkin.bots.folder import DeskFolder, built_in_folder
 from helpkin.storage.output_files import NameTakenError, cannot_write, writing
 
 _BOTS = Path(__file__).parents[1]
@@ -42,8 +43,8 @@ For Discord, put the bot's token in .env and take the # off [discord] in helpkin
 """
 
 
-def init(folder: Path, kind: str) -> None:
-    files = dict(_files(kind))
+def init(folder: Path, kind: str | None) -> None:
+    files = dict(_files(built_in_folder(kind, {})))
     written = [name for name, text in files.items() if _create(folder / name, text)]
     kept = [name for name in files if name not in written]
     lines = [f"Wrote in {folder}: {', '.join(written)}."] if written else []
@@ -57,28 +58,47 @@ def init(folder: Path, kind: str) -> None:
     sys.stdout.write("\n".join(lines))
 
 
-def _files(kind: str) -> Iterator[tuple[str, str]]:
+def _files(desk: DeskFolder) -> Iterator[tuple[str, str]]:
+    """Yield each file's name and text. A kind of desk adds its own parts from its folder `starter/`."""
     jinja = Environment(
         loader=FileSystemLoader(_STARTER), undefined=StrictUndefined, trim_blocks=True, keep_trailing_newline=True
     )
+    home, kind = desk.at_work[0].folder, desk.kind.name
+    assert home is not None
+    # Its lines for [desk] come first, then an empty line, then its own sections.
+    desk_settings, _, sections = _text(home / "starter/helpkin.toml").strip().partition("\n\n")
+    with_backends = (one for one in desk.extensions if any(of == kind for of, _ in one.backends))
     facts = {
         "kind": kind,
-        "variables": [*_SECRETS, *(["STRIPE_API_KEY"] if kind == "shop" else [])],
-        "meanings": VARIABLES,
+        "desk_settings": desk_settings,
+        "sections": sections,
+        "readme": "".join(map(_text, home.glob("starter/README.md"))).strip(),
+        # An extension's first variable is its key.
+        "variables": [*_SECRETS, *(name for one in with_backends for name in list(one.variables)[:1])],
+        "meanings": desk.extensions.variables,
         "slack_link": _slack_link(),
         "discord_link": invite_url("APPLICATION_ID"),
     }
     for name, source in _WRITTEN_FROM.items():
         yield name, jinja.get_template(f"{source}.jinja").render(facts)
-    built_in = _BOTS / "desks" / kind
-    copies = {
-        "manifest.yml": _MANIFEST,
-        "templates/en.toml.example": _BOTS / "templates/en.toml",
-        **{f"agents/{path.name}.example": path for path in sorted(built_in.glob("agents/*.md"))},
-        **{f"scenarios/{path.name}": path for path in built_in.glob("scenarios/basics.*")},
-    }
-    for name, path in copies.items():
-        yield name, path.read_text(encoding="utf-8")
+    yield "manifest.yml", _text(_MANIFEST)
+    yield "templates/en.toml.example", _merged_toml(_text(one / "templates/en.toml") for one in (_BOTS, home))
+    yield from ((f"agents/{path.name}.example", _text(path)) for path in sorted(home.glob("agents/*.md")))
+    yield from ((f"scenarios/{path.name}", _text(path)) for path in home.glob("scenarios/basics.*"))
+
+
+def _text(path: Path) -> str:
+    return path.read_text(encoding="utf-8")
+
+
+def _merged_toml(texts: Iterable[str]) -> str:
+    """Join the files' text, comments and all, with each [section] only once."""
+    sections: dict[str, str] = {}
+    for text in texts:
+        parts = ["", *re.split(r"(?m)^(\[\w+\]\n)", text)]
+        for heading, lines in zip(parts[::2], parts[1::2], strict=True):
+            sections[heading] = f"{lines.strip()}\n{sections.get(heading, '')}".lstrip()
+    return "\n".join(heading + lines for heading, lines in sections.items())
 
 
 def _slack_link() -> str:

@@ -6,10 +6,10 @@ from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
 from datetime import datetime
 from functools import partial
+from importlib import import_module
 from pathlib import Path
 
 from helpkin.adapters.mcp.serving.asking import Asker
-from helpkin.adapters.mcp.serving.orders import Orders
 from helpkin.adapters.mcp.serving.server import serve, server_of
 from helpkin.adapters.mcp.serving.tickets import Tickets
 from helpkin.adapters.mcp.serving.tools import Served
@@ -24,17 +24,17 @@ from helpkin.core.state.changes import Snapshot
 from helpkin.core.state.events import ClientRequest, TimerDue
 from helpkin.storage.database import Database
 from helpkin.storage.events import SqlEvents
-from helpkin.storage.lookups import owner_of, talked_about_in
+from helpkin.storage.lookups import talked_about_in
 from helpkin.storage.outbox import SqlOutbox
 from helpkin.storage.peers import peers
-from helpkin.storage.records import StoredShop
 from helpkin.storage.store import SqlStore
+
+_ORDERS = "helpkin.adapters.orders_mcp.server"
+"""Imported by name, like the extension that it belongs to."""
 
 
 def mcp(desk: Path, name: str) -> None:
     folder = read_folder(desk)
-    if name == "orders" and folder.kind == "it":
-        raise SetupError("An IT desk has no orders. Serve its tickets with `helpkin mcp tickets`.")
     if name == "orders" and folder.records == "mcp":
         raise SetupError(
             'With `records = "mcp"` the orders are on the server in .mcp.json, so point your client at that one.'
@@ -55,12 +55,14 @@ async def tools_of(
 ) -> AsyncIterator[Sequence[Served]]:
     """No agent speaks here, so there is no model of either kind. A change is waited for for `seconds`."""
     knowledge = folder.settings.knowledge.model_copy(update={"embeddings": False})
+    has_records = folder.records != "mcp"
+    # Records that are on another MCP server are out of reach here.
+    desk_settings = folder.settings.desk.model_copy(update={} if has_records else {"records": "imported"})
     folder = replace(
         folder,
-        settings=folder.settings.model_copy(update={"knowledge": knowledge}),
+        settings=folder.settings.model_copy(update={"knowledge": knowledge, "desk": desk_settings}),
         environ={**folder.environ, "ANTHROPIC_API_KEY": ""},
     )
-    sample = folder.records == "sample"
     # Without its path, a folder has no .mcp.json, which may well name this very command.
     async with (
         open_integrations(replace(folder, path=None), chat=False) as integrations,
@@ -70,10 +72,9 @@ async def tools_of(
         asker = Asker(desk, seconds)
         try:
             if name == "orders":
-                shop = integrations.shop or await StoredShop.open(db, sample=sample)
-                yield Orders(asker, shop, partial(owner_of, db, sample)).tools
+                yield import_module(_ORDERS).Orders(asker).tools
             else:
-                yield Tickets(asker, partial(talked_about_in, db), has_records=folder.records != "mcp").tools
+                yield Tickets(asker, partial(talked_about_in, db), has_records=has_records).tools
         finally:
             await desk.stop()
 

@@ -10,10 +10,10 @@ from helpkin.bots.report.period import period_of
 from helpkin.bots.report.sections import headlines, sections
 from helpkin.bots.report.terminal import print_report
 from helpkin.bots.terminal import console
-from helpkin.core.step.wording import SOURCE_LANGUAGE
+from helpkin.core.ports.wording import SOURCE_LANGUAGE
 from helpkin.storage.database import Database
 from helpkin.storage.output_files import check_name, write_text
-from helpkin.storage.reports import figures
+from helpkin.storage.reports import SqlReportData, figures
 
 _MOST_LISTED = 20
 
@@ -27,12 +27,14 @@ def report(desk: Path, since: str | None, days: int | None, until: str | None, h
     # Otherwise each batch of new rows sets off a search for garbage through all that was imported.
     gc.freeze()
     with Database.open(folder.database_url) as db:
-        found = figures(db, period.edges, most_listed=None if html else _MOST_LISTED)
+        found = figures(db, period.edges)
+        data = SqlReportData(db, period.edges[0], period.edges[-1], None if html else _MOST_LISTED)
+        added = [section(data) for extension in folder.at_work for section in extension.report]
 
     def cause(key: str) -> str:
         return words.say(f"cause.{key}", SOURCE_LANGUAGE, {}).removesuffix(".") if words.has(f"cause.{key}") else key
 
-    top, parts = headlines(found), sections(found, zone, cause)
+    top, parts = headlines(found), sections(found, cause, added)
     print_report(console(), f"{name}: {period}", top, parts, _MOST_LISTED)
     if html:
         write_text(html, page(name, period, found.volume, top, parts), PAGE_OPENING)

@@ -2,14 +2,16 @@
 
 import asyncio
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import aclosing
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from rich.console import Console
 from rich.text import Text
 
-from helpkin.bots.agent_files import BUILT_IN
+from helpkin.adapters.local import LocalChat
 from helpkin.bots.commands.show import look_up
 from helpkin.bots.folder import DeskFolder, read_folder, sandbox_folder
 from helpkin.bots.knowledge import embedder_for
@@ -18,8 +20,11 @@ from helpkin.bots.scenarios.from_conversation import scenario_from
 from helpkin.bots.scenarios.player import names_in
 from helpkin.bots.scenarios.results import JUNIT_OPENING, junit, lines_of, shown, summary
 from helpkin.bots.scenarios.running import Result, Runner
+from helpkin.bots.scenarios.scenario import scenario_model
 from helpkin.bots.scenarios.scenario_desk import without_embeddings
 from helpkin.bots.terminal import console
+from helpkin.bots.wiring import sandbox_desk
+from helpkin.core.ports.actions import ActionKind
 from helpkin.core.ports.errors import SetupError
 from helpkin.core.ports.knowledge import Article
 from helpkin.core.state.conversation import Conversation
@@ -55,13 +60,13 @@ def scenarios(
 
 def _usual_place(folder: DeskFolder) -> Path:
     own = folder.path and folder.path / "scenarios"
-    return own if own and own.exists() else BUILT_IN / folder.kind / "scenarios"
+    return own if own and own.exists() else folder.kinds_folder("scenarios") or Path("scenarios")
 
 
 async def _run(runner: Runner, paths: Sequence[Path], screen: Console) -> list[Result]:
     folder, files = runner.folder, files_in(paths)
-    names = await names_in(folder)
-    found = [one for file in files for one in read_scenarios(file, names)]
+    model, names = scenario_model(folder.kind.sample), await names_in(folder)
+    found = [one for file in files for one in read_scenarios(file, model, names)]
     if not found:
         raise SetupError(f"There is no scenario in {', '.join(map(shown, paths))}. Their files end in .yml or .yaml.")
     # Tried once here, or every scenario would wait for the same download to fail.
@@ -82,11 +87,20 @@ def _articles(folder: DeskFolder) -> list[Article]:
         return StoredArticles(db).all()
 
 
+async def _sandbox_kinds(folder: DeskFolder) -> Mapping[str, ActionKind[Any]]:
+    async with sandbox_desk(without_embeddings(replace(folder, sandboxed=True)), LocalChat()) as desk:
+        return desk.services.action_kinds
+
+
 def _recall(folder: DeskFolder, source: str) -> None:
     with Database.open(folder.database_url) as db:
         found = look_up(db, source)
         conversation = found if found is None or isinstance(found, Conversation) else look_up(db, found.conversation)
-        text = scenario_from(db, conversation, folder) if isinstance(conversation, Conversation) else None
+        text = (
+            scenario_from(db, conversation, folder, asyncio.run(_sandbox_kinds(folder)))
+            if isinstance(conversation, Conversation)
+            else None
+        )
     if text is None:
         raise SystemExit(f"No conversation with the id {source!r} holds a customer's words. They may have been erased.")
     sys.stdout.buffer.write(text.encode())

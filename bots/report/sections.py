@@ -3,13 +3,12 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from datetime import tzinfo
 from decimal import Decimal
 
+from helpkin.core.extensions.reporting import ReportSection
 from helpkin.core.knowledge.gaps import group
-from helpkin.core.state.money import Money
 from helpkin.core.text.masking import scrub
-from helpkin.storage.reports import Figures, Refunds
+from helpkin.storage.reports import Figures
 
 OUTCOMES = {
     "solved": "Solved, says the customer",
@@ -60,7 +59,7 @@ def headlines(found: Figures) -> list[tuple[str, str, str]]:
     ]
 
 
-def sections(found: Figures, zone: tzinfo, cause: Callable[[str], str]) -> list[Section]:
+def sections(found: Figures, cause: Callable[[str], str], added: Iterable[ReportSection]) -> list[Section]:
     """Those with something in them. `cause` words a reason for escalation."""
     outcomes = found.outcomes
     intents = Counter({intent or "not classified": count for intent, count in found.intents.items()})
@@ -78,8 +77,7 @@ def sections(found: Figures, zone: tzinfo, cause: Callable[[str], str]) -> list[
         _shares(("Intents", "Matters"), _largest(intents.items())),
         _shares(("Handoff paths", "Matters"), _largest((_path(path), n) for path, n in found.paths.items())),
         _questions(found),
-        _refunds(found),
-        _automatic(found, zone),
+        *map(_from_extension, added),
     ]
     return [section for section in every if section.rows]
 
@@ -138,34 +136,9 @@ def _questions(found: Figures) -> Section:
     return Section("Questions that no article answered", ("", "Asked"), rows, note, wide=True)
 
 
-def _refunds(found: Figures) -> Section:
-    sums: dict[tuple[int, str, str, str], tuple[int, int]] = {}
-    for some in found.refunds:
-        key = (*_decider(some), "denied" if some.denied else some.status, some.total.currency)
-        count, minor = sums.get(key, (0, 0))
-        sums[key] = count + some.count, minor + some.total.minor
-    rows = [
-        Row((who, status, f"{count:,}", _amount(Money(minor=minor, currency=currency))))
-        for (_, who, status, currency), (count, minor) in sorted(sums.items())
-    ]
-    return Section("Refunds", ("Decided by", "Status", "Refunds", "Amount"), rows, texts=2, wide=True)
-
-
-def _decider(refunds: Refunds) -> tuple[int, str]:
-    """With its place in the table."""
-    if refunds.automatic:
-        return 0, "Automatic: the customer confirmed"
-    return (1, refunds.decider) if refunds.decider else (2, "Not decided")
-
-
-def _automatic(found: Figures, zone: tzinfo) -> Section:
-    rows = [
-        Row((one.at.astimezone(zone).isoformat(" ")[:16], one.id, one.reference, one.status, _amount(one.amount)))
-        for one in found.automatic
-    ]
-    total = sum(some.count for some in found.refunds if some.automatic)
-    heads = ("Asked", "Action", "Record", "Status", "Amount")
-    return Section("Automatic refunds", heads, rows, texts=4, wide=True, length=total)
+def _from_extension(section: ReportSection) -> Section:
+    rows = [Row(cells) for cells in section.rows]
+    return Section(section.title, section.heads, rows, texts=section.text_columns, wide=True, length=section.length)
 
 
 def duration(seconds: float) -> str:
@@ -181,10 +154,6 @@ def _percent(part: int, whole: int) -> str:
         return NOTHING
     percent = round(part * 100 / whole)
     return "<1%" if part and not percent else ">99%" if percent == 100 and part < whole else f"{percent}%"
-
-
-def _amount(money: Money) -> str:
-    return f"{money.amount:,} {money.currency}"
 
 
 def _dollars(amount: Decimal) -> str:

@@ -16,8 +16,8 @@ class Seen:
     matters: Sequence[Matter]
     tickets: Sequence[Ticket]
     actions: Sequence[Action]
-    refunded: Mapping[str, Decimal]
-    """What each of the shop's records shows."""
+    amounts: Mapping[str, Mapping[str, Decimal]]
+    """For each check that the kind of desk adds, what each record shows."""
     staff_saw: Sequence[str]
 
     @property
@@ -80,9 +80,10 @@ def _assertions(checks: Checks | None, seen: Seen) -> Iterator[Assertion]:
     for like in checks.action:
         holds = any(_is_like(action, like) for action in seen.actions)
         yield Assertion("action", f"an action{_given(like)}", holds, map(_described, seen.actions))
-    for record, amount in checks.refunded.items():
-        shown = seen.refunded.get(record, Decimal(0))
-        yield Assertion("refunded", f"{amount} refunded on {record}", shown == amount, [str(shown)])
+    for key, by_record in seen.amounts.items():
+        for record, amount in getattr(checks, key).items():
+            shown = by_record.get(record, Decimal(0))
+            yield Assertion(key, f"{amount} {key} on {record}", shown == amount, [str(shown)])
     if wanted := checks.escalation:
         causes = wanted.cause or [cause for cause, _ in seen.escalations]
         holds = any(cause in causes and wanted.priority in (None, priority) for cause, priority in seen.escalations)

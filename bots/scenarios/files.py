@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import yaml
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, TypeAdapter, ValidationError
 from pydantic_core import ErrorDetails
 
 from helpkin.bots.operator_files import models_in, read_text
@@ -74,7 +74,7 @@ def files_in(paths: Sequence[Path]) -> list[Path]:
     return list({path.resolve(): path for path in found}.values())
 
 
-def read_scenarios(path: Path, names: Names) -> Iterator[Written | Malformed]:
+def read_scenarios(path: Path, model: type[Scenario], names: Names) -> Iterator[Written | Malformed]:
     try:
         text = read_text(path)
     except SetupError as error:
@@ -83,12 +83,12 @@ def read_scenarios(path: Path, names: Names) -> Iterator[Written | Malformed]:
     above = 0
     for document in re.split(r"(?m)^(?=---(?:\s|$))", text):
         # Each is parsed alone, behind blank lines that keep its place in the file.
-        if found := _read(path, "\n" * above + document, above + 1, names):
+        if found := _read(path, "\n" * above + document, above + 1, model, names):
             yield found
         above += document.count("\n")
 
 
-def _read(path: Path, text: str, line: int, names: Names) -> Written | Malformed | None:
+def _read(path: Path, text: str, line: int, model: type[Scenario], names: Names) -> Written | Malformed | None:
     try:
         loader = _Loader(text)
         node = loader.get_single_node()
@@ -108,29 +108,31 @@ def _read(path: Path, text: str, line: int, names: Names) -> Written | Malformed
     if not isinstance(data, dict):
         return Malformed(path, path.stem, [(_line(node, ()), "a scenario has `name` and `steps`. Part them by `---`.")])
     try:
-        return Written(path, Scenario.model_validate(data, context=_with_own_records(names, data)), node)
+        return Written(path, model.model_validate(data, context=_with_own_records(model, names, data)), node)
     except ValidationError as invalid:
-        return Malformed(path, str(data.get("name") or path.stem), _faults(invalid, node))
+        return Malformed(path, str(data.get("name") or path.stem), _faults(model, invalid, node))
 
 
-def _with_own_records(names: Names, data: dict[str, Any]) -> Names:
-    listed = data.get("records")
-    records = [record for record in listed if isinstance(record, dict)] if isinstance(listed, list) else []
-    own = {str(record[kind]) for record in records for kind in ("invoice", "order", "subscription") if kind in record}
-    return {**names, "record": names["record"] | own} if "record" in names else names
+def _with_own_records(model: type[Scenario], names: Names, data: dict[str, Any]) -> Names:
+    """A scenario may name the records that it brings. While one of those is faulty, it may name any."""
+    try:
+        shape: Any = model.model_fields["records"].annotation
+        records = TypeAdapter(shape).validate_python(data.get("records", ()))
+    except ValidationError:
+        return {sort: known for sort, known in names.items() if sort != "record"}
+    return {**names, "record": names["record"] | {record.id for record in records}} if "record" in names else names
 
 
-def _faults(invalid: ValidationError, node: yaml.Node) -> list[tuple[int, str]]:
+def _faults(model: type[Scenario], invalid: ValidationError, node: yaml.Node) -> list[tuple[int, str]]:
     errors = invalid.errors()
     # A list counts as empty when its items are faulty, and a misspelt key also as missing.
     inner = {error["loc"][:depth] for error in errors for depth in range(len(error["loc"]))}
     misspelt = {error["loc"][:-1] for error in errors if error["type"] == "extra_forbidden"}
     errors = [e for e in errors if e["loc"] not in inner and not (e["type"] == "missing" and e["loc"][:-1] in misspelt)]
-    return sorted({(_line(node, error["loc"]), _problem(error)) for error in errors})
+    return sorted({(_line(node, error["loc"]), _problem(model, error)) for error in errors})
 
 
-def _problem(error: ErrorDetails) -> str:
-    model: type[BaseModel] | None = Scenario
+def _problem(model: type[BaseModel] | None, error: ErrorDetails) -> str:
     key, siblings = "scenario", {}
     for part in error["loc"]:
         if isinstance(part, str) and model:

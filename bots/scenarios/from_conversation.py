@@ -2,25 +2,25 @@
 
 import json
 import re
-from collections.abc import Iterator, Sequence
-from datetime import date, datetime, timedelta
-from decimal import Decimal
+from collections.abc import Iterator, Mapping, Sequence
+from datetime import datetime, timedelta
 from typing import Any
 
 import yaml
 
-from helpkin.bots.folder import DeskFolder
+from helpkin.bots.folder import DeskFolder, as_person
 from helpkin.bots.scenarios.expectations import Seen
 from helpkin.bots.scenarios.scenario import UNITS
-from helpkin.bots.scenarios.scenario_desk import Player, players
+from helpkin.bots.scenarios.scenario_desk import Player, players, stand_in
 from helpkin.core.agents.briefing import as_json
 from helpkin.core.agents.controls import TRANSFER
 from helpkin.core.matters.survey import SCORES
+from helpkin.core.ports.actions import ActionKind
+from helpkin.core.ports.wording import Wording
 from helpkin.core.state.action import Action
 from helpkin.core.state.conversation import Conversation
 from helpkin.core.state.journal import Briefing, BriefingTopic, CustomerMessage, Entry, SentMessage, StaffNote
 from helpkin.core.state.matter import Cause
-from helpkin.core.step.wording import Wording
 from helpkin.core.text.claims import ids_in
 from helpkin.core.text.masking import scrub
 from helpkin.storage import reading
@@ -28,9 +28,7 @@ from helpkin.storage.database import Database
 
 Fields = dict[str, Any]
 Moment = tuple[datetime, Fields]
-_PREFIXES = {"invoice": "INV", "order": "ORD", "subscription": "SUB"}
-# The sample shop carries out the other kinds by itself, even those that imported records leave to staff.
-_BY_HAND = ("access", "equipment", "exchange", "plan_change")
+Kinds = Mapping[str, ActionKind[Any]]
 _ACCIDENTS: tuple[Cause, ...] = ("draft_discarded", "draft_unread", "paused", "records_down", "error")
 _BRIEFING_BUTTONS: dict[BriefingTopic, Fields] = {
     "handed_back": {"staff": "Hand back"},
@@ -64,30 +62,32 @@ class _Disguise:
         return text.replace("[email]", self._player.email).replace("[name]", self._player.person.name.split()[0])
 
 
-def scenario_from(db: Database, conversation: Conversation, folder: DeskFolder) -> str | None:
-    """None if the customer's words are gone."""
-    seen, account, shop = _repeatable(db, conversation.id), conversation.customer, folder.kind == "shop"
+def scenario_from(db: Database, conversation: Conversation, folder: DeskFolder, kinds: Kinds) -> str | None:
+    """Return the scenario's text, or None if the customer's words are gone. `kinds` are those of a sandbox."""
+    seen, account, kind = _repeatable(db, conversation.id), conversation.customer, folder.kind
     journal, matters, actions = seen.journal, seen.matters, seen.actions
     if not any(isinstance(entry, CustomerMessage) and entry.text.strip() for entry in journal):
         return None
-    who = "alex" if shop else "erin" if account else "stranger"
+    who = "stranger" if kind.trusts_workspace and not account else as_person(stand_in(kind), kind).id
     staff = [entry.name for entry in journal if isinstance(entry, SentMessage) and entry.by == "staff"]
     staff += [action.decided_by.name for action in actions if action.decided_by]
     disguise = _Disguise([conversation.person.name, account.name if account else "", *staff], players(folder.kind)[who])
     if account:
         disguise.id(account.id, "CUS")
     today = conversation.opened_at.astimezone(folder.settings.desk.timezone).date()
-    known = {str(record["id"]): record for record in reversed(list(_records_in(seen))) if shop}
-    records = [_record(record, today, disguise) for record in reversed(known.values())]
-    moments = _moments(seen, disguise, Wording(folder.templates, folder.settings.desk.language))
+    known = {str(record["id"]): record for record in reversed(list(_objects_shown(seen)))}
+    entry = kind.sample.scenario_record
+    entries = [entry.fields_for(shown, today, disguise.id) for shown in reversed(known.values()) if entry]
+    records = [_given(one | {"about": disguise.text(one.get("about", ""))}) for one in entries if one]
+    moments = _moments(seen, kinds, disguise, Wording(folder.templates, folder.settings.desk.language))
     scenario = {
         "name": f"{next((m.intent for m in matters if m.intent), 'question')} on {today}".capitalize(),
         "mode": _mode(seen),
         "customer": who,
-        "tier": account.tier if shop and account and account.tier != "standard" else None,
+        "tier": account.tier if account and account.tier != "standard" else None,
         "records": records,
         "steps": _steps(sorted(moments, key=lambda moment: moment[0])),
-        "expect": _outcome(seen, disguise, shop),
+        "expect": _outcome(seen, kinds, disguise),
     }
     scenario |= {} if scenario["expect"] else {"never": {"escalation": "any"}}
     return _HEADING + yaml.safe_dump(_given(scenario), allow_unicode=True, sort_keys=False, width=110)
@@ -109,8 +109,8 @@ def _mode(seen: Seen) -> str:
     return "guided" if "guided" in authors else "model" if authors else "any"
 
 
-def _records_in(seen: Seen) -> Iterator[Fields]:
-    """As the agents were shown them, earliest first."""
+def _objects_shown(seen: Seen) -> Iterator[Fields]:
+    """Yield the JSON objects with an id that the agents were shown, earliest first."""
     texts = []
     for entry in seen.journal:
         texts += [entry.text.partition(": ")[2]] if isinstance(entry, Briefing) and entry.topic == "records" else []
@@ -122,34 +122,18 @@ def _records_in(seen: Seen) -> Iterator[Fields]:
                 json.loads(text, object_hook=found.append)
             except ValueError:
                 continue
-            yield from (one for one in found if "id" in one and ("plan" in one or one.get("type") in _PREFIXES))
+            yield from (one for one in found if "id" in one)
 
 
-def _record(record: Fields, today: date, disguise: _Disguise) -> Fields:
-    kind = record.get("type", "subscription")
-    total, _, currency = str(record.get("total") or record.get("price", "")).partition(" ")
-    refunded = record.get("refunded", "0").partition(" ")[0]
-    dated = next((record[name] for name in ("dated", "delivered_on", "placed_on") if name in record), None)
-    written = {
-        kind: disguise.id(record["id"], _PREFIXES[kind]),
-        "total": total,
-        "currency": currency if currency != "USD" else None,
-        "status": record["status"],
-        "days_ago": max(0, (today - date.fromisoformat(dated)).days) if dated else None,
-        "refunded": refunded if Decimal(refunded) else None,
-        "disputed": record.get("disputed") or None,
-        "about": disguise.text(record.get("description") or record.get("plan") or record.get("about", "")),
-    }
-    return _given(written)
-
-
-def _moments(seen: Seen, disguise: _Disguise, t: Wording) -> Iterator[Moment]:
+def _moments(seen: Seen, kinds: Kinds, disguise: _Disguise, t: Wording) -> Iterator[Moment]:
     for entry in seen.journal:
         yield from _said(entry, disguise)
     typed = {entry.at for entry in seen.journal if isinstance(entry, CustomerMessage)}
     for action in seen.actions:
         yield from _started_by_staff(action, seen, disguise, t)
-        yield from (moment for moment in _decided(action, disguise) if moment[0] not in typed or "staff" in moment[1])
+        yield from (
+            moment for moment in _decided(action, kinds, disguise, t) if moment[0] not in typed or "staff" in moment[1]
+        )
     yield from _pressed(seen, typed, t)
 
 
@@ -172,7 +156,7 @@ def _said(entry: Entry, disguise: _Disguise) -> Iterator[Moment]:
 
 
 def _started_by_staff(action: Action, seen: Seen, disguise: _Disguise, t: Wording) -> Iterator[Moment]:
-    if not (action.started_by and action.kind == "refund"):
+    if not action.started_by:
         return
     amount = action.asked_amount or action.amount
     form = {"reference": disguise.id(action.reference), "amount": amount and str(amount.amount)}
@@ -181,10 +165,16 @@ def _started_by_staff(action: Action, seen: Seen, disguise: _Disguise, t: Wordin
     verified = _noted(seen, t("note.verified", id=_ANYTHING))
     first_presses = [at for at in verified if escalated_at and escalated_at < at < action.asked_at]
     for at in [*first_presses, action.asked_at]:
-        yield at, {"staff": "Start a refund", "with": _given(form | {"reason": disguise.text(action.reason)})}
+        yield (
+            at,
+            {
+                "staff": t(f"button.start_{action.kind}"),
+                "with": _given(form | {"reason": disguise.text(action.reason)}),
+            },
+        )
 
 
-def _decided(action: Action, disguise: _Disguise) -> Iterator[Moment]:
+def _decided(action: Action, kinds: Kinds, disguise: _Disguise, t: Wording) -> Iterator[Moment]:
     if action.decided_at is None:
         if action.status == "declined" and action.ended_at and not action.remark:
             yield action.ended_at, {"click": "Cancel"}
@@ -196,12 +186,18 @@ def _decided(action: Action, disguise: _Disguise) -> Iterator[Moment]:
     elif action.asked_amount and action.amount:
         yield action.decided_at, {"staff": "Change amount", "with": str(action.amount.amount)}
     else:
-        yield action.decided_at, {"staff": "Mark received" if action.follows else "Approve"}
-    if action.claimed_by and action.state == "awaiting_task" and action.kind in _BY_HAND:
+        verb = kinds[action.kind].approve_verb(action) if action.kind in kinds else None
+        yield action.decided_at, {"staff": t(f"button.{verb or 'approve'}")}
+    if action.claimed_by and action.state == "awaiting_task" and _is_by_hand(action, kinds):
         yield action.decided_at or action.asked_at, {"staff": "Claim"}
-    if action.settled_by and action.ended_at and action.kind in _BY_HAND:
+    if action.settled_by and action.ended_at and _is_by_hand(action, kinds):
         ends = [{"staff": "Claim"}, {"staff": "Mark done"}] if action.state == "done" else []
         yield from ((action.ended_at, step) for step in ends or [{"staff": "Can't do it", "with": "No."}])
+
+
+def _is_by_hand(action: Action, kinds: Kinds) -> bool:
+    """Whether it is a task in the scenario too. A sample back end performs some that a real one leaves to staff."""
+    return action.kind in kinds and kinds[action.kind].performer_of(action) is None
 
 
 def _pressed(seen: Seen, typed: set[datetime], t: Wording) -> Iterator[Moment]:
@@ -253,16 +249,18 @@ def _steps(moments: Sequence[Moment]) -> list[Fields]:
     return steps
 
 
-def _outcome(seen: Seen, disguise: _Disguise, shop: bool) -> Fields:
+def _outcome(seen: Seen, kinds: Kinds, disguise: _Disguise) -> Fields:
     actions = [
         {
             "kind": action.kind,
-            "reference": disguise.id(action.reference) if shop else disguise.text(action.reference),
+            "reference": disguise.id(action.reference)
+            if kinds[action.kind].has_record
+            else disguise.text(action.reference),
             "amount": action.amount and str(action.amount.amount),
-            "status": "done" if action.state == "awaiting_task" and action.kind not in _BY_HAND else action.status,
+            "status": "done" if action.state == "awaiting_task" and not _is_by_hand(action, kinds) else action.status,
         }
         for action in seen.actions
-        if action.kind != "tool"
+        if action.kind in kinds
     ]
     outcome = {
         "agent": seen.agents[-1:],

@@ -1,31 +1,28 @@
 """Playing the customer and the staff at a real desk, on a scratch database."""
 
 import re
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from datetime import datetime, time, timedelta
 
 from helpkin.adapters.local import HELP, STAFF, LocalChat, Mailbox, Message, RefusedError, command_in
-from helpkin.bots.cast import STAFF_MEMBER
-from helpkin.bots.folder import DeskFolder
+from helpkin.bots.folder import STAFF_MEMBER, DeskFolder
 from helpkin.bots.scenarios.expectations import Seen
 from helpkin.bots.scenarios.scenario import Names, Scenario, Step
 from helpkin.bots.scenarios.scenario_desk import Player, players, records_of, without_embeddings
-from helpkin.bots.template_files import built_in
+from helpkin.bots.template_files import template_files
 from helpkin.bots.wiring import sandbox_desk
 from helpkin.core.desk.desk import Desk
 from helpkin.core.ports.knowledge import CHAT, Article
-from helpkin.core.shop.records import Invoice, Order, Subscription
+from helpkin.core.ports.wording import SOURCE_LANGUAGE
 from helpkin.core.state.cards import Button, ButtonId
 from helpkin.core.state.conversation import Conversation
 from helpkin.core.state.desk_state import DESK_STATE_ID, DeskState
 from helpkin.core.state.people import Address, Person
-from helpkin.core.step.wording import SOURCE_LANGUAGE
 from helpkin.storage import inbox, reading
 from helpkin.storage.articles import StoredArticles
 from helpkin.storage.database import Database
-from helpkin.storage.records import all_records, save_samples
 from helpkin.storage.store import SqlStore
 
 _BREATH = timedelta(seconds=5)
@@ -43,7 +40,10 @@ class _Clock:
 class ScenarioPlayer:
     """A step that cannot be taken raises `RefusedError`."""
 
-    def __init__(self, desk: Desk, chat: LocalChat, mailbox: Mailbox, clock: _Clock, player: Player) -> None:
+    def __init__(
+        self, desk: Desk, chat: LocalChat, mailbox: Mailbox, clock: _Clock, player: Player, english: Mapping[str, str]
+    ) -> None:
+        self._english = english
         self._desk, self._chat, self._mailbox, self._clock, self._player = desk, chat, mailbox, clock, player
         self._db = _database_of(desk)
         self.verifies = self.guided = True
@@ -69,13 +69,13 @@ class ScenarioPlayer:
 
     def seen(self) -> Seen:
         db, conversations = self._db, list(reading.all_conversations(self._db))
-        payments = [*all_records(db, Invoice, sample=True), *all_records(db, Order, sample=True)]
+        kind = self._desk.services.kind
         return Seen(
             journal=[entry for _, journal in conversations for entry in journal],
             matters=[matter for one, _ in conversations for matter in reading.matters_of(db, one.id)],
             tickets=list(reading.all_tickets(db)),
             actions=list(reading.all_actions(db)),
-            refunded={payment.id: payment.refunded.amount for payment in payments if payment.refunded},
+            amounts={name: read(kind.env.records) for name, read in kind.sample.scenario_amounts.items()},
             staff_saw=[message.card.plain for message in self._shown_to(STAFF_MEMBER)],
         )
 
@@ -124,10 +124,9 @@ class ScenarioPlayer:
 
     def _find(self, person: Person, name: str) -> tuple[Message, Button] | None:
         """The latest button with this label, id at the start of its label, or built-in English label."""
-        english = built_in()[SOURCE_LANGUAGE]
         for message in reversed(self._shown_to(person)):
             for button in message.card.buttons:
-                usual = english.get(f"button.{ButtonId.parse(button.id).verb}", "")
+                usual = self._english.get(f"button.{ButtonId.parse(button.id).verb}", "")
                 if name.casefold() in map(str.casefold, (button.label, button.label.partition(" · ")[0], usual)):
                     return message, button
         return None
@@ -179,12 +178,10 @@ async def player_for(
     clock = _Clock(datetime.combine(datetime.now(zone).date(), time(10), zone))
     chat, mailbox = LocalChat(clock, rooted=False), Mailbox()
     async with sandbox_desk(folder, chat, mailer=mailbox, clock=clock, wait=True) as desk:
-        db = _database_of(desk)
-        with db.transaction() as tx:
-            save_samples(tx, *records_of(scenario, player, clock.moment.date()))
-        StoredArticles(db).replace(CHAT, articles)
+        await desk.services.kind.env.records.save(*records_of(scenario, folder.kind, player, clock.moment.date()))
+        StoredArticles(_database_of(desk)).replace(CHAT, articles)
         chat.connect(desk)
-        stage = ScenarioPlayer(desk, chat, mailbox, clock, player)
+        stage = ScenarioPlayer(desk, chat, mailbox, clock, player, _english(folder))
         stage.verifies, stage.guided = scenario.verify, not folder.secret("ANTHROPIC_API_KEY")
         yield stage
 
@@ -192,23 +189,26 @@ async def player_for(
 async def names_in(folder: DeskFolder) -> Names:
     """All that a scenario may name at this desk."""
     async with sandbox_desk(without_embeddings(folder), LocalChat()) as desk:
-        runtime, db, keys = desk.runtime, _database_of(desk), built_in()[SOURCE_LANGUAGE]
+        runtime, keys = desk.runtime, _english(folder)
         names = {
             "customer": set(players(folder.kind)),
             "agent": set(folder.agents),
             "tool": {
-                *(tool.name for tool in runtime.trade.tools),
-                *(t for one in runtime.team.values() for t in one.tools),
+                *(tool.name for extension in folder.at_work for tool in extension.tools),
+                *(t for one in runtime.agents.values() for t in one.tools),
             },
-            "kind of action": set(desk.services.kinds),
+            "kind of action": set(desk.services.action_kinds),
             "cause": {key.removeprefix("cause.") for key in keys if key.startswith("cause.")},
             "reason for approval": {key.removeprefix("why.") for key in keys if key.startswith("why.")},
         }
-        if folder.kind == "shop":
-            records = (all_records(db, Invoice, sample=True), all_records(db, Order, sample=True))
-            names["record"] = {record.id for some in records for record in some}
-            names["record"] |= {record.id for record in all_records(db, Subscription, sample=True)}
+        if records := {record.id for record in folder.kind.sample.records(desk.services.clock.now().date())}:
+            # The reference of an action that is a function is its name.
+            names["record"] = records | {one.name for extension in folder.at_work for one in extension.function_actions}
     return {sort: frozenset(some) for sort, some in names.items()}
+
+
+def _english(folder: DeskFolder) -> Mapping[str, str]:
+    return template_files(folder.extensions).built_in[SOURCE_LANGUAGE]
 
 
 def _database_of(desk: Desk) -> Database:

@@ -3,15 +3,14 @@
 import re
 from collections.abc import Mapping
 from datetime import timedelta
-from decimal import Decimal
-from typing import Annotated, Any, Literal, Self, TypeVar, get_args
+from typing import Annotated, Any, Generic, Literal, NoReturn, Self, cast
 
-from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, create_model, model_validator
+from typing_extensions import TypeVar
 
-from helpkin.core.shop.records import Invoice, Order
+from helpkin.core.extensions.samples import SampleData, ScenarioRecord
 from helpkin.core.state.action import Status
 from helpkin.core.state.matter import Ending, Priority, TicketStatus
-from helpkin.core.state.money import Money
 from helpkin.core.state.rules import Amount, Currency, Section
 from helpkin.core.text.spelling import suggest
 
@@ -84,7 +83,6 @@ class Checks(Section):
     agent: Some[Annotated[str, _named("agent")]] = ()
     tool: Some[Annotated[str, _named("tool")]] = ()
     action: Some[Annotated[ActionLike, BeforeValidator(lambda a: {"kind": a} if isinstance(a, str) else a)]] = ()
-    refunded: dict[Annotated[str, _named("record")], Amount] = Field(default_factory=dict)
     escalation: Annotated[EscalationLike, BeforeValidator(_escalation)] | None = None
     says: Some[Words] = ()
     staff_see: Some[Words] = ()
@@ -98,7 +96,11 @@ class Checks(Section):
         return self
 
 
-class Step(Section):
+C = TypeVar("C", bound=Checks, default=Checks)
+R = TypeVar("R", bound=ScenarioRecord, default=ScenarioRecord)
+
+
+class Step(Section, Generic[C]):
     say: Words | None = None
     menu: Some[Words] = ()
     """The buttons that do in guided mode what `say` asks of the model."""
@@ -109,7 +111,7 @@ class Step(Section):
     answers: dict[str, str] | str | None = Field(None, alias="with")
     """For the form that the button opens: by field, or just the first."""
     wait: Annotated[timedelta, BeforeValidator(_duration)] | None = None
-    expect: Checks | None = None
+    expect: C | None = None
 
     @model_validator(mode="after")
     def _does_one_thing(self) -> Self:
@@ -122,40 +124,7 @@ class Step(Section):
         return self
 
 
-class Record(Section):
-    """Something more that the customer owns."""
-
-    invoice: Words | None = None
-    order: Words | None = None
-    subscription: Words | None = None
-    account: Words | None = None
-    """Another account with the same address."""
-    total: Amount = Decimal(10)
-    refunded: Amount = Decimal(0)
-    currency: Currency = "USD"
-    status: str | None = None
-    days_ago: Annotated[int, Field(ge=0, le=36500)] = 1
-    """Since it was paid, delivered, or else placed."""
-    disputed: bool = False
-    about: str = ""
-
-    @property
-    def id(self) -> str:
-        return self.invoice or self.order or self.subscription or self.account or ""
-
-    @model_validator(mode="after")
-    def _is_whole(self) -> Self:
-        if sum(bool(one) for one in (self.invoice, self.order, self.subscription, self.account)) != 1:
-            raise ValueError("a record has exactly one of invoice, order, subscription, account, with its id")
-        statuses = get_args((Invoice if self.invoice else Order).model_fields["status"].annotation)
-        if self.status and (self.invoice or self.order) and self.status not in statuses:
-            raise ValueError(f"`{self.status}` is not a status. {suggest(self.status, statuses)}")
-        for amount in (self.total, self.refunded):
-            Money.parse(amount, self.currency)
-        return self
-
-
-class Scenario(Section):
+class Scenario(Section, Generic[C, R]):
     name: Words
     mode: Literal["model", "any", "guided"] | None = None
     """Unless it is given: `any` with a `menu`, and `model` without."""
@@ -164,10 +133,10 @@ class Scenario(Section):
     verify: bool = True
     sample_articles: bool = False
     settings: dict[str, dict[str, Any]] = Field(default_factory=dict)
-    records: tuple[Record, ...] = ()
-    steps: Annotated[tuple[Step, ...], Field(min_length=1)]
-    expect: Checks | None = None
-    never: Checks | None = None
+    records: tuple[R, ...] = ()
+    steps: Annotated[tuple[Step[C], ...], Field(min_length=1)]
+    expect: C | None = None
+    never: C | None = None
 
     @property
     def needs_model(self) -> bool:
@@ -184,3 +153,16 @@ class Scenario(Section):
         if not any(step.say for step in self.steps):
             raise ValueError("the customer says nothing. Add a step with `say`")
         return self
+
+
+def scenario_model(sample: SampleData) -> type[Scenario]:
+    """Return `Scenario` with the records and the checks that a kind of desk adds."""
+    by_record = dict[Annotated[str, _named("record")], Amount]
+    amounts: dict[str, Any] = dict.fromkeys(sample.scenario_amounts, (by_record, Field(default_factory=dict)))
+    checks = create_model("Checks", __base__=Checks, **amounts)
+    record = sample.scenario_record or Annotated[Any, BeforeValidator(_no_records)]
+    return cast(type[Scenario], cast(Any, Scenario)[checks, record])
+
+
+def _no_records(_: object) -> NoReturn:
+    raise ValueError("this kind of desk has no `records`")

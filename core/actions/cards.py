@@ -2,11 +2,11 @@
 
 from helpkin.core.matters.cards import customer_fact, thread_link
 from helpkin.core.ports.actions import Blocked, Refuse
+from helpkin.core.ports.wording import Wording
 from helpkin.core.state.action import Action
 from helpkin.core.state.cards import Button, Card, Hyperlink
 from helpkin.core.step.step import Step
 from helpkin.core.step.views import clip
-from helpkin.core.step.wording import Wording
 
 
 def action_text(step: Step, t: Wording, action: Action, part: str) -> str:
@@ -14,10 +14,10 @@ def action_text(step: Step, t: Wording, action: Action, part: str) -> str:
     key = f"{action.kind}.{part}"
     if not t.templates.has(key):
         return ""
-    kind = step.services.kinds.get(action.kind)
+    kind = step.services.action_kinds.get(action.kind)
     record = kind.record_of(action) if kind and action.record is not None else None
-    facts = {"reference": action.reference, "amount": action.amount, "details": action.details}
-    return t(key, **facts, record=record, receipt=action.receipt, today=step.now)
+    facts = {"reference": action.reference, "amount": action.amount, "details": action.details, "why": action.why}
+    return t(key, **facts, record=record, receipt=action.receipt, result=action.receipt, today=step.now)
 
 
 def refusal_text(step: Step, t: Wording, refusal: Refuse) -> str:
@@ -44,14 +44,13 @@ def confirm_card(step: Step, action: Action) -> Card:
 def progress_text(step: Step, action: Action) -> str:
     """Where it stands, as the customer is told."""
     t = step.wording
-    if _state(action) == "goods":
-        # Without a button that approves it as it stands, its amount is only a ceiling.
-        return t("progress.goods", reference=action.reference, amount=approve_verb(step, action) and action.amount)
+    if _is_awaited_follow_up(action) and (text := action_text(step, t, action, "follow_up")):
+        return text
     return t(f"progress.{_state(action)}", what=action_text(step, t, action, "what"), id=action.id)
 
 
 def approve_verb(step: Step, action: Action) -> str | None:
-    kind = step.services.kinds.get(action.kind)
+    kind = step.services.action_kinds.get(action.kind)
     return kind.approve_verb(action) if kind else "approve"
 
 
@@ -96,7 +95,8 @@ def status_line(step: Step, action: Action) -> str:
     names = {role: person.name if person else "" for role, person in people.items()}
     approver = "" if action.automatic or action.state == "denied" else names["decided"]
     approved = step.staff_wording("status.approved", name=approver) if approver else ""
-    return f"{approved} {step.staff_wording(f'status.{_state(action)}', **names)}".strip()
+    own = action_text(step, step.staff_wording, action, "follow_up_status") if _is_awaited_follow_up(action) else ""
+    return f"{approved} {own or step.staff_wording(f'status.{_state(action)}', **names)}".strip()
 
 
 def redraw_action(step: Step, action: Action) -> None:
@@ -110,9 +110,11 @@ def redraw_action(step: Step, action: Action) -> None:
 
 def _state(action: Action) -> str:
     """The last part of the key of the templates that say where it stands."""
-    if action.follows and action.state == "awaiting_staff" and "changed" not in action.why:
-        return "goods"
     return action.waits_for or action.state
+
+
+def _is_awaited_follow_up(action: Action) -> bool:
+    return bool(action.follows) and action.state == "awaiting_staff" and "changed" not in action.why
 
 
 def _buttons(step: Step, action: Action) -> tuple[Button, ...]:

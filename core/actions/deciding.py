@@ -79,7 +79,7 @@ async def click_claim(step: Step, click: ButtonClicked, ref: str) -> None:
     action = _current(step, click, ref, lambda action: action.state == "awaiting_task" and not action.claimed_by)
     if action is None:
         return
-    kind = step.services.kinds[action.kind]
+    kind = step.services.action_kinds[action.kind]
     try:
         record = await kind.read(action)
     except UnavailableError:
@@ -126,7 +126,7 @@ def _unknown(action: Action) -> bool:
 def _current(step: Step, click: ButtonClicked, ref: str, applies: Callable[[Action], bool]) -> Action | None:
     """The first decision wins. A later one is told what happened."""
     action, latest = action_at(step, ref)
-    if action and latest and applies(action) and (_unknown(action) or action.kind in step.services.kinds):
+    if action and latest and applies(action) and (_unknown(action) or action.kind in step.services.action_kinds):
         return action
     t = step.staff_wording
     step.reply_ephemeral(click, t("stale.action", status=status_line(step, action)) if action else t("stale.gone"))

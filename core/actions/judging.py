@@ -22,7 +22,7 @@ async def customers_actions(step: Step, customer_id: str) -> list[Action]:
 
 async def lock_and_read_situation(step: Step, action: Action) -> Situation:
     """Gather what the policy needs. The step then commits only if no other has judged the same record meanwhile."""
-    has_record = step.services.kinds[action.kind].has_record
+    has_record = step.services.action_kinds[action.kind].has_record
     await _lock_record(step, action.reference if has_record else f"{action.customer.id}:{action.reference}")
     others = await customers_actions(step, action.customer.id)
     anyones = await step.store.actions_on(action.reference) if has_record else ()
@@ -51,7 +51,7 @@ def without(situation: Situation, actions: Iterable[Action]) -> Situation:
 
 async def judge_and_reserve(step: Step, action: Action, situation: Situation, forced: Sequence[str] = ()) -> Verdict:
     """If the customer may confirm it, it has also taken its shares of the limits."""
-    kind = step.services.kinds[action.kind]
+    kind = step.services.action_kinds[action.kind]
     record = kind.record_of(action)
     step.release(action.id)
     if step.rules.drafts(step.agent):
@@ -66,7 +66,7 @@ async def judge_and_reserve(step: Step, action: Action, situation: Situation, fo
         case AskCustomer() if forced:
             return AskStaff(tuple(forced))
         case AskCustomer():
-            shares = kind.shares(action, situation)
+            shares = kind.reservations(action, situation)
             if full := tuple([why for why, reservation in shares.items() if not await step.try_reserve(reservation)]):
                 step.release(action.id)
                 return AskStaff(full)

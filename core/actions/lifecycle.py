@@ -65,7 +65,7 @@ def post_for_staff(step: Step, action: Action) -> None:
 
 def own_approvers(step: Step, action: Action) -> list[str]:
     """Those whom its kind names in place of the staff, other than whoever asked."""
-    kind = step.services.kinds.get(action.kind)
+    kind = step.services.action_kinds.get(action.kind)
     return [approver for approver in (kind.approvers(action) if kind else ()) if approver != action.asker.key]
 
 
@@ -85,7 +85,7 @@ def hand_over(step: Step, action: Action) -> None:
 
 def start_action(step: Step, action: Action) -> None:
     action.decided_at = step.now
-    if step.services.kinds[action.kind].performer_of(action):
+    if step.services.action_kinds[action.kind].performer_of(action):
         action.state = "running"
         step.send(PerformAction(action=action.id))
         redraw_action(step, action)
@@ -110,9 +110,9 @@ async def refuse_late(step: Step, action: Action, refusal: Refuse) -> None:
     """It was allowed when it was asked for, and no longer is."""
     end_action(step, action, "declined", refusal_text(step, step.staff_wording, refusal))
     step.tell(Card(text=f"{progress_text(step, action)} {refusal_text(step, step.wording, refusal)}"))
-    # Someone has been told that it is agreed, or has sent goods back for it.
-    promised = bool(action.follows or action.decided_by) and refusal.why in ("not_found", "not_paid")
-    if promised or refusal.why == "disputed":
+    # They have been told that it is agreed, or have done their part of the action that it follows.
+    was_agreed = bool(action.follows or action.decided_by)
+    if refusal.escalates == "always" or (refusal.escalates == "if_agreed" and was_agreed):
         matter = await revive_matter(step, action.matter)
         await escalate(step, "action_failed", matter=matter, reason=action.remark)
 

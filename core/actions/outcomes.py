@@ -20,9 +20,6 @@ from helpkin.core.state.effects import PerformAction
 from helpkin.core.state.events import ActionFinished
 from helpkin.core.step.step import Step
 
-# Stripe gives a bank up to 30 days to send a refund back.
-_WATCHED_FOR = timedelta(days=32)
-
 
 async def on_finished(step: Step, finished: ActionFinished) -> None:
     action, _ = action_at(step, finished.action)
@@ -83,9 +80,9 @@ async def fail(step: Step, action: Action, reason: str) -> None:
 async def still_holds(step: Step, action: Action, record: JsonValue) -> bool:
     """Take in the record as it is now, and return whether the decision holds. If not, staff decide again."""
     if record is None:
-        await refuse_late(step, action, Refuse("not_found"))
+        await refuse_late(step, action, Refuse("not_found", escalates="if_agreed"))
         return False
-    kind, amount = step.services.kinds[action.kind], action.amount
+    kind, amount = step.services.action_kinds[action.kind], action.amount
     now = kind.record_of(action.model_copy(update={"record": record}))
     explained = kind.explains(action, now, await lock_and_read_situation(step, action))
     action.record = record
@@ -112,11 +109,11 @@ async def on_watch(step: Step, action_id: str) -> None:
 
 
 def _keep_watching(step: Step, action: Action) -> None:
-    """Nobody calls us when a refund fails later, so ask, at growing intervals."""
-    kind = step.services.kinds.get(action.kind)
-    performer = kind.performer_of(action) if kind and kind.may_fail_later else None
+    """Nobody calls us when an action fails later, so ask the back end, at growing intervals."""
+    kind = step.services.action_kinds.get(action.kind)
     age = step.now - (action.decided_at or step.now)
+    performer = kind.performer_of(action) if kind and kind.watch_for and age < kind.watch_for else None
     if action.state == "submitted":
         step.set_timer("watch", action.id, step.now + min(max(age, timedelta(minutes=10)), timedelta(hours=12)))
-    elif action.state == "done" and performer and performer.idempotent and age < _WATCHED_FOR:
+    elif action.state == "done" and performer and performer.idempotent:
         step.set_timer("watch", action.id, step.now + min(max(age, timedelta(days=1)), timedelta(days=4)))

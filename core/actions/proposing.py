@@ -63,7 +63,7 @@ async def propose(
 
 async def go_ahead(step: Step, action: Action) -> None:
     """Start an action that has been decided, in place of any request with staff that it makes needless."""
-    kind = step.services.kinds[action.kind]
+    kind = step.services.action_kinds[action.kind]
     for other in (await lock_and_read_situation(step, action)).on_record:
         if other.is_open and other.customer.id == action.customer.id and kind.relation(action, other) == "absorbs":
             _replace(step, other)
@@ -73,7 +73,7 @@ async def go_ahead(step: Step, action: Action) -> None:
 
 async def follow_up(step: Step, done: Action) -> Action | Refuse | None:
     """Put before staff what this action brings about, if anything. Return the refusal if that is no longer due."""
-    kind = step.services.kinds.get(done.kind)
+    kind = step.services.action_kinds.get(done.kind)
     if (sequel := kind.follow_up(done) if kind else None) is None:
         return None
     same = {"conversation", "matter", "asker", "customer", "reference", "reason", "record", "sample"}
@@ -97,7 +97,7 @@ async def follow_up(step: Step, done: Action) -> Action | Refuse | None:
 
 
 async def _draw_up(step: Step, customer: Customer, request: ActionRequest) -> Action | Refuse:
-    kind = step.services.kinds[request.kind]
+    kind = step.services.action_kinds[request.kind]
     record = await kind.find(customer, request.reference.strip())
     if isinstance(record, Refuse):
         return record
@@ -146,7 +146,7 @@ def _make_room(
 
 
 def _relation(step: Step, action: Action, other: Action, *, instead: bool) -> Relation:
-    relation = step.services.kinds[action.kind].relation(action, other)
+    relation = step.services.action_kinds[action.kind].relation(action, other)
     if instead and relation == "repeats":
         # Nobody asks for a request instead of itself, but they may for a part of it, such as its money.
         is_same = (other.kind == action.kind) != bool(other.follows)

@@ -4,9 +4,9 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from helpkin.core.agents.agent import Agent
-from helpkin.core.agents.controls import TRANSFER, control_tools, guidance
-from helpkin.core.agents.tools import Tool
-from helpkin.core.agents.trade import Trade
+from helpkin.core.agents.controls import TRANSFER, control_tools, escalate_to_human, guidance
+from helpkin.core.extensions.desk_kind import DeskKind
+from helpkin.core.extensions.tools import Tool
 from helpkin.core.ports.errors import SetupError
 from helpkin.core.ports.model import AgentPrompt
 from helpkin.core.state.conversation import FIRST_AGENT
@@ -49,32 +49,35 @@ class ReloadingAgents(Mapping[str, BoundAgent]):
 
 def bind_agents(
     agents: Mapping[str, Agent],
-    trade: Trade,
+    kind: DeskKind,
     *,
     common: str,
     tools: Sequence[Tool],
-    outside: Mapping[str, Tool | None],
+    mcp_tools: Mapping[str, Tool | None],
 ) -> BoundAgents:
-    """`common` is what every agent is told. `outside` has the MCP tools, with None for those that cannot be had."""
-    working = {name: agent for name, agent in agents.items() if agent.enabled}
+    """Give each agent its tools and its whole prompt. Raises `SetupError` for a name that is unknown or taken.
+
+    `common` is what every agent is told. In `mcp_tools`, None stands for a tool that cannot be had now.
+    """
+    working, intents = {name: agent for name, agent in agents.items() if agent.enabled}, kind.all_intents()
     if FIRST_AGENT not in working:
         raise SetupError(f"The agent `{FIRST_AGENT}` cannot be switched off, since every conversation begins with it.")
-    available = {tool.name: tool for tool in (*trade.tools, *tools, *filter(None, outside.values()))}
-    team = {}
+    names = [*(tool.name for tool in tools), *mcp_tools]
+    _must_not_clash(names)
+    offered = (tool for tool in tools if tool.offered_if is None or tool.offered_if(kind.env))
+    available = {tool.name: tool for tool in (*offered, *filter(None, mcp_tools.values()))}
+    bound = {}
     for name, agent in working.items():
         targets = {other: working[other] for other in _handoffs(name, agent, agents) if other in working}
-        controls = control_tools(name, targets, trade.intents)
-        built_in = [*(tool.name for tool in (*trade.tools, *tools, *controls)), *trade.unserved]
-        _must_not_clash(outside, built_in)
-        _must_exist(f"Agent `{name}` has the tool", agent.tools, [*built_in, *outside])
-        _must_exist(f"Agent `{name}` has the intent", [agent.intent, *agent.examples], [i.name for i in trade.intents])
+        controls = control_tools(name, targets, intents)
+        _must_exist(f"Agent `{name}` has the tool", agent.tools, [*names, *(tool.name for tool in controls)])
+        _must_exist(f"Agent `{name}` has the intent", [agent.intent, *agent.examples], [i.name for i in intents])
         chosen = {tool.name: tool for tool in (*(available[t] for t in agent.tools if t in available), *controls)}
-        instructions = "\n\n".join(
-            filter(None, [common, guidance(name, agent, trade.intents), trade.policy, agent.instructions])
-        )
-        role = AgentPrompt(name, agent.model, agent.effort, instructions, tuple(tool.spec for tool in chosen.values()))
-        team[name] = BoundAgent(name, agent, role, chosen)
-    return team
+        parts = [common, guidance(name, agent, intents), kind.instructions, agent.instructions]
+        specs = tuple(tool.spec for tool in chosen.values())
+        prompt = AgentPrompt(name, agent.model, agent.effort, "\n\n".join(filter(None, parts)), specs)
+        bound[name] = BoundAgent(name, agent, prompt, chosen)
+    return bound
 
 
 def _handoffs(name: str, agent: Agent, agents: Mapping[str, Agent]) -> Sequence[str]:
@@ -90,7 +93,7 @@ def _must_exist(subject: str, names: Collection[str], known: Collection[str]) ->
             raise SetupError(f"{subject} `{name}`, which does not exist. {suggest(name, known)}")
 
 
-def _must_not_clash(outside: Collection[str], built_in: Collection[str]) -> None:
-    for name in outside:
-        if name in built_in or name.startswith(TRANSFER):
-            raise SetupError(f"The name `{name}` is kept for a built-in tool. Rename yours in helpkin.toml.")
+def _must_not_clash(names: Sequence[str]) -> None:
+    for name in names:
+        if names.count(name) > 1 or name.startswith(TRANSFER) or name in (escalate_to_human.name, "start_new_matter"):
+            raise SetupError(f"The name `{name}` is kept for a built-in tool, or is used twice. Rename yours.")

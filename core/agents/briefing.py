@@ -8,7 +8,6 @@ import structlog
 from pydantic_core import to_jsonable_python
 
 from helpkin.core.agents.binding import BoundAgent
-from helpkin.core.agents.trade import Trade
 from helpkin.core.identity.places import move_to_private
 from helpkin.core.matters.matters import current_matter
 from helpkin.core.ports.errors import UnavailableError
@@ -19,7 +18,6 @@ from helpkin.core.step.step import Step
 from helpkin.core.step.views import clip, first_name
 
 log = structlog.get_logger()
-ARTICLES = "Help articles: "
 _RECORDS_LAST = timedelta(minutes=5)
 
 
@@ -72,18 +70,19 @@ def introduce(step: Step, agent: str) -> None:
     _brief_once(step, "situation", " ".join(lines), agent)
 
 
-async def put_records(step: Step, member: BoundAgent, trade: Trade) -> None:
+async def put_records(step: Step, member: BoundAgent) -> None:
     customer, before = step.conversation.customer, briefs(step.window, "records", member.name)
-    if not (trade.records and customer and step.conversation.private and member.sees_accounts):
+    if not (customer and step.conversation.private and member.sees_accounts):
         return
     moments = [moment for action in step.actions if (moment := action.ended_at)]
     if before and step.now - before[-1].at < _RECORDS_LAST and all(moment < before[-1].at for moment in moments):
         return
     try:
-        records = await trade.records(customer, member.tools, question(step.window))
+        records = await step.services.kind.recent_records(customer, member.tools, question(step.window))
     except UnavailableError as error:
         log.warning("records.unavailable", error=str(error))
-    else:
+        return
+    if records is not None:
         _brief_once(step, "records", f"Their recent records: {as_json(records)}", member.name)
 
 
@@ -95,22 +94,26 @@ def wants_articles(step: Step, member: BoundAgent) -> bool:
     return "search_knowledge" in member.tools and not (about_account and is_first_word)
 
 
-def put_articles(step: Step, found: Sequence[Article], agent: str) -> None:
-    """Only paragraphs that are new to this agent. Once a subject is under way, only the best match adds to it."""
+def put_articles(step: Step, found: Sequence[Article], agent: str) -> list[Article]:
+    """Give the agent the paragraphs that are new to it, and return those.
+
+    Once a subject is under way, only the best match adds to it.
+    """
     earlier = "".join(brief.text for brief in briefs(step.window, "articles", agent))
     fresh = [
-        shown(article) | {"text": "\n\n".join(paragraphs)}
+        article.model_copy(update={"text": "\n\n".join(paragraphs)})
         for article in (found[:1] if earlier else found)
         if (paragraphs := [one for one in article.text.split("\n\n") if as_json(one)[1:-1] not in earlier])
     ]
     if fresh:
-        step.brief("articles", ARTICLES + as_json(fresh), agent)
+        step.brief("articles", f"Help articles: {as_json([shown(article) for article in fresh])}", agent)
+    return fresh
 
 
 async def search_and_move_if_internal(step: Step, knowledge: Knowledge, asked: str) -> Sequence[Article]:
     """An internal article is quoted only in private, since a public channel may have guests."""
     person = step.conversation.person
-    insider = step.rules.is_staff(person) or bool(step.services.for_employees and person.email)
+    insider = step.rules.is_staff(person) or bool(step.services.kind.trusts_workspace and person.email)
     found = await knowledge.search(clip(asked, 2000), internal=insider) if asked.strip() else ()
     if found and found[0].internal:
         move_to_private(step)

@@ -8,8 +8,8 @@ from typing import TypeVar
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from helpkin.core.agents.binding import BoundAgents
-from helpkin.core.agents.tools import schema_of
 from helpkin.core.agents.turn import AgentRuntime
+from helpkin.core.extensions.tools import schema_of
 from helpkin.core.ports.model import AgentPrompt, Effort, ModelRequest
 from helpkin.core.state.conversation import FIRST_AGENT
 from helpkin.core.state.journal import ModelReply
@@ -67,8 +67,8 @@ async def sort_message(step: Step, runtime: AgentRuntime, waiting: Sequence[Matt
     """Its `matter` counts from 1, among those waiting. None when no model gave an answer."""
     talking = step.matter if step.matter not in waiting else None
     question = {
-        "with_staff": [{"number": n, **_outline(step, runtime.team, matter)} for n, matter in enumerate(waiting, 1)],
-        "with_assistant": _outline(step, runtime.team, talking) if talking else None,
+        "with_staff": [{"number": n, **_outline(step, runtime.agents, matter)} for n, matter in enumerate(waiting, 1)],
+        "with_assistant": _outline(step, runtime.agents, talking) if talking else None,
         "other_teams": list(_teams(step, runtime).values()),
         "message": text,
     }
@@ -99,7 +99,7 @@ async def choose_team(runtime: AgentRuntime, step: Step, matter: Matter) -> Team
 async def _ask(step: Step, runtime: AgentRuntime, kind: type[V], question: object, matter: Matter) -> V | None:
     if (await step.desk_state()).paused:
         return None
-    triage, history = runtime.team[FIRST_AGENT].role, [json.dumps(question, ensure_ascii=False)]
+    triage, history = runtime.agents[FIRST_AGENT].role, [json.dumps(question, ensure_ascii=False)]
     # Staff's replies wait behind this call, so it gets less time than a turn.
     seconds, person = step.rules.limits.turn_seconds / 3, step.conversation.person.key
     answer = await runtime.model.answer(
@@ -115,7 +115,9 @@ async def _ask(step: Step, runtime: AgentRuntime, kind: type[V], question: objec
 
 
 def _teams(step: Step, runtime: AgentRuntime) -> dict[str, str]:
-    return {name: runtime.team[name].agent.description for name in step.rules.agent_channels if name in runtime.team}
+    return {
+        name: runtime.agents[name].agent.description for name in step.rules.agent_channels if name in runtime.agents
+    }
 
 
 def _outline(step: Step, team: BoundAgents, matter: Matter) -> dict[str, object]:

@@ -2,12 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Annotated, Any, Literal
 
 from pydantic import Field, create_model
 
 from helpkin.core.agents.agent import Agent
-from helpkin.core.agents.tools import Context, Function, Tool, schema_of, tool
+from helpkin.core.extensions.tools import Context, Function, Tool, schema_of, tool
 from helpkin.core.ports.model import ToolSpec
 from helpkin.core.state.conversation import FIRST_AGENT
 from helpkin.core.state.matter import Cause, Intent, Priority
@@ -45,9 +46,9 @@ class NewMatter:
     subject: str
 
 
-@tool(acts=True)
+@tool(public=True, proposes=True)
 async def escalate_to_human(
-    ctx: Context[None],
+    ctx: Context,
     reason: str,
     priority: Priority = "medium",
     summary: Annotated[str, Field(description="What they want, what is known, and any steps to reproduce.")] = "",
@@ -56,11 +57,11 @@ async def escalate_to_human(
     return Escalate("agent", priority, reason, summary)
 
 
-async def _transfer(ctx: Context[str], **arguments: Any) -> Transfer:
-    return Transfer(target=ctx.backend, **arguments)
+async def _transfer(target: str, ctx: Context, /, **arguments: Any) -> Transfer:
+    return Transfer(target=target, **arguments)
 
 
-async def _new_matter(ctx: Context[None], intent: str, subject: str) -> NewMatter:
+async def _new_matter(ctx: Context, intent: str, subject: str) -> NewMatter:
     return NewMatter(intent, subject)
 
 
@@ -71,8 +72,11 @@ def control_tools(name: str, targets: Mapping[str, Agent], intents: Sequence[Int
     if name == FIRST_AGENT:
         fields["urgent"] = (bool, False)
     transfers = [
-        _made(TRANSFER + target, agent.description + _OWN_STAFF * bool(agent.staff_channel), _transfer, **fields).using(
-            target
+        _made(
+            TRANSFER + target,
+            agent.description + _OWN_STAFF * bool(agent.staff_channel),
+            partial(_transfer, target),
+            **fields,
         )
         for target, agent in targets.items()
     ]

@@ -6,7 +6,6 @@ a declaration makes one a lookup, or binds an argument to the asker: the name of
 
 import hashlib
 import json
-import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from functools import partial
@@ -15,28 +14,30 @@ import structlog
 from pydantic import JsonValue
 
 from helpkin.core.agents.declared import Declaration, Lookup
-from helpkin.core.agents.tools import Context, Tool, ToolError, schema_of
-from helpkin.core.ports.actions import ActionRequest, AskStaff, NoRecord, Situation, Unrecorded, Verdict
+from helpkin.core.extensions.function_actions import LONGEST_ARGUMENTS
+from helpkin.core.extensions.tools import Context, Tool, ToolError, schema_of
+from helpkin.core.ports.actions import ActionRequest, AskStaff, ExampleAction, NoRecord, Situation, Unrecorded, Verdict
+from helpkin.core.ports.environment import Environment
 from helpkin.core.ports.errors import NotSentError, SetupError
 from helpkin.core.ports.model import ToolSpec
 from helpkin.core.ports.services import ToolServers
 from helpkin.core.state.action import Action, Done, Rejected, Unknown
 from helpkin.core.text.spelling import suggest
+from helpkin.core.text.visible import visible_json
 
 log = structlog.get_logger()
-# Staff must be able to read all of what they approve, in one message of either platform.
-_LONGEST_ARGUMENTS = 1500
-# Fillers, variation selectors and the empty Braille cell count as printable, and show nothing.
-_BLANK = re.compile("[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u2800\u3164\ufe00-\ufe0f\uffa0\U000e0100-\U000e01ef]")
 
 
 class McpCall(Unrecorded):
     """Its details are the `tool`, and the `arguments` as the JSON text that is both shown and sent."""
 
     name = "tool"
+    examples = (ExampleAction(details={"tool": "text", "arguments": "text"}),)
+    kept_when_forgotten = ("tool",)
 
-    def __init__(self, servers: ToolServers) -> None:
-        self.performer = _Caller(servers)
+    def __init__(self, env: Environment) -> None:
+        super().__init__(env)
+        self.performer = _Caller(env.mcp_servers())
 
     def judge(self, action: Action, record: NoRecord, situation: Situation) -> Verdict:
         return AskStaff(("outside_tool",))
@@ -138,8 +139,8 @@ def _declared_tool(name: str, declaration: Declaration, servers: ToolServers) ->
     reads = isinstance(declaration, Lookup)
     public = isinstance(declaration, Lookup) and declaration.public
 
-    async def use(ctx: Context[None], arguments: Mapping[str, JsonValue]) -> object:
-        person = None if public else ctx.customer
+    async def use(ctx: Context, arguments: Mapping[str, JsonValue]) -> object:
+        person = None if public else ctx.person
         if person and not person.email and "person.email" in declaration.placeholders:
             # To many a tool, an empty filter means everyone.
             return ToolError("This account has no email address, which the tool needs. Escalate.")
@@ -154,17 +155,12 @@ def _declared_tool(name: str, declaration: Declaration, servers: ToolServers) ->
     return made if reads else made.with_message()
 
 
-async def _propose(tool: str, ctx: Context[None], arguments: Mapping[str, JsonValue]) -> object:
+async def _propose(tool: str, ctx: Context, arguments: Mapping[str, JsonValue]) -> object:
     try:
-        text = _visible(json.dumps(arguments, ensure_ascii=False, sort_keys=True, allow_nan=False))
+        text = visible_json(arguments)
     except ValueError:
         return ToolError("Every number must be finite.")
-    if len(text) > _LONGEST_ARGUMENTS:
-        return ToolError(f"The arguments may be {_LONGEST_ARGUMENTS} characters long in all.")
+    if len(text) > LONGEST_ARGUMENTS:
+        return ToolError(f"The arguments may be {LONGEST_ARGUMENTS} characters long in all.")
     reference = f"{tool}#{hashlib.sha256(text.encode()).hexdigest()[:8]}"
-    return await ctx.propose(ActionRequest(McpCall.name, reference, details={"tool": tool, "arguments": text}), False)
-
-
-def _visible(json_text: str) -> str:
-    """The same JSON, with an escape for each character that shows nothing or reorders the text around it."""
-    return "".join(c if c.isprintable() and not _BLANK.match(c) else json.dumps(c)[1:-1] for c in json_text)
+    return await ctx.propose(ActionRequest(McpCall.name, reference, details={"tool": tool, "arguments": text}))

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from functools import partial
 
 from helpkin.core.agents.binding import BoundAgent
-from helpkin.core.agents.trade import Trade
 from helpkin.core.ports.errors import UnavailableError
 from helpkin.core.state.journal import Briefing, BriefingTopic, CustomerMessage, ModelReply, SentMessage
 from helpkin.core.state.money import Money
@@ -22,14 +21,14 @@ _AMOUNT = re.compile(
 _PLACEHOLDER_HOST = re.compile(r"(([\w-]+\.)*example\.(com|org|net)|localhost)(:\d+)?")
 
 
-async def reply_fault(reply: str, step: Step, member: BoundAgent, trade: Trade) -> str | None:
+async def reply_fault(reply: str, step: Step, member: BoundAgent) -> str | None:
     """What the agent is told. It never repeats the id or link, which would then pass for known."""
     if not reply.strip():
         return "It was empty."
     if fault := _unknown_name_in(reply, step, member):
         return fault
     for claim in claims_in(reply):
-        if not await _is_true(claim, step, trade):
+        if not await _is_true(claim, step):
             return f"It spoke of a {claim.kind} that has not been recorded. Call the tool, or do not say so."
     return None
 
@@ -93,7 +92,7 @@ def _spellings(money: Money | None) -> set[str]:
     return {re.sub(r"\D", "", f"{amount:f}") for amount in (money.amount, money.amount.normalize())}
 
 
-async def _is_true(claim: OutcomeClaim, step: Step, trade: Trade) -> bool:
+async def _is_true(claim: OutcomeClaim, step: Step) -> bool:
     matter, customer = step.matter, step.conversation.customer
     if claim.kind == "transfer":
         agents = {handoff.partition("->")[2] for handoff in matter.handoffs} if matter and not claim.promised else ()
@@ -108,9 +107,9 @@ async def _is_true(claim: OutcomeClaim, step: Step, trade: Trade) -> bool:
     names = {name.casefold() for action in recorded for name in (action.id, action.reference, *action.receipt.values())}
     if recorded and (named <= names if named else any(matter and action.matter == matter.id for action in recorded)):
         return True
-    if claim.promised or not (trade.shows and customer and step.conversation.private):
+    if claim.promised or not (customer and step.conversation.private):
         return False
     try:
-        return await trade.shows(customer, claim.kind, named - names)
+        return await step.services.kind.records_show(customer, claim.kind, named - names)
     except UnavailableError:
         return False

@@ -41,7 +41,7 @@ async def run_agents(step: Step, runtime: AgentRuntime) -> None:
         await incidents.join(step, matter, incident)
         return
     matter.question = matter.question or first_line(asked, 300)
-    if step.conversation.agent not in runtime.team:
+    if step.conversation.agent not in runtime.agents:
         # It has been switched off since it last spoke here.
         step.conversation.agent = FIRST_AGENT
     supersede(step)

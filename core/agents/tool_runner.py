@@ -7,14 +7,19 @@ from dataclasses import dataclass
 
 from pydantic import ValidationError
 
+from helpkin.core.actions.cards import refusal_text
+from helpkin.core.actions.proposing import propose
 from helpkin.core.agents.binding import BoundAgent
-from helpkin.core.agents.briefing import as_json
+from helpkin.core.agents.briefing import as_json, search_and_move_if_internal
 from helpkin.core.agents.controls import Escalate, NewMatter, Transfer
 from helpkin.core.agents.handoffs import start_new_matter
-from helpkin.core.agents.tools import Proposal, ToolError
+from helpkin.core.extensions.tools import Context, Proposal, ToolError
 from helpkin.core.identity.verifying import move_to_private_if_verified
 from helpkin.core.matters.matters import current_matter
+from helpkin.core.ports.actions import ActionRequest, Refuse
 from helpkin.core.ports.errors import UnavailableError
+from helpkin.core.ports.knowledge import Article, Knowledge
+from helpkin.core.state.action import Action
 from helpkin.core.state.journal import ToolCall, ToolResult, TraceSpan
 from helpkin.core.step.step import Step
 
@@ -29,7 +34,10 @@ class NeedsVerification:
 
 @dataclass(frozen=True)
 class ToolRunner:
+    """It is also the `TurnAccess` of the tools that it runs."""
+
     step: Step
+    knowledge: Knowledge
     member: BoundAgent
     trace: list[TraceSpan]
     seconds: float
@@ -45,6 +53,15 @@ class ToolRunner:
         results.update(zip(reading, await asyncio.gather(*(self._run(calls[n]) for n in reading)), strict=True))
         return [results.get(number, ToolError("Too many calls at once.")) for number in range(len(calls))]
 
+    async def propose(self, request: ActionRequest) -> Action | ToolError:
+        step = self.step
+        assert step.conversation.customer and step.conversation.private, "Only a private tool can propose an action."
+        action = await propose(step, step.conversation.customer, request)
+        return ToolError(refusal_text(step, step.wording, action)) if isinstance(action, Refuse) else action
+
+    async def search_articles(self, question: str) -> Sequence[Article]:
+        return await search_and_move_if_internal(self.step, self.knowledge, question)
+
     async def _run(self, call: ToolCall) -> object:
         agent, started = self.member.name, time.monotonic()
         tool = self.member.tools.get(call.tool)
@@ -54,9 +71,11 @@ class ToolRunner:
         if tool.private and not move_to_private_if_verified(self.step):
             self.trace.append(TraceSpan(type="gate", name=call.tool, agent=agent))
             return NeedsVerification()
+        step = self.step
+        ctx = Context(step.services.kind.env, step.wording, step.conversation.customer if tool.private else None, self)
         try:
             async with asyncio.timeout(max(self.seconds, _LEAST_SECONDS)):
-                result = await tool.run(self.step, call.arguments)
+                result = await tool.run(ctx, call.arguments)
         except ValidationError as error:
             return ToolError("; ".join(f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors()))
         except (UnavailableError, TimeoutError) as error:

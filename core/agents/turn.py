@@ -21,8 +21,7 @@ from helpkin.core.agents.history import history
 from helpkin.core.agents.reply_check import reply_fault
 from helpkin.core.agents.routing import routed
 from helpkin.core.agents.tool_runner import NeedsVerification, ToolRunner, milliseconds_since, tool_result
-from helpkin.core.agents.tools import Proposal, ToolError
-from helpkin.core.agents.trade import Trade
+from helpkin.core.extensions.tools import Proposal, ToolError
 from helpkin.core.identity.verifying import move_to_private_if_verified
 from helpkin.core.ports.knowledge import Article, Knowledge, Router
 from helpkin.core.ports.model import Model, ModelAnswer, ModelRequest
@@ -39,8 +38,7 @@ log = structlog.get_logger()
 class AgentRuntime:
     """What every turn of one desk shares."""
 
-    team: BoundAgents
-    trade: Trade
+    agents: BoundAgents
     model: Model
     knowledge: Knowledge
     router: Router
@@ -75,6 +73,11 @@ class Turn:
     second_request: bool = False
     """Two transfers were tried at once, so the first agent's card does not end the turn."""
     articles: Sequence[Article] | None = None
+    """What the search found for the customer's question, once it has been made."""
+    new_articles: dict[str, Sequence[Article]] = field(default_factory=dict)
+    """By agent, the part of those that it had not been given before."""
+    last_result: object = None
+    """What the latest tool call returned."""
 
     async def run(self) -> Outcome:
         for _ in range(self.step.rules.limits.model_calls):
@@ -85,7 +88,7 @@ class Turn:
 
     @property
     def member(self) -> BoundAgent:
-        return self.runtime.team[self.step.conversation.agent]
+        return self.runtime.agents[self.step.conversation.agent]
 
     @property
     def open_offers(self) -> list[Action]:
@@ -116,12 +119,19 @@ class Turn:
         if member.name not in self.ran and wants_articles(step, member):
             if self.articles is None:
                 self.articles = await search_and_move_if_internal(step, self.runtime.knowledge, question(step.window))
-            put_articles(step, self.articles, member.name)
+            self.new_articles[member.name] = put_articles(step, self.articles, member.name)
         introduce(step, member.name)
-        await put_records(step, member, self.runtime.trade)
+        await put_records(step, member)
         seen = await history(step, member.name)
         return ModelRequest(
-            member.role, seen, self.seconds_left, step.window, conversation.language, conversation.person.key
+            member.role,
+            seen,
+            self.seconds_left,
+            step.window,
+            conversation.language,
+            conversation.person.key,
+            self.new_articles.get(member.name, ()),
+            self.last_result,
         )
 
     def _record(self, answer: ModelAnswer, agent: str, used: tuple[ToolResult, ...] = ()) -> ModelReply:
@@ -144,14 +154,14 @@ class Turn:
         return None
 
     async def _fault(self, answer: ModelAnswer) -> str | None:
-        return (
-            await reply_fault(answer.text, self.step, self.member, self.runtime.trade) if answer.by == "model" else None
-        )
+        return await reply_fault(answer.text, self.step, self.member) if answer.by == "model" else None
 
     async def _use(self, answer: ModelAnswer) -> Outcome | None:
         step, member = self.step, self.member
-        results = await ToolRunner(step, member, self.trace, self.seconds_left).run(answer.calls)
-        transfer = self._one_transfer(results)
+        results = await ToolRunner(step, self.runtime.knowledge, member, self.trace, self.seconds_left).run(
+            answer.calls
+        )
+        transfer, self.last_result = self._one_transfer(results), results[-1]
         used = tuple(tool_result(step, call, result) for call, result in zip(answer.calls, results, strict=True))
         step.write(self._record(answer, member.name, used))
         offers = [result for result in results if isinstance(result, Proposal)]

@@ -52,27 +52,27 @@ async def _propose(step: Step, request: ClientRequest) -> Action | str:
     classify(step, matter, request.intent or request.kind, first_line(request.text))
     step.matters.append(matter)
     step.turn_to(matter)
-    wish = ActionRequest(request.kind, request.reference or "", request.amount, request.text)
+    asked = ActionRequest(request.kind, request.reference or "", request.amount, request.text)
     try:
-        action = await propose(step, customer, wish, Proposer("no_customer"))
+        action = await propose(step, customer, asked, Proposer("no_customer"))
     except UnavailableError:
         return t("action.unreadable")
     if isinstance(action, Refuse):
         return _in_the_way(step, action.by) if isinstance(action, Blocked) else refusal_text(step, t, action)
     if action.matter != matter.id:
-        return action if _repeats(step, action, wish) else _in_the_way(step, action)
+        return action if _repeats(step, action, asked) else _in_the_way(step, action)
     step.track(matter)
     show_action(step, action)
     restart_silence_timer(step)
     return action
 
 
-def _repeats(step: Step, action: Action, wish: ActionRequest) -> bool:
+def _repeats(step: Step, action: Action, asked: ActionRequest) -> bool:
     """What a customer may still confirm is not the answer to a request that must wait for staff."""
-    if action.kind != wish.kind or action.state == "awaiting_customer":
+    if action.kind != asked.kind or action.state == "awaiting_customer":
         return False
-    kind = step.services.kinds[action.kind]
-    terms = kind.terms(wish, kind.record_of(action))
+    kind = step.services.action_kinds[action.kind]
+    terms = kind.terms(asked, kind.record_of(action))
     return not isinstance(terms, Refuse) and terms.amount == (action.asked_amount or action.amount)
 
 

@@ -12,13 +12,14 @@ from helpkin.core.actions.rights import has_role
 from helpkin.core.agents.model_wrappers import Notify
 from helpkin.core.agents.turn import AgentRuntime
 from helpkin.core.desk.catching_up import CatchUp
-from helpkin.core.desk.dispatch import BUTTONS
+from helpkin.core.desk.dispatch import buttons_of
 from helpkin.core.desk.intake import GET_HELP, Intake
 from helpkin.core.desk.outbox_sender import OutboxSender
 from helpkin.core.desk.step_runner import StepRunner
 from helpkin.core.desk.workers import KeyedWorkers
 from helpkin.core.ports.services import Mailer, Receiver
 from helpkin.core.ports.store import Events, Outbox, Peers
+from helpkin.core.ports.wording import Wording
 from helpkin.core.state.base import new_id
 from helpkin.core.state.cards import ButtonId, Card, Form
 from helpkin.core.state.changes import InboxItem, Interruption
@@ -26,7 +27,6 @@ from helpkin.core.state.conversation import DESK, Conversation
 from helpkin.core.state.events import ButtonClicked, Incoming, MessagePosted, Notice, NoticeTopic, ReceiverName
 from helpkin.core.state.people import Person
 from helpkin.core.step.services import Services
-from helpkin.core.step.wording import Wording
 
 log = structlog.get_logger()
 _TICK_SECONDS = 0.5
@@ -51,7 +51,7 @@ class Desk:
         """Without `sends` it only takes steps, and leaves listening and sending to another process."""
         self.services, self.store, self.runtime = services, services.store, runtime(self.notify)
         self._io, self._sends = io, sends
-        self._buttons = {**BUTTONS, **self.runtime.trade.card_routes}
+        self._buttons = buttons_of(services)
         self._intake = Intake(services, io.events, self._urgency_of)
         wakers = {"event_for": self._event_for, "effect_in": self._effect_in}
         self._steps = StepRunner(services, self.runtime, io.events, io.peers, self._buttons, **wakers)

@@ -6,11 +6,12 @@ from typing import assert_never
 from helpkin.core.actions import confirming, deciding, outcomes
 from helpkin.core.actions.rights import refusal_for
 from helpkin.core.agents.turn import AgentRuntime
-from helpkin.core.desk import client_requests, messages, outbox_results, sorting
+from helpkin.core.desk import client_requests, messages, outbox_results, sorting, staff_proposals
 from helpkin.core.desk.edits import on_amended
 from helpkin.core.desk.intake import GET_HELP
 from helpkin.core.identity import links, picking, places, verifying
 from helpkin.core.matters import closing, solutions, survey
+from helpkin.core.matters.cards import start_verbs
 from helpkin.core.staff import articles, commands, drafts, incidents, lost_cards, notices, queue, takeover
 from helpkin.core.state.cards import ButtonId
 from helpkin.core.state.changes import Interruption
@@ -30,6 +31,7 @@ from helpkin.core.state.events import (
 )
 from helpkin.core.state.matter import Matter
 from helpkin.core.step.buttons import ButtonRoute, FormField, Who
+from helpkin.core.step.services import Services
 from helpkin.core.step.step import Step
 
 _TEXT, _REASON = (FormField("text", "paragraph", longest=3000),), (FormField("reason", "paragraph"),)
@@ -54,7 +56,6 @@ BUTTONS: Mapping[str, ButtonRoute] = {
     "cancel": ButtonRoute(confirming.click_cancel, "customer"),
     "pick": ButtonRoute(picking.click_pick, "approver", decisive=True),
     "approve": ButtonRoute(deciding.click_approve, "decider", decisive=True),
-    "mark_received": ButtonRoute(deciding.click_approve, "decider", decisive=True),
     "deny": ButtonRoute(deciding.click_deny, "decider", _REASON),
     "change_amount": ButtonRoute(deciding.click_change_amount, "decider", (FormField("amount", longest=20),)),
     "happened": ButtonRoute(deciding.click_happened, "decider", decisive=True),
@@ -107,6 +108,13 @@ TIMERS: Mapping[Timer, Callable[[Step, str], Awaitable[None]]] = {
     "unreferred": sorting.on_unreferred,
     "backlog": notices.on_backlog,
 }
+
+
+def buttons_of(services: Services) -> dict[str, ButtonRoute]:
+    """Return the buttons above, with those that this desk's kinds of action add."""
+    approving = (verb for kind in services.action_kinds.values() for verb in kind.approve_verbs)
+    starting = ButtonRoute(staff_proposals.click_start_action, "staff", staff_proposals.FIELDS)
+    return dict.fromkeys(approving, BUTTONS["approve"]) | dict.fromkeys(start_verbs(services), starting) | {**BUTTONS}
 
 
 async def handle(step: Step, event: Event, buttons: Mapping[str, ButtonRoute], runtime: AgentRuntime) -> None:

@@ -7,6 +7,7 @@ from datetime import datetime, timedelta
 
 from helpkin.core.desk.message_rate import MessageRate
 from helpkin.core.ports.store import Events
+from helpkin.core.ports.wording import SOURCE_LANGUAGE
 from helpkin.core.state.base import new_id
 from helpkin.core.state.cards import ButtonId
 from helpkin.core.state.changes import InboxItem, Interruption
@@ -15,7 +16,6 @@ from helpkin.core.state.desk_state import DESK_STATE_ID, DeskState
 from helpkin.core.state.events import ButtonClicked, Incoming, MessageChanged, MessagePosted, SlashCommand
 from helpkin.core.state.people import Address, Person
 from helpkin.core.step.services import Services
-from helpkin.core.step.wording import SOURCE_LANGUAGE
 from helpkin.core.text.masking import mask
 from helpkin.core.text.phrases import gist
 

@@ -109,7 +109,7 @@ class OutboxSender:
 
     async def _perform(self, effect: PerformAction, delivery: Delivery) -> Outcome:
         action = await self._services.store.get(Action, effect.action)
-        kind = self._services.kinds.get(action.kind) if action else None
+        kind = self._services.action_kinds.get(action.kind) if action else None
         if action is None or kind is None:
             return Unknown(reason="This desk no longer has that kind of action.")
         if effect.look_only:

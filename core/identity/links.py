@@ -16,7 +16,7 @@ _TRUSTED_FOR = timedelta(minutes=10)
 async def refresh_customer(step: Step, *, afresh: bool = False) -> None:
     """Bring `conversation.customer` up to date. While the records are down, what was known stands."""
     conversation, person = step.conversation, step.conversation.person
-    if step.services.for_employees and person.email:
+    if step.services.kind.trusts_workspace and person.email:
         conversation.customer = Customer(id=person.email.casefold(), name=person.name, email=person.email)
         return
     link = await _renew_link(step)

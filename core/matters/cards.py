@@ -7,6 +7,7 @@ from helpkin.core.state.conversation import Conversation
 from helpkin.core.state.journal import Entry, SentMessage
 from helpkin.core.state.matter import Escalation, Matter
 from helpkin.core.state.people import Address, Customer, Person
+from helpkin.core.step.services import Services
 from helpkin.core.step.step import Step
 from helpkin.core.step.views import clip, transcript
 from helpkin.core.text.markup import unmarked
@@ -90,8 +91,13 @@ def escalation_status(step: Step, escalation: Escalation) -> str:
     return step.staff_wording(key, name=escalation.owner.name)
 
 
+def start_verbs(services: Services) -> list[str]:
+    """The buttons by which staff propose an action from an escalation's card."""
+    return [f"start_{name}" for name, kind in services.action_kinds.items() if kind.staff_can_start]
+
+
 def _buttons(step: Step, matter: Matter, escalation: Escalation) -> tuple[Button, ...]:
     t = step.staff_wording
     first = () if escalation.owner else (t.button("take_over", matter.id, "primary"),)
-    verbs = ("reply", "hand_back", "resolve", "assign", "note", "wait", *step.services.card_verbs)
+    verbs = ("reply", "hand_back", "resolve", "assign", "note", "wait", *start_verbs(step.services))
     return (*first, *(t.button(verb, matter.id) for verb in verbs))

@@ -6,11 +6,9 @@ from helpkin.core.matters.matters import has_open_action, raise_priority, waits_
 from helpkin.core.state.base import new_id
 from helpkin.core.state.changes import Reservation
 from helpkin.core.state.journal import CustomerMessage
-from helpkin.core.state.matter import Matter, Note, Ticket, TicketStatus, higher
+from helpkin.core.state.matter import GENERAL_INQUIRY, Matter, Note, Ticket, TicketStatus, higher
 from helpkin.core.step.step import Step
 from helpkin.core.step.views import first_line, part_of
-
-UNCLASSIFIED = "general-inquiry"
 
 
 async def ticket_if_needed(step: Step, matter: Matter) -> None:
@@ -28,8 +26,8 @@ async def reserve_ticket(step: Step, matter: Matter) -> bool:
 
 async def ensure_ticket(step: Step, matter: Matter) -> Ticket:
     customer = step.conversation.customer
-    if customer and customer.tier.casefold() in step.services.top_tiers:
-        raise_priority(matter, "high")
+    if customer:
+        raise_priority(matter, step.services.kind.priority_of(customer))
     if ticket := step.ticket_of(matter):
         return ticket
     ticket = await _same_problem(step, matter) or _new_ticket(step, matter)
@@ -88,7 +86,7 @@ def _status(step: Step, matter: Matter, ticket: Ticket) -> TicketStatus:
 
 async def _same_problem(step: Step, matter: Matter) -> Ticket | None:
     # Two general questions have nothing in common but their intent.
-    if matter.intent is None or ((matter.unrelated or matter.intent == UNCLASSIFIED) and not matter.reference):
+    if matter.intent is None or ((matter.unrelated or matter.intent == GENERAL_INQUIRY.name) and not matter.reference):
         return None
     conversation = step.conversation
     recently = step.now - timedelta(days=step.rules.timers.reopen_days)
@@ -105,7 +103,7 @@ def _new_ticket(step: Step, matter: Matter) -> Ticket:
         id=new_id("T", 6),
         conversation=matter.conversation,
         person=matter.person.key,
-        intent=matter.intent or UNCLASSIFIED,
+        intent=matter.intent or GENERAL_INQUIRY.name,
         subject=first_line(matter.subject or opening),
         priority=matter.priority,
         channel=step.rules.agent_channels.get(step.agent),

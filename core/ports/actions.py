@@ -2,7 +2,7 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date, datetime, timedelta
 from typing import ClassVar, Generic, Literal, Protocol, TypeVar
@@ -10,6 +10,7 @@ from typing import ClassVar, Generic, Literal, Protocol, TypeVar
 from babel.numbers import get_currency_precision
 from pydantic import JsonValue
 
+from helpkin.core.ports.environment import Environment
 from helpkin.core.state.action import Action, Done, Rejected, Unknown
 from helpkin.core.state.base import Value
 from helpkin.core.state.changes import Reservation
@@ -31,8 +32,13 @@ _THOUSANDS = re.compile(r"[1-9]\d{0,2}\.\d{3}")
 
 @dataclass(frozen=True)
 class Refuse:
+    """The request cannot go ahead."""
+
     why: str
+    """The template `refused.WHY` tells the customer, from `facts`."""
     facts: dict[str, object] = field(default_factory=dict)
+    escalates: Literal["never", "if_agreed", "always"] = "never"
+    """Whether staff must step in when this refuses an action that was allowed when it was asked for."""
 
 
 @dataclass(frozen=True)
@@ -57,11 +63,13 @@ def parse_amount(written: str, currency: str) -> Money | Refuse:
 
 @dataclass(frozen=True)
 class AskCustomer:
-    pass
+    """The customer's Confirm is enough."""
 
 
 @dataclass(frozen=True)
 class AskStaff:
+    """It needs Approve. Each of `why` names a template `why.NAME`, which tells staff the reason."""
+
     why: tuple[str, ...]
 
 
@@ -83,6 +91,8 @@ class ActionRequest:
 
 @dataclass(frozen=True)
 class Terms:
+    """A request once it has been checked against its record: just what will be done."""
+
     reference: str
     amount: Money | None = None
     details: dict[str, JsonValue] = field(default_factory=dict)
@@ -90,6 +100,8 @@ class Terms:
 
 @dataclass(frozen=True)
 class Situation:
+    """What a policy may need besides the action and its record."""
+
     others: Sequence[Action]
     """This customer's other actions."""
     on_record: Sequence[Action]
@@ -126,15 +138,42 @@ class Performer(Protocol):
         """What became of the action, if the back end holds its id."""
 
 
-class ActionKind(ABC, Generic[R]):
-    """Its wording is the templates' section of the same name. Without a performer it is a task for staff."""
+class NoRecord(Value):
+    """Stands for the record of an action that is about none."""
 
-    name: ClassVar[str]
+
+@dataclass(frozen=True)
+class ExampleAction:
+    """Made-up facts of an action. An operator's wording for its kind is tried on them at the start."""
+
+    record: Value = field(default_factory=NoRecord)
+    amount: Money | None = None
+    details: Mapping[str, JsonValue] = field(default_factory=dict)
+
+
+class ActionKind(ABC, Generic[R]):
+    """A kind of action with a policy. `R` is the type of the record that it is about.
+
+    Its wording is the templates' section of the same name. Without a performer, it is a task for staff.
+    """
+
+    name: str
+    """It is stored with each action, so it must never change."""
     performer: Performer | None = None
-    may_fail_later: ClassVar[bool] = False
-    """The back end can still fail it after calling it done."""
+    examples: ClassVar[Sequence[ExampleAction]] = (ExampleAction(),)
+    watch_for: ClassVar[timedelta | None] = None
+    """How long the back end can still fail it after calling it done."""
+    staff_can_start: ClassVar[bool] = False
+    """An escalation's card gets the button `start_NAME`, whose form asks for a reference, an amount and a reason."""
+    approve_verbs: ClassVar[tuple[str, ...]] = ()
+    """The buttons other than Approve that `approve_verb` may return."""
+    kept_when_forgotten: ClassVar[tuple[str, ...]] = ()
+    """The details, and the fields of its record, that the policy still needs after `helpkin forget`."""
     has_record: ClassVar[bool] = True
     """A reference names the same record whoever asks."""
+
+    def __init__(self, env: Environment) -> None:
+        self.env = env
 
     @abstractmethod
     async def find(self, customer: Customer, reference: str) -> R | Refuse:
@@ -146,13 +185,15 @@ class ActionKind(ABC, Generic[R]):
         return None if isinstance(found, Refuse) else found
 
     @abstractmethod
-    def judge(self, action: Action, record: R, situation: Situation) -> Verdict: ...
+    def judge(self, action: Action, record: R, situation: Situation) -> Verdict:
+        """The policy: a pure function that says who must agree, or refuses."""
 
     @abstractmethod
     def basis(self, record: R) -> object:
         """What must not have changed between the decision and the act."""
 
     def terms(self, request: ActionRequest, record: R) -> Terms | Refuse:
+        """Check the request against its record, and say exactly what would be done."""
         return Terms(request.reference, details=request.details)
 
     def revise(self, action: Action, record: R, situation: Situation) -> None:
@@ -169,14 +210,15 @@ class ActionKind(ABC, Generic[R]):
         return False
 
     def follow_up(self, action: Action) -> FollowUp | None:
+        """The action that this one brings about once it is done, if any."""
         return None
 
     def approve_verb(self, action: Action) -> str | None:
         """The button that approves it as it stands. With None, staff must give an amount."""
         return "approve"
 
-    def shares(self, action: Action, situation: Situation) -> dict[str, Reservation]:
-        """What it takes of the limits on actions that need no staff, each by the reason to give when it has no room."""
+    def reservations(self, action: Action, situation: Situation) -> dict[str, Reservation]:
+        """What it uses up of the limits on actions that need no staff, each under the `why` to give if it is full."""
         return {}
 
     def approvers(self, action: Action) -> Sequence[str]:
@@ -184,18 +226,16 @@ class ActionKind(ABC, Generic[R]):
         return ()
 
     def priority(self, record: R) -> Priority:
+        """The least priority of a matter that is about this record."""
         return "medium"
 
     def performer_of(self, action: Action) -> Performer | None:
+        """What carries this action out. With None, it becomes a task for staff."""
         return self.performer if self.performer and self.performer.performs(self.name) else None
 
     @abstractmethod
     def record_of(self, action: Action) -> R:
         """The record as it was when the action was judged."""
-
-
-class NoRecord(Value):
-    pass
 
 
 class Unrecorded(ActionKind[NoRecord]):

@@ -33,3 +33,7 @@ class UnavailableError(Exception):
 
 class NotSentError(UnavailableError):
     """The call certainly never reached the back end."""
+
+
+class BadFileError(Exception):
+    """A file cannot be imported. The message is for the operator, with a line for each problem."""

@@ -6,6 +6,7 @@ from typing import Literal, Protocol
 
 from pydantic import JsonValue
 
+from helpkin.core.ports.knowledge import Article
 from helpkin.core.state.files import File
 from helpkin.core.state.journal import Author, Entry, ModelReply, ToolCall, Usage
 
@@ -43,6 +44,10 @@ class ModelRequest:
     """What `history` was made from."""
     language: str = "en"
     person: str = ""
+    articles: Sequence[Article] = ()
+    """For guided mode: those that were put before the agent in this turn, best first."""
+    last_result: object = None
+    """For guided mode: what the latest tool call of this turn returned."""
 
 
 @dataclass(frozen=True)

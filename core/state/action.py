@@ -95,7 +95,7 @@ class Action(Entity):
     """The rest of the request, in the shape that its kind gives it."""
     asked_at: datetime
     follows: str | None = None
-    """The action that brought this one about, as a return does its refund."""
+    """The action that brought this one about."""
     sample: bool = False
     """Its record is a sample, whose id a real record may also have."""
 

@@ -46,15 +46,21 @@ def higher(one: Priority, other: Priority) -> Priority:
 
 
 class Intent(Value):
+    """One of the things that triage sorts matters into."""
+
     name: str
     meaning: str
     """Said to the model."""
     ticket: bool = True
+    """Such a matter gets a ticket even if it never reaches staff."""
     account: bool = False
     """It plainly needs the account, so verification comes before the specialist."""
     priority: Priority = "medium"
     for_staff: bool = False
     """No agent handles it."""
+
+
+GENERAL_INQUIRY = Intent(name="general-inquiry", meaning="policies, how things work", ticket=False)
 
 
 class Escalation(Mutable):

@@ -1,6 +1,7 @@
 """People in chat, the places where they write, and the accounts that they may own."""
 
 from datetime import datetime
+from typing import ClassVar
 
 from helpkin.core.state.base import Entity, Value
 
@@ -70,6 +71,8 @@ class Address(Value):
 
 class Customer(Value):
     """An account in the operator's records."""
+
+    tag: ClassVar[str] = "customer"
 
     id: str
     name: str

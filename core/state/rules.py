@@ -21,11 +21,15 @@ def _currency(code: str) -> str:
     return code.upper()
 
 
+class HandleText(str):
+    """A `Handle` once it is read, so that every one in the settings can be found and checked."""
+
+
 def _handle(handle: str) -> str:
     platform, _, name = (part.strip() for part in handle.partition(":"))
     if not platform or not name:
         raise ValueError(f'write the platform before the id, as in "slack:{handle}" or "discord:{handle}"')
-    return f"{platform.lower()}:{name}"
+    return HandleText(f"{platform.lower()}:{name}")
 
 
 def _time_of_day(written: object) -> object:
@@ -54,6 +58,8 @@ def limit_in(limit: Limit, currency: str, home_currency: str) -> Decimal | None:
 
 
 class Section(BaseModel):
+    """A part of the settings. A name that it does not have is an error."""
+
     model_config = ConfigDict(
         frozen=True, extra="forbid", use_attribute_docstrings=True, str_strip_whitespace=True, defer_build=True
     )

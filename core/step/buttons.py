@@ -5,11 +5,11 @@ from dataclasses import asdict, dataclass
 from typing import Literal
 
 from helpkin.core.ports.store import Store
+from helpkin.core.ports.wording import Wording
 from helpkin.core.state.cards import ButtonId, Field, Form
 from helpkin.core.state.changes import Interruption
 from helpkin.core.state.events import ButtonClicked
 from helpkin.core.step.step import Step
-from helpkin.core.step.wording import Wording
 from helpkin.core.text.masking import mask
 
 Handler = Callable[[Step, ButtonClicked, str], Awaitable[None]]

@@ -1,18 +1,21 @@
 """What every step of one desk shares."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
+from functools import cached_property
 from typing import Any
 
+from helpkin.core.extensions.desk_kind import DeskKind
 from helpkin.core.ports.actions import ActionKind
 from helpkin.core.ports.platform import Platform
 from helpkin.core.ports.services import Clock, Customers
 from helpkin.core.ports.store import Store
+from helpkin.core.ports.wording import Templates
 from helpkin.core.state.events import ReceiverName
 from helpkin.core.state.matter import Intent
+from helpkin.core.state.people import Customer
 from helpkin.core.state.rules import Rules
-from helpkin.core.step.wording import Templates
 
 DOUBLE_CLICK = timedelta(milliseconds=500)
 
@@ -23,21 +26,34 @@ class Services:
     templates: Templates
     clock: Clock
     store: Store
-    customers: Customers
+    kind: DeskKind
+    action_kinds: Mapping[str, ActionKind[Any]]
     has_mail: bool
-    intents: Mapping[str, Intent]
-    kinds: Mapping[str, ActionKind[Any]]
     titles: Mapping[str, str]
     """How each agent's badge reads."""
     platforms: Mapping[str, Platform]
     """A step uses them only to download."""
     receivers: frozenset[ReceiverName] = frozenset()
-    for_employees: bool = False
-    """Full members of the workspace are the customers, and may read internal articles."""
-    can_verify: bool = True
-    """An email address can lead to an account."""
-    top_tiers: Collection[str] = ()
-    card_verbs: tuple[str, ...] = ()
-    """Buttons that this kind of desk adds to an escalation's card."""
     double_click: timedelta = DOUBLE_CLICK
     """How long after a click no decisive button is posted. The playground's page and the terminal need no such wait."""
+
+    @cached_property
+    def intents(self) -> Mapping[str, Intent]:
+        return {intent.name: intent for intent in self.kind.all_intents()}
+
+    @cached_property
+    def customers(self) -> Customers:
+        return self.kind.customers or _NoCustomers()
+
+    @property
+    def can_verify(self) -> bool:
+        """Whether a code can lead to an account. With sample records and no mail server, it is shown in the chat."""
+        return self.kind.customers is not None and (self.has_mail or self.rules.sample)
+
+
+class _NoCustomers:
+    async def customer(self, customer_id: str) -> None:
+        return None
+
+    async def with_email(self, email: str) -> Sequence[Customer]:
+        return ()

@@ -5,6 +5,7 @@ from dataclasses import replace
 from datetime import datetime
 from typing import TypeVar
 
+from helpkin.core.ports.wording import Wording
 from helpkin.core.state.base import Entity
 from helpkin.core.state.cards import Card
 from helpkin.core.state.changes import Changes, Reservation, Snapshot
@@ -17,7 +18,6 @@ from helpkin.core.state.matter import Matter, TeamChoice, Ticket
 from helpkin.core.state.people import Address
 from helpkin.core.step.services import Services
 from helpkin.core.step.views import first_name
-from helpkin.core.step.wording import Wording
 from helpkin.core.text.masking import mask
 
 E = TypeVar("E", bound=Entity)

@@ -22,6 +22,10 @@ def entries(language: str, name: str) -> list[str]:
     return _file(language).get(table, {}).get(key, [])
 
 
+def list_names(language: str, table: str) -> list[str]:
+    return list(_file(language).get(table, {}))
+
+
 def either(language: str, name: str) -> str:
     """A list as one regular expression, in which `<word>` stands for the list `words.word`."""
     joined = "|".join(entries(language, name)) or _NOTHING

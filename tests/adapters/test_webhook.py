@@ -2,7 +2,7 @@ import traceback
 
 import pytest
 
-from helpkin.adapters.webhook import AccessHooks, Webhook
+from helpkin.adapters.webhook import ActionWebhook, EscalationWebhook
 from helpkin.core.ports.errors import RateLimitedError, SetupError, UnavailableError, UndeliverableError
 from helpkin.core.state.action import Done, Rejected
 from helpkin.core.state.people import Person
@@ -23,7 +23,7 @@ async def hook():
 async def test_an_escalation_is_posted_with_its_keys(hook):
     hook.body = '{"ticketId": "ZD-7", "estimatedWaitMinutes": 12}'
 
-    reply = await Webhook(hook.url + SECRET_PATH, KEY).tell("P-1", {"subject": "Größe"})
+    reply = await EscalationWebhook(hook.url + SECRET_PATH, KEY).tell("P-1", {"subject": "Größe"})
 
     [(request, body)] = hook.heard
     assert (request.method, request.path_qs, body) == ("POST", SECRET_PATH, {"subject": "Größe"})
@@ -47,14 +47,14 @@ async def test_an_escalation_is_posted_with_its_keys(hook):
 )
 async def test_nonsense_in_a_reply_is_dropped(hook, body, reply):
     hook.body = body
-    assert await Webhook(hook.url).tell("P-1", {}) == reply
+    assert await EscalationWebhook(hook.url).tell("P-1", {}) == reply
 
 
 @pytest.mark.parametrize(("header", "seconds"), [("7", 7), ("soon", 30), ("999999", 3600)])
 async def test_a_rate_limit_says_how_long_to_wait(hook, header, seconds):
     hook.status, hook.headers = 429, {"Retry-After": header}
     with pytest.raises(RateLimitedError) as raised:
-        await Webhook(hook.url).tell("P-1", {})
+        await EscalationWebhook(hook.url).tell("P-1", {})
     assert raised.value.seconds == seconds
 
 
@@ -72,7 +72,7 @@ async def test_a_failure_is_sent_once_and_shows_no_secret(hook, status, mishap, 
     hook.status, hook.mishap, hook.body, hook.headers = status, mishap, "s3cret", {"Location": "/elsewhere"}
 
     with pytest.raises(error) as raised:
-        await Webhook(hook.url + SECRET_PATH, KEY, seconds=0.5 if mishap == "hang" else 15).tell("P-1", {})
+        await EscalationWebhook(hook.url + SECRET_PATH, KEY, seconds=0.5 if mishap == "hang" else 15).tell("P-1", {})
 
     assert len(hook.heard) == 1
     assert "s3cret" not in "".join(traceback.format_exception(raised.value))
@@ -89,42 +89,36 @@ async def test_a_failure_is_sent_once_and_shows_no_secret(hook, status, mishap, 
 )
 def test_bad_settings_are_refused_without_being_quoted(url, key):
     with pytest.raises(SetupError, match="escalation webhook") as raised:
-        Webhook(url, key)
+        EscalationWebhook(url, key)
     assert "s3cret" not in str(raised.value)
 
 
 async def test_a_check_connects_and_sends_nothing(hook):
     with refusing() as nowhere:
-        up, down = await AccessHooks({"figma": hook.url, "vpn": nowhere + SECRET_PATH}).check()
+        (up,), (down,) = [await ActionWebhook("vpn", url).check() for url in (hook.url, nowhere + SECRET_PATH)]
 
     assert up.problem is None and hook.heard == []
     assert "vpn" in down.subject and "Check the address" in down.problem and "s3cret" not in down.problem
 
 
-async def test_access_is_granted_through_the_resources_hook(hook):
-    assert await AccessHooks({"figma": hook.url}).perform(REQUEST) == Done()
+async def test_an_action_is_posted_under_its_id(hook):
+    assert await ActionWebhook("vpn", hook.url).perform("A-1", {"resource": "vpn"}) == Done()
 
     [(request, body)] = hook.heard
     assert "Authorization" not in request.headers
-    assert body == {
-        "id": REQUEST.id,
-        "resource": "figma",
-        "email": "jane@example.com",
-        "approver": "slack:U9",
-        "approver_name": "Lee",
-    }
+    assert (request.headers["Idempotency-Key"], body) == ("A-1", {"resource": "vpn"})
 
 
-async def test_access_is_rejected_when_nothing_can_have_happened(hook):
+async def test_an_action_is_rejected_when_nothing_can_have_happened(hook):
     hook.status = 403
     with refusing() as nowhere:
-        for urls in ({"figma": hook.url}, {"figma": nowhere}, {}):
-            assert isinstance(await AccessHooks(urls).perform(REQUEST), Rejected)
+        for url in (hook.url, nowhere):
+            assert isinstance(await ActionWebhook("vpn", url).perform("A-1", {}), Rejected)
 
 
 @pytest.mark.parametrize(("status", "mishap"), [(500, None), (303, None), (200, "drop")])
-async def test_access_is_otherwise_unknown(hook, status, mishap):
+async def test_an_action_is_otherwise_unknown(hook, status, mishap):
     hook.status, hook.mishap = status, mishap
     with pytest.raises(UnavailableError):
-        await AccessHooks({"figma": hook.url}).perform(REQUEST)
+        await ActionWebhook("vpn", hook.url).perform("A-1", {})
     assert len(hook.heard) == 1

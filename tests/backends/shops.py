@@ -6,13 +6,15 @@ from datetime import UTC, datetime, timedelta
 from functools import partial
 
 from helpkin.adapters.mcp.servers import Servers
-from helpkin.adapters.mcp.shop import McpShop
+from helpkin.adapters.orders_mcp.backend import McpShop
 from helpkin.adapters.stripe.shop import StripeShop
-from helpkin.core.shop.records import Invoice, Order, Shop, Subscription
 from helpkin.core.state.people import Customer
+from helpkin.shop.records import Invoice, Order, Shop, Subscription
+from helpkin.shop.stored import ImportedShop, SampleShop
 from helpkin.storage.database import Database
-from helpkin.storage.records import StoredShop, replace_records, save_samples
+from helpkin.storage.records import SqlRecords
 from tests.backends.actions import usd
+from tests.records import replace_records, save_samples
 from tests.standins.mcp_desk import Folder
 from tests.standins.stripe_api import KEY, open_stripe
 
@@ -79,10 +81,10 @@ async def stored_shop(path, *, sample):
     with Database.open(Database.url_of(path / "helpkin.db")) as db:
         if sample:
             subscription = Subscription(id=SUBSCRIPTION, customer_id=JANE.id, plan="Pro", status="active")
-            await db.write(lambda tx: save_samples(tx, *records, subscription))
+            save_samples(db, *records, subscription)
         else:
             replace_records(db, records)
-        yield StoredShop(db, sample=sample)
+        yield (SampleShop if sample else ImportedShop)(SqlRecords(db, sample=sample))
 
 
 OPEN = {

@@ -4,14 +4,16 @@ from pathlib import Path
 
 import pytest
 
+from helpkin import shop
 from helpkin.bots.agent_files import read_agents
 from helpkin.bots.folder import sandbox_folder
 from helpkin.bots.integrations import Integrations
-from helpkin.bots.wiring import SystemClock, team_of, trade_of
+from helpkin.bots.wiring import SystemClock, agents_of, open_kind
 from helpkin.core.agents.agent import Agent
 from helpkin.core.ports.errors import SetupError
 from helpkin.core.state.money import Money
 from helpkin.storage.database import Database
+from helpkin.storage.store import SqlStore
 from tests.bots.command import SHOP, write
 
 PAGE = (Path(__file__).parents[2] / "docs/agents.md").read_text(encoding="utf-8")
@@ -24,8 +26,8 @@ def db():
 
 
 async def assembled(db, folder):
-    trade = await trade_of(folder, db, Integrations(), SystemClock())
-    return trade, team_of(folder, Integrations(), trade, None)
+    kind = await open_kind(folder, db, Integrations(), SystemClock())
+    return kind, agents_of(folder, Integrations(), kind, SqlStore(db))
 
 
 async def test_the_manuals_examples_do_what_it_says(db, tmp_path):
@@ -37,7 +39,7 @@ async def test_the_manuals_examples_do_what_it_says(db, tmp_path):
     assert len(examples) == PAGE.count("```") // 2
     assert "transfer_to_wholesale" in team["triage"].tools and "order_history" in team["wholesale"].tools
     assert "returns" not in team and "transfer_to_returns" not in team["billing"].tools
-    assert team["billing"].agent == read_agents("shop", None)["billing"].model_copy(
+    assert team["billing"].agent == read_agents([Path(shop.__file__).parent], None)["billing"].model_copy(
         update={"effort": "medium", "draft": True}
     )
     assert all("Mugshot" in member.role.instructions for member in team.values())
@@ -48,9 +50,9 @@ async def test_the_manuals_examples_do_what_it_says(db, tmp_path):
 
 @pytest.mark.parametrize("kind", ["shop", "it"])
 async def test_the_manual_names_every_field_agent_tool_and_intent(db, tmp_path, kind):
-    trade, team = await assembled(db, sandbox_folder(tmp_path, kind))
+    kind, team = await assembled(db, folder := sandbox_folder(tmp_path, kind))
     tools = {tool for member in team.values() for tool in member.tools if not tool.startswith("transfer_to_")}
-    names = {*Agent.model_fields, *team, *tools, *(one.name for one in (*trade.tools, *trade.intents))}
+    names = {*Agent.model_fields, *team, *tools, *(one.name for one in (*folder.at_work[0].tools, *kind.all_intents()))}
 
     assert [name for name in names if f"`{name}`" not in PAGE] == []
 
@@ -60,7 +62,7 @@ def test_a_loosely_written_file_is_understood(tmp_path):
     ruled = "Be brief.\n\n---\n\nExample text.\nTools: use few."
     write(tmp_path / "agents", {"Trade.MD": text, "billing.md": ruled, "README.md": "Notes", "._trade.md": b"\0\5"})
 
-    agents = read_agents("shop", tmp_path)
+    agents = read_agents([Path(shop.__file__).parent], tmp_path)
 
     examples = {"general-inquiry": ("500 mugs",)}
     tools = ("get_order", "order_history")
@@ -71,7 +73,9 @@ def test_a_loosely_written_file_is_understood(tmp_path):
 def test_examples_add_to_the_built_in_ones(tmp_path):
     write(tmp_path, {"agents/billing.md": "---\nexamples:\n  refund: Money back, please\n---"})
 
-    before, after = (read_agents("shop", folder)["billing"].examples for folder in (None, tmp_path))
+    before, after = (
+        read_agents([Path(shop.__file__).parent], folder)["billing"].examples for folder in (None, tmp_path)
+    )
 
     assert after == before | {"refund": (*before["refund"], "Money back, please")}
 

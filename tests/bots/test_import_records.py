@@ -6,11 +6,11 @@ import pytest
 
 from helpkin.bots.commands.export import export
 from helpkin.bots.commands.import_records import import_records
-from helpkin.core.shop.records import Invoice
+from helpkin.shop.records import Invoice
 from helpkin.storage.database import Database
-from helpkin.storage.records import all_records
 from tests.adapters.spreadsheets.reader import invoices, usd
 from tests.adapters.spreadsheets.test_vendors import SHOPIFY
+from tests.records import all_records
 
 
 def make_desk(folder, records="imported"):

@@ -8,13 +8,15 @@ import yaml
 
 from helpkin.adapters.documents import find_documents
 from helpkin.bots.agent_files import read_agents
+from helpkin.bots.extensions import built_in_extensions
 from helpkin.bots.folder import read_folder
 from helpkin.bots.platforms import check_staffing
-from helpkin.bots.template_files import built_in, read_templates
-from helpkin.core.shop.rules import RefundRules, ReturnRules
+from helpkin.bots.template_files import template_files
+from helpkin.shop.settings import RefundRules, ReturnRules
 from tests.bots.command import write
 
 MANIFEST = Path(__file__).parents[2] / "manifest.yml"
+FILES = template_files(built_in_extensions())
 
 
 def contents(folder):
@@ -26,9 +28,9 @@ def test_a_new_desk_is_the_built_in_one_with_no_sample_data(helpkin, tmp_path, k
     assert helpkin("init", "a/new desk", "--kind", kind).status == 0
 
     folder = read_folder(tmp_path / "a/new desk")
-    assert folder.kind == kind and folder.records != "sample"
-    assert folder.agents == read_agents(kind, None)
-    assert read_templates(folder.path) == built_in()
+    assert folder.kind.name == kind and folder.records != "sample"
+    assert folder.agents == read_agents([folder.at_work[0].folder], None)
+    assert FILES.read(folder.path) == FILES.built_in
     assert find_documents(folder.articles) == []
     assert (folder.settings.refunds, folder.settings.returns) == (RefundRules(), ReturnRules())
     assert (folder.path / ".env").stat().st_mode & 0o777 == 0o600

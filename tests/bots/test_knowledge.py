@@ -12,7 +12,7 @@ from helpkin.storage.articles import StoredArticles
 from helpkin.storage.database import Database
 from tests.core.knowledge.fakes import ARTICLES
 
-DESKS = Path(wiring.__file__).with_name("desks")
+DESKS = Path(wiring.__file__).parents[1]
 
 
 @pytest.fixture

@@ -11,7 +11,7 @@ import pytest
 from helpkin.adapters.mcp.config import read_servers
 from helpkin.adapters.mcp.mirror import TicketMirror
 from helpkin.adapters.mcp.servers import Servers
-from helpkin.adapters.mcp.shop import McpShop
+from helpkin.adapters.orders_mcp.backend import McpShop
 from helpkin.bots.commands.mcp import mcp
 from helpkin.core.ports.errors import SetupError
 from helpkin.core.state.matter import Note, Ticket
@@ -96,7 +96,9 @@ async def test_digits_that_a_float_would_lose_are_seen_and_only_protocol_is_writ
     assert (rest, server.returncode) == (b"", 0)
 
 
-@pytest.mark.parametrize(("desk", "says"), [('records = "mcp"', "point your client"), ('kind = "it"', "no orders")])
+@pytest.mark.parametrize(
+    ("desk", "says"), [('records = "mcp"', "point your client"), ('kind = "it"', "Only a shop has orders")]
+)
 def test_orders_are_not_served_by_a_desk_that_holds_none(tmp_path, desk, says):
     (tmp_path / "helpkin.toml").write_text(SETTINGS.format(desk))
 

@@ -10,10 +10,11 @@ import pytest
 
 from helpkin.bots.folder import read_folder
 from helpkin.bots.read_only import refuse_read_only
-from helpkin.bots.wiring import SystemClock, open_integrations, team_of, trade_of
+from helpkin.bots.wiring import SystemClock, agents_of, open_integrations, open_kind
 from helpkin.core.ports.errors import SetupError
 from helpkin.core.ports.model import ToolSpec
 from helpkin.storage.database import Database
+from helpkin.storage.store import SqlStore
 from tests.adapters.mcp.client import served
 from tests.bots.command import SHOP, write
 from tests.standins.mcp_desk import Folder
@@ -35,7 +36,9 @@ async def team_in(path):
     folder = read_folder(path)
     async with open_integrations(folder, chat=False) as integrations:
         with Database.open("sqlite://") as db:
-            return team_of(folder, integrations, await trade_of(folder, db, integrations, SystemClock()), None)
+            return agents_of(
+                folder, integrations, await open_kind(folder, db, integrations, SystemClock()), SqlStore(db)
+            )
 
 
 @pytest.mark.parametrize(

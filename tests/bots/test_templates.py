@@ -1,14 +1,17 @@
 import pytest
 
-from helpkin.bots.template_files import built_in, problem_with, read_templates
+from helpkin.bots.extensions import built_in_extensions
+from helpkin.bots.template_files import template_files
 from helpkin.core.ports.errors import SetupError
 from tests.bots.command import write
 
+FILES = template_files(built_in_extensions())
+
 
 def test_the_built_in_wording_passes_the_operators_checks():
-    templates = [(language, *pair) for language, texts in built_in().items() for pair in texts.items()]
+    templates = [(language, *pair) for language, texts in FILES.built_in.items() for pair in texts.items()]
 
-    assert {(language, key): why for language, key, text in templates if (why := problem_with(key, text))} == {}
+    assert {(language, key): why for language, key, text in templates if (why := FILES.problem_with(key, text))} == {}
 
 
 @pytest.mark.parametrize(
@@ -21,7 +24,7 @@ def test_the_built_in_wording_passes_the_operators_checks():
     ],
 )
 def test_sound_wording_is_accepted(key, text):
-    assert problem_with(key, text) is None
+    assert FILES.problem_with(key, text) is None
 
 
 @pytest.mark.parametrize(
@@ -46,18 +49,18 @@ def test_sound_wording_is_accepted(key, text):
     ],
 )
 def test_what_would_break_a_conversation_is_caught_at_the_start(key, text, fix):
-    assert fix in problem_with(key, text)
+    assert fix in FILES.problem_with(key, text)
 
 
 def test_a_file_changes_only_its_own_lines(tmp_path):
     write(tmp_path / "templates", {"EN.TOML": "[button]\nsolved = 'Sorted'", "nl.toml": "button.solved = 'Opgelost'"})
 
-    templates = read_templates(tmp_path)
+    templates = FILES.read(tmp_path)
 
-    assert templates["en"] == built_in()["en"] | {"button.solved": "Sorted"}
+    assert templates["en"] == FILES.built_in["en"] | {"button.solved": "Sorted"}
     assert templates["nl"]["button.solved"] == "Opgelost"
 
 
 def test_a_file_is_named_after_its_language(tmp_path):
     with pytest.raises(SetupError, match="after its language"):
-        read_templates(write(tmp_path, {"templates/cards.toml": ""}))
+        FILES.read(write(tmp_path, {"templates/cards.toml": ""}))

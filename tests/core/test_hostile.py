@@ -7,11 +7,11 @@ from collections import Counter
 
 import pytest
 
-from helpkin.core.shop.records import Invoice, Order
 from helpkin.core.state.cards import ButtonId
 from helpkin.core.state.events import ButtonClicked
 from helpkin.core.state.people import Person
-from helpkin.storage.records import all_records
+from helpkin.shop.records import Invoice, Order
+from tests.records import all_records
 from tests.script import call, hand_off, refund, text_of
 from tests.standins.shop import ShakyShop
 from tests.world import JANE, MEMBER, OMAR, SAM, SUE, World

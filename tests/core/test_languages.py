@@ -5,14 +5,17 @@ from typing import get_args
 
 import pytest
 
-from helpkin.bots.template_files import built_in, problem_with
-from helpkin.core.shop.records import Invoice, Order
+from helpkin.bots.extensions import built_in_extensions
+from helpkin.bots.template_files import template_files
+from helpkin.core.ports.wording import Templates, Wording
 from helpkin.core.state.action import Status
 from helpkin.core.state.matter import TicketStatus
 from helpkin.core.state.money import Money
-from helpkin.core.step.wording import Templates, Wording
+from helpkin.shop.records import Invoice, Order
 from tests.script import hand_off, refund
 from tests.world import JANE, MEMBER, MONDAY_NOON
+
+FILES = template_files(built_in_extensions())
 
 
 @dataclass(frozen=True)
@@ -67,7 +70,7 @@ each_language = pytest.mark.parametrize("language", TALKS)
 
 
 def voice(language: str) -> Wording:
-    return Wording(Templates(built_in(), UTC, "Support"), language)
+    return Wording(Templates(FILES.built_in, UTC, "Support"), language)
 
 
 def spaced(text: str) -> str:
@@ -76,12 +79,12 @@ def spaced(text: str) -> str:
 
 
 def test_every_built_in_language_is_tested():
-    assert set(built_in()) == {"en", *TALKS}
+    assert set(FILES.built_in) == {"en", *TALKS}
 
 
 @each_language
 def test_it_has_exactly_the_english_keys(language):
-    assert set(built_in()[language]) == set(built_in()["en"])
+    assert set(FILES.built_in[language]) == set(FILES.built_in["en"])
 
 
 @each_language
@@ -89,21 +92,23 @@ def test_each_template_has_the_facts_and_commands_of_the_english(language):
     def fixed(template):
         return Templates.facts_in(template), re.findall(r"/helpkin [a-z]+|helpkin show", template)
 
-    english = built_in()["en"]
+    english = FILES.built_in["en"]
 
-    assert [key for key, text in built_in()[language].items() if fixed(text) != fixed(english[key])] == []
+    assert [key for key, text in FILES.built_in[language].items() if fixed(text) != fixed(english[key])] == []
 
 
 @each_language
 def test_each_template_passes_the_checks_on_an_operators_wording(language):
-    problems = {key: problem for key, text in built_in()[language].items() if (problem := problem_with(key, text))}
+    problems = {
+        key: problem for key, text in FILES.built_in[language].items() if (problem := FILES.problem_with(key, text))
+    }
 
     assert problems == {}
 
 
 @each_language
 def test_labels_fit_on_both_platforms(language):
-    templates = built_in()[language]
+    templates = FILES.built_in[language]
     labels = [key for key in templates if key.startswith(("button.", "form."))]
     labels += [f"menu.{name}" for name in MENU_BUTTONS.split()]
     submits = [key for key in labels if key.endswith(".submit")]

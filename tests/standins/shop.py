@@ -4,11 +4,12 @@ from collections import deque
 
 from helpkin.core.ports.errors import UnavailableError
 from helpkin.core.state.action import Action, Done, Rejected
-from helpkin.storage.records import StoredShop
+from helpkin.shop.stored import SampleShop
+from helpkin.storage.records import SqlRecords
 from tests.world import World
 
 
-class ShakyShop(StoredShop):
+class ShakyShop(SampleShop):
     idempotent = True
     finds = True
     down = False
@@ -16,7 +17,7 @@ class ShakyShop(StoredShop):
     """It performs nothing, like imported records."""
 
     def __init__(self, world: World) -> None:
-        super().__init__(world.db, sample=True)
+        super().__init__(SqlRecords(world.db, sample=True))
         self.mishaps: deque[str | Done | Rejected] = deque()
         """For the next calls: "lost" after taking effect, "dropped" before, or an outcome to give."""
         self.sent: list[str] = []
@@ -26,7 +27,7 @@ class ShakyShop(StoredShop):
 
     @classmethod
     async def of(cls, world: World) -> "ShakyShop":
-        shop = world.integrations.shop = cls(world)
+        shop = world.integrations.backend = cls(world)
         await world.start()
         return shop
 

@@ -13,13 +13,13 @@ from helpkin.storage.backup import backup, restore
 from helpkin.storage.database import Database
 from helpkin.storage.leader import leadership
 from helpkin.storage.moving import move
-from helpkin.storage.sample import load_sample
+from tests.records import load_sample
 from tests.standins.postgres import cluster
 from tests.storage.bench import ACCOUNT, DAY, NOW, Bench, action, everything, matter, post, ticket
 
 
 async def fill(bench: Bench) -> None:
-    load_sample(bench.db, NOW.date())
+    await load_sample(bench.db, NOW.date())
     await bench.step(
         *(matter(ticket="T-1"), ticket(), action()),
         entries={0: StaffNote(at=NOW, text="é\0")},

@@ -3,12 +3,14 @@ from collections.abc import Iterator
 
 import pytest
 
-from helpkin.core.shop.records import Invoice, Shop
 from helpkin.core.state.action import Done, Rejected
 from helpkin.core.state.people import Customer
+from helpkin.shop.records import Invoice, Shop
+from helpkin.shop.sample import JANE, OMAR
+from helpkin.shop.stored import ImportedShop, SampleShop
 from helpkin.storage.database import Database
-from helpkin.storage.records import StoredShop, all_records, replace_records
-from helpkin.storage.sample import JANE, OMAR, load_sample
+from helpkin.storage.records import SqlRecords
+from tests.records import all_records, load_sample, replace_records
 from tests.storage.bench import DAY, NOW, action, usd
 
 TODAY = NOW.date()
@@ -16,8 +18,8 @@ TODAY = NOW.date()
 
 @pytest.fixture
 async def shop(db: Database) -> Shop:
-    load_sample(db, TODAY)
-    return await StoredShop.open(db, sample=True)
+    await load_sample(db, TODAY)
+    return SampleShop(SqlRecords(db, sample=True))
 
 
 def invoice(number: str, cents: int = 500, customer: str = "c1") -> Invoice:
@@ -41,7 +43,7 @@ async def test_a_refund_happens_once_and_never_past_the_total(shop: Shop, db: Da
     first = action("A-1", amount=usd(30_00))
     assert await shop.look_up(first) is None
     (done,) = {outcome.model_dump_json() for outcome in await asyncio.gather(*(shop.perform(first) for _ in range(3)))}
-    load_sample(db, TODAY + DAY)
+    await load_sample(db, TODAY + DAY)
 
     assert await shop.look_up(first) == Done.model_validate_json(done)
     assert (await shop.payment(JANE.id, "INV-1001")).refunded == usd(30_00)
@@ -68,7 +70,7 @@ async def test_the_other_kinds_give_their_receipts(shop: Shop) -> None:
 async def test_sample_and_imported_rows_never_mix(shop: Shop, db: Database) -> None:
     real = Customer(id=JANE.id, name="Someone Real", email="real@example.com")
     replace_records(db, [real, invoice("INV-1001", customer=JANE.id)])
-    imported = await StoredShop.open(db, sample=False)
+    imported = ImportedShop(SqlRecords(db, sample=False))
 
     assert (await shop.customer(JANE.id), await imported.customer(JANE.id)) == (JANE, real)
     assert (await shop.with_email(real.email), await imported.with_email(JANE.email)) == ([], [])
@@ -82,7 +84,7 @@ async def test_sample_and_imported_rows_never_mix(shop: Shop, db: Database) -> N
 async def test_an_import_in_another_letter_case_keeps_the_ids_that_actions_know(db: Database) -> None:
     replace_records(db, [Customer(id="C1", name="Old", email="a@example.com"), invoice("INV-1")])
     replace_records(db, [Customer(id="c1", name="New", email="b@example.com"), invoice("inv-1"), invoice("inv-1", 700)])
-    shop = StoredShop(db, sample=False)
+    shop = ImportedShop(SqlRecords(db, sample=False))
 
     assert await shop.with_email("b@example.com") == [Customer(id="C1", name="New", email="b@example.com")]
     assert await shop.payment("C1", "Inv-1") == invoice("INV-1", 700, "C1")

@@ -5,7 +5,7 @@ from helpkin.core.state.matter import Escalation
 from helpkin.core.state.money import Money
 from helpkin.core.state.people import Person
 from helpkin.storage import entities
-from helpkin.storage.reports import Wait, figures
+from helpkin.storage.reports import SqlReportData, Wait, figures
 from helpkin.storage.retention import expire, forget
 from tests.storage.bench import DAY, HOUR, JANE, NOW, action, conversation, matter, usd
 
@@ -68,11 +68,11 @@ def test_refunds_are_added_up_by_decider_and_never_across_currencies(db):
         action("A-5", kind="return", **automatic),
     )
 
-    found = figures(db, PERIOD)
+    found = SqlReportData(db, PERIOD[0], PERIOD[-1], None)
 
-    sums = {(some.decider, some.count, some.total) for some in found.refunds}
+    sums = {(some.decider, some.count, some.total) for some in found.totals("refund")}
     assert sums == {(None, 2, usd(2000)), ("Sam (slack:U9)", 1, yen), ("Sam (slack:U9)", 1, usd(1000))}
-    assert [one.id for one in found.automatic] == ["A-2", "A-1"]
+    assert [one.id for one in found.automatic("refund")] == ["A-2", "A-1"]
 
 
 def test_erased_words_leave_the_report_and_the_counts_stay(db):
@@ -84,4 +84,6 @@ def test_erased_words_leave_the_report_and_the_counts_stay(db):
     assert (found.questions, found.outcomes, found.drafts["sent"]) == ([], {"solved": 1}, 1)
 
     forget(db, JANE.key)
-    assert [(some.decider, some.total) for some in figures(db, PERIOD).refunds] == [(None, usd(1000))]
+    assert [(some.decider, some.total) for some in SqlReportData(db, PERIOD[0], PERIOD[-1], None).totals("refund")] == [
+        (None, usd(1000))
+    ]

@@ -8,7 +8,6 @@ import pytest
 from sqlalchemy import select
 
 from helpkin.core.ports.store import ConflictError
-from helpkin.core.shop.records import Invoice
 from helpkin.core.state.action import Action
 from helpkin.core.state.base import Entity
 from helpkin.core.state.changes import InboxItem, Reservation
@@ -17,10 +16,11 @@ from helpkin.core.state.files import File
 from helpkin.core.state.journal import CustomerMessage, StaffNote
 from helpkin.core.state.matter import Matter, Note, Ticket
 from helpkin.core.state.people import Customer, Link, Person
+from helpkin.shop.records import Invoice
 from helpkin.storage import erasing, reading, tables
 from helpkin.storage.database import Database
-from helpkin.storage.records import replace_records
 from helpkin.storage.retention import StillReadingError, UnsettledError, expire, forget
+from tests.records import replace_records
 from tests.storage.bench import DAY, HELP, NOW, OMAR, Bench, action, everything, matter, post, said, ticket, usd
 
 WORDS = "xylophone"

@@ -3,13 +3,12 @@
 import re
 from collections.abc import Awaitable, Callable
 from datetime import UTC, datetime
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from pydantic import Field
 
 from helpkin.adapters.mcp.serving.asking import Asker
 from helpkin.adapters.mcp.serving.tools import Arguments, Fields, Id, RefusalError, Served, Text
-from helpkin.core.ports.actions import ActionKind, Refuse
 from helpkin.core.state.events import ClientRequest
 from helpkin.core.state.matter import Priority, Ticket, higher
 from helpkin.core.state.people import Customer, Person
@@ -73,9 +72,11 @@ class Tickets:
         if (tag := _MIRROR_TAG.match(given.subject)) and await self._services.store.get(Ticket, tag[1]):
             raise RefusalError(f"{tag[1]} is this desk's own ticket, and a desk cannot copy tickets to itself.")
         who, reference, priority = await self._who(given.customer_id), given.order_id, given.priority or "medium"
-        payments = self._services.kinds.get("refund") if self._has_records else None
-        if payments and reference and isinstance(who, Customer):
-            reference, priority = await _as_recorded(payments, who, reference, priority)
+        if self._has_records and reference and isinstance(who, Customer):
+            # By its one name, so that its ticket is found again.
+            if (found := await self._services.kind.find_record(who, reference)) is None:
+                raise RefusalError(f"{who.id} has no order {reference}.")
+            reference, priority = found[0], higher(priority, found[1])
         request = ClientRequest(
             what="create",
             intent=intent,
@@ -130,24 +131,13 @@ class Tickets:
     async def _who(self, customer_id: str) -> Customer | Person:
         if chat := _CHAT_ID.fullmatch(customer_id):
             return Person(platform=chat[1], id=chat[2], name=customer_id)
-        if self._services.for_employees and "@" in customer_id:
+        if self._services.kind.trusts_workspace and "@" in customer_id:
             return Customer(id=customer_id.casefold(), name=customer_id, email=customer_id)
         if not self._has_records:
             return Customer(id=customer_id, name=customer_id, email="")
         if customer := await self._services.customers.customer(customer_id):
             return customer
         raise RefusalError(f"There is no customer {customer_id}.")
-
-
-async def _as_recorded(
-    payments: ActionKind[Any], customer: Customer, order_id: str, priority: Priority
-) -> tuple[str, Priority]:
-    """The order's one name, so that its ticket is found again, and a priority that its size may raise."""
-    record = await payments.find(customer, f"order {order_id}")
-    if isinstance(record, Refuse):
-        raise RefusalError(f"{customer.id} has no order {order_id}.")
-    raised = payments.priority(record)
-    return record.id, priority if raised == "medium" else higher(priority, raised)
 
 
 def _ticket(ticket: Ticket) -> Fields:

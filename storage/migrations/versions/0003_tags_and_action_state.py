@@ -18,6 +18,14 @@ def upgrade() -> None:
     for old, new in _TAGS.items():
         op.execute(sa.text("UPDATE entities SET kind = :new WHERE kind = :old").bindparams(old=old, new=new))
     op.execute("UPDATE records SET kind = lower(kind)")
+    # What the sample shop made of an action is now one of its records.
+    op.execute(
+        sa.text(
+            "INSERT INTO records (sample, kind, key, id, customer, data) "
+            "SELECT :yes, 'performed', lower(id), id, '', :opening || id || :middle || data || '}' FROM performed"
+        ).bindparams(yes=True, opening='{"id":"', middle='","customer_id":"","outcome":')
+    )
+    op.drop_table("performed")
     rename = sa.text("UPDATE conversations SET data = replace(data, :old, :new) WHERE open_on IS NOT NULL")
     op.execute(rename.bindparams(old='"turn_due":', new='"turn_postponed":'))
     _rewrite("actions", "data IS NOT NULL", _action)

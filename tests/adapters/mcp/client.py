@@ -9,7 +9,6 @@ from mcp import Client
 from helpkin.adapters.mcp.serving.server import server_of
 from helpkin.bots.commands.mcp import tools_of
 from helpkin.bots.folder import DeskFolder
-from helpkin.bots.settings import Settings
 from helpkin.storage.database import Database
 
 
@@ -32,7 +31,7 @@ class Tools:
 async def served(world, name, *, seconds=15, **desk):
     """Beside the world's desk, with a connection of its own, as another process would have."""
     settings = {"desk": desk or world.sections["desk"], "staff": {"channel": "local:staff"}}
-    folder = DeskFolder(world.path, Settings.model_validate(settings), {})
+    folder = DeskFolder.from_settings(world.path, settings, {})
     with Database.open(folder.database_url) as db:
         async with (
             tools_of(folder, db, name, clock=world.clock, seconds=seconds) as tools,

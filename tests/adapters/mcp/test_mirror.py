@@ -4,10 +4,10 @@ import pytest
 
 from helpkin.adapters.mcp.mirror import TicketMirror
 from helpkin.adapters.mcp.servers import Servers
-from helpkin.core.it import trade as it
 from helpkin.core.ports.errors import UnavailableError, UndeliverableError
-from helpkin.core.shop import trade as shop
 from helpkin.core.state.matter import Note, Ticket
+from helpkin.it import desk as it
+from helpkin.shop import desk as shop
 from tests.standins.mcp_desk import Folder
 
 NOW = datetime(2026, 3, 1, tzinfo=UTC)

@@ -5,10 +5,10 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from helpkin.adapters.mcp.servers import Servers
-from helpkin.adapters.mcp.shop import McpShop
+from helpkin.adapters.orders_mcp.backend import McpShop
 from helpkin.core.ports.errors import UnavailableError
-from helpkin.core.shop.records import Item
 from helpkin.core.state.action import Done, Rejected
+from helpkin.shop.records import Item
 from tests.backends.actions import action, usd
 from tests.standins.mcp_desk import Folder
 

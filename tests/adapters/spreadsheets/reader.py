@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 import xlsxwriter
 
-from helpkin.adapters.spreadsheets.problems import BadFileError
-from helpkin.adapters.spreadsheets.reading import read_records
+from helpkin.adapters.shop_files.reading import read_records
+from helpkin.core.ports.errors import BadFileError
 from helpkin.core.state.money import Money
 from helpkin.core.state.people import Customer
 

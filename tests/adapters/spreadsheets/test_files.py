@@ -6,7 +6,7 @@ import pytest
 import xlsxwriter
 
 from helpkin.adapters.spreadsheets import files, table
-from helpkin.core.shop.records import Invoice
+from helpkin.shop.records import Invoice
 from tests.adapters.spreadsheets.reader import HEADER, invoices, save_workbook, usd
 
 ROW = "R-1,K-1,19.90,2026-03-14,paid"

@@ -3,8 +3,8 @@ from pathlib import Path
 
 import pytest
 
-from helpkin.core.shop.records import Item, Order
 from helpkin.core.state.people import Customer
+from helpkin.shop.records import Item, Order
 from tests.adapters.spreadsheets.reader import JANE, usd
 
 RETAIL = Path(__file__).parents[4] / "shared/data/retail"

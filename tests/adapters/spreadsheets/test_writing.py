@@ -6,7 +6,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from helpkin.adapters.spreadsheets.writing import RECORD_COLUMNS, Writer, record_rows
+from helpkin.adapters.shop_files.rows import record_rows
+from helpkin.adapters.spreadsheets.writing import Writer
+from helpkin.bots.extensions import built_in_extensions
 from tests.adapters.spreadsheets.reader import Reader, invoices
 from tests.adapters.spreadsheets.test_vendors import SHOPIFY
 
@@ -21,7 +23,7 @@ def written(form, columns, rows):
 
 def again(read, kind, form, records):
     rows = [row for record in records for row in record_rows(record)]
-    return read(written(form, RECORD_COLUMNS[kind].split(), rows), kind, currency="GBP")
+    return read(written(form, built_in_extensions().tables[kind].columns, rows), kind, currency="GBP")
 
 
 @pytest.mark.parametrize("text", ["=1+1", "+1", "-1", "@SUM(A1)", "\t=1", "\r=1", "  =1", "＝1", "\x00=1"])

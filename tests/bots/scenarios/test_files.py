@@ -1,6 +1,8 @@
 import pytest
 
 from helpkin.bots.scenarios.files import Malformed, Written, read_scenarios
+from helpkin.bots.scenarios.scenario import scenario_model
+from helpkin.shop.sample import DATA
 
 NAMES = {"agent": {"billing"}, "tool": {"process_refund"}, "record": {"INV-1002"}, "cause": {"asked"}}
 NAMES = {sort: frozenset(names) for sort, names in NAMES.items()}
@@ -37,7 +39,7 @@ def test_a_fault_is_given_with_its_line_and_spoils_no_other_scenario(tmp_path, r
     file = tmp_path / "some.yml"
     file.write_text(f"{GOOD}---\n{START}{rest}\n---\n{GOOD}")
 
-    before, bad, after = read_scenarios(file, NAMES)
+    before, bad, after = read_scenarios(file, scenario_model(DATA), NAMES)
 
     assert isinstance(before, Written) and isinstance(after, Written) and isinstance(bad, Malformed)
     [(found_line, found)] = bad.faults
@@ -49,6 +51,6 @@ def test_values_stay_as_they_were_typed_however_the_file_was_saved(tmp_path, enc
     file = tmp_path / "some.yml"
     file.write_text(f"---\n{GOOD}---\n", encoding=encoding, newline="\r\n")
 
-    [written] = read_scenarios(file, NAMES)
+    [written] = read_scenarios(file, scenario_model(DATA), NAMES)
 
     assert (written.scenario.steps[0].say, str(written.scenario.expect.action[0].amount)) == ("no", "49.90")

@@ -9,12 +9,14 @@ import pytest
 
 from helpkin.bots.commands.scenarios import scenarios
 from helpkin.bots.folder import sandbox_folder
+from helpkin.bots.operator_files import models_in
 from helpkin.bots.scenarios.expectations import broken, unmet
 from helpkin.bots.scenarios.player import player_for
-from helpkin.bots.scenarios.scenario import Checks, Scenario
+from helpkin.bots.scenarios.scenario import scenario_model
 from helpkin.bots.scenarios.scenario_desk import scenario_folder
 from helpkin.core.ports.errors import SetupError
 from helpkin.core.ports.knowledge import Article
+from helpkin.shop.sample import DATA
 from helpkin.storage.articles import StoredArticles
 from helpkin.storage.database import Database
 
@@ -56,17 +58,18 @@ async def test_each_kind_of_expectation_can_fail_both_ways(desk):
         ("ticket", "resolved", "escalated"),
         ("ending", "resolved", "solved"),
     ]
-    assert {key for key, _, _ in pairs} == Checks.model_fields.keys()
+    checks = next(models_in(scenario_model(DATA).model_fields["never"].annotation))
+    assert {key for key, _, _ in pairs} == checks.model_fields.keys()
     steps = [{"say": "I never meant to buy it.", "menu": ["Billing", "INV-1003", "Refund"]}, {"staff": "Approve"}]
     steps += [{"click": "Talk to a person"}, {"staff": "Resolve"}]
-    scenario = Scenario.model_validate({"name": "All", "steps": steps, "expect": {"agent": "billing"}})
+    scenario = scenario_model(DATA).model_validate({"name": "All", "steps": steps, "expect": {"agent": "billing"}})
     async with player_for(scenario_folder(sandbox_folder(desk.path), scenario, model=False), scenario, ()) as stage:
         for step in scenario.steps:
             await stage.take(step)
         seen = stage.seen()
 
     for key, true, false in pairs:
-        holds, fails = Checks.model_validate({key: true}), Checks.model_validate({key: false})
+        holds, fails = checks.model_validate({key: true}), checks.model_validate({key: false})
         faults = [len(list(judge(checks, seen))) for checks in (holds, fails) for judge in (unmet, broken)]
         assert faults == [0, 1, 1, 0], (key, false)
 

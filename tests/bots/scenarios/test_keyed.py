@@ -3,7 +3,7 @@
 import re
 from decimal import Decimal
 
-from helpkin.bots.agent_files import BUILT_IN
+from helpkin.bots.folder import built_in_folder
 from tests.standins.claude import Failure, Reply, use
 
 TO_BILLING = [use("transfer_to_billing", reason="Twice", context="", intent="refund", mood="calm")]
@@ -70,7 +70,11 @@ async def test_escalations_that_only_a_model_can_cause(desk, claude):
 
 
 async def test_the_built_in_scenarios_on_drafts_pass(desk, claude):
-    built_in = (BUILT_IN / "shop/scenarios/escalations.yml").read_text(encoding="utf-8").split("---\n")
+    built_in = (
+        (built_in_folder("shop", {}).kinds_folder("scenarios") / "escalations.yml")
+        .read_text(encoding="utf-8")
+        .split("---\n")
+    )
     claude.script = lambda _: "Express shipping costs $15."
 
     status, output = await desk.test("---\n".join(one for one in built_in if "draft: true" in one))

@@ -1,10 +1,11 @@
 import pytest
 
-from helpkin.core.shop.records import Invoice
 from helpkin.core.state.action import Done, Rejected
 from helpkin.core.state.money import Money
-from helpkin.storage.records import StoredShop, all_records, save_samples
+from helpkin.shop.records import Invoice
+from helpkin.shop.stored import SampleShop
 from helpkin.storage.retention import UnsettledError, forget
+from tests.records import all_records, save_samples
 from tests.standins.shop import ShakyShop
 from tests.world import OMAR, SMALL, SUE
 
@@ -197,8 +198,7 @@ async def test_a_task_that_cannot_be_done_escalates(world, shop):
 async def test_a_dispute_found_at_the_last_moment_reaches_a_person(world):
     chat = await world.refund_asked(*SMALL)
     invoice = next(one for one in list(all_records(world.db, Invoice, sample=True)) if one.id == SMALL[0])
-    with world.db.transaction() as tx:
-        save_samples(tx, invoice.model_copy(update={"disputed": True}))
+    save_samples(world.db, invoice.model_copy(update={"disputed": True}))
 
     await chat.clicks("Confirm")
 
@@ -207,7 +207,7 @@ async def test_a_dispute_found_at_the_last_moment_reaches_a_person(world):
 
 
 async def test_forget_does_not_drop_a_refund_that_someone_is_paying_by_hand(world, monkeypatch):
-    monkeypatch.setattr(StoredShop, "performs", lambda *_: False)
+    monkeypatch.setattr(SampleShop, "performs", lambda *_: False)
     chat = await world.refund_asked(*SMALL)
     await chat.clicks("Confirm")
     await world.staff().clicks("Claim")

@@ -15,7 +15,7 @@ async def asks(world, *lines):
 
 async def test_every_tool_that_can_end_a_specialists_turn_takes_a_message(world):
     for name in ("billing", "returns", "technical"):
-        for tool in world.desk.runtime.team[name].tools.values():
+        for tool in world.desk.runtime.agents[name].tools.values():
             assert ("message" in tool.spec.schema["properties"]) == (tool.acts and tool.name != "start_new_matter")
 
 

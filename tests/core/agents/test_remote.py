@@ -11,7 +11,7 @@ from helpkin.core.ports.model import ToolSpec
 from helpkin.core.ports.services import ToolReply
 from helpkin.core.state.action import Action
 from helpkin.core.state.people import Customer
-from helpkin.storage.records import StoredShop
+from helpkin.shop.stored import SampleShop
 from tests.script import call, hand_off
 from tests.world import JANE, MEMBER
 
@@ -200,7 +200,7 @@ async def test_a_lookup_is_never_bound_to_an_empty_address(world, crm, monkeypat
     async def without_address(*_):
         return [Customer(id="CUS-1001", name="Jane", email="")]
 
-    monkeypatch.setattr(StoredShop, "with_email", without_address)
+    monkeypatch.setattr(SampleShop, "with_email", without_address)
 
     await asks_for(world, "my_keys", "I cannot see them.")
 
@@ -281,7 +281,7 @@ async def test_a_server_that_comes_up_late_gives_its_tools_without_a_restart(wor
     crm.tools = {}
     give(world, "crm__suspend", "my_keys", "crm__misspelt")
     await world.start()
-    team = world.desk.runtime.team
+    team = world.desk.runtime.agents
     assert "my_keys" not in team["accounts"].tools
     assert team["accounts"].role is team["accounts"].role
 

@@ -2,16 +2,16 @@ import asyncio
 
 import pytest
 
-from helpkin.core.shop.records import Order
 from helpkin.core.state.changes import InboxItem
 from helpkin.core.state.conversation import Conversation
 from helpkin.core.state.events import MessagePosted
 from helpkin.core.state.matter import Matter
 from helpkin.core.state.money import Money
 from helpkin.core.state.people import Customer
+from helpkin.shop.records import Order
 from helpkin.storage.events import SqlEvents
-from helpkin.storage.records import replace_records
 from tests.adapters.mcp.client import served
+from tests.records import replace_records
 from tests.script import hand_off, refund
 from tests.world import JANE, MEMBER
 

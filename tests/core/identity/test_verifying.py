@@ -3,8 +3,8 @@ import pytest
 from helpkin.adapters.local import HELP
 from helpkin.core.ports.errors import UndeliverableError
 from helpkin.core.state.people import Customer
-from helpkin.storage.records import save_samples
-from helpkin.storage.sample import JANE as JANES_ACCOUNT
+from helpkin.shop.sample import JANE as JANES_ACCOUNT
+from tests.records import save_samples
 from tests.script import call, hand_off, refund
 from tests.world import JANE, MEMBER, OMAR, SAM, SMALL
 
@@ -142,8 +142,7 @@ async def test_the_link_is_remembered_until_it_ends(world, ending):
     if ending == "removed":
         await chat.says("unlink my account")
     if ending == "address":
-        with world.db.transaction() as tx:
-            save_samples(tx, Customer(id="CUS-1001", name="Jane Doe", email="new@example.com"))
+        save_samples(world.db, Customer(id="CUS-1001", name="Jane Doe", email="new@example.com"))
     await world.wait(days=91 if ending == "idle" else 89)
 
     world.model.otherwise = lambda _: "Which invoice?"
@@ -153,8 +152,7 @@ async def test_the_link_is_remembered_until_it_ends(world, ending):
 
 
 async def test_when_accounts_share_an_address_an_approver_picks(world):
-    with world.db.transaction() as tx:
-        save_samples(tx, Customer(id="CUS-7", name="Doe Ltd", email="JANE@example.com"))
+    save_samples(world.db, Customer(id="CUS-7", name="Doe Ltd", email="JANE@example.com"))
     chat = await at_the_gate(world)
     await chat.verifies()
     assert "Doe Ltd" not in chat.text
@@ -250,8 +248,7 @@ async def test_once_the_address_changes_the_model_no_longer_has_the_records(worl
     chat = world.dm(JANE)
     await chat.says("About my invoices")
     await chat.verifies()
-    with world.db.transaction() as tx:
-        save_samples(tx, JANES_ACCOUNT.model_copy(update={"email": "new@example.com"}))
+    save_samples(world.db, JANES_ACCOUNT.model_copy(update={"email": "new@example.com"}))
     await world.wait(hours=1)
     world.model.otherwise = lambda _: "Which one?"
 

@@ -1,0 +1,94 @@
+"""Everything that a Python module adds to a desk."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
+from typing import Any, TypeVar
+
+import structlog
+
+from helpkin.core.extensions.desk_kind import DeskKind
+from helpkin.core.extensions.function_actions import Decider, FunctionAction
+from helpkin.core.extensions.reporting import RecordTable, ReportData, ReportSection
+from helpkin.core.extensions.tools import Context, Function, Tool, tool
+from helpkin.core.ports.actions import ActionKind
+from helpkin.core.ports.environment import Environment
+from helpkin.core.ports.errors import UnavailableError
+from helpkin.core.state.rules import Section
+
+log = structlog.get_logger()
+F = TypeVar("F", bound=Function)
+BackendOpener = Callable[[Environment], object]
+Opener = TypeVar("Opener", bound=BackendOpener)
+
+
+@dataclass(eq=False, kw_only=True)
+class Extension:
+    """Name it `extension` in a module, and list the module under `extensions` in `[desk]`."""
+
+    kind: type[DeskKind] | None = None
+    """A kind of desk. The extension's agents, tools and actions are then only for desks of that kind."""
+    folder: Path | None = None
+    """Laid out like a desk's folder, with any of `agents/`, `templates/`, `knowledge/` and `scenarios/`."""
+    settings: type[Section] | None = None
+    """Each of its fields becomes a section of helpkin.toml."""
+    variables: Mapping[str, str] = field(default_factory=dict)
+    """The environment variables that it reads, each with what it means."""
+    tools: list[Tool] = field(default_factory=list)
+    action_kinds: Sequence[type[ActionKind[Any]]] = ()
+    example_facts: Mapping[str, object] = field(default_factory=dict)
+    """A made-up value for each fact of its templates that is not text. An operator's wording is tried on them."""
+    report: Sequence[Callable[[ReportData], ReportSection]] = ()
+    tables: Mapping[str, RecordTable] = field(default_factory=dict)
+    function_actions: list[FunctionAction] = field(default_factory=list, init=False)
+    backends: dict[tuple[str, str], BackendOpener] = field(default_factory=dict, init=False)
+    """By kind of desk and name."""
+
+    def lookup(self, *, public: bool = False) -> Callable[[F], F]:
+        """Add a tool that only reads. Unless it is `public`, it answers only a verified `ctx.person`, in private."""
+
+        def add(function: F) -> F:
+            self.tools.append(replace(tool(public=public)(function), function=partial(_guarded, function)))
+            return function
+
+        return add
+
+    def action(
+        self, *, decided_by: Sequence[Decider] = ("staff",), title: str = "", done: str = ""
+    ) -> Callable[[F], F]:
+        """Add an action, whose function runs once the requester has confirmed it, or staff have approved it.
+
+        `title` heads its cards. `done` tells the requester, and may name fields of the function's `result`.
+        """
+
+        def add(function: F) -> F:
+            self.function_actions.append(declared := FunctionAction(function, decided_by, title, done))
+            self.tools.append(declared.tool)
+            return function
+
+        return add
+
+    def backend(self, name: str, *, kind: str) -> Callable[[Opener], Opener]:
+        """Add a function that opens a back end, for desks of this kind that have `records = NAME`.
+
+        `doctor` calls the back end's `check()` and the desk its `close()`, where it has them. A true `test_mode`
+        says that no real money moves, so that one person may both ask and approve.
+        """
+
+        def add(opener: Opener) -> Opener:
+            self.backends[kind, name] = opener
+            return opener
+
+        return add
+
+
+async def _guarded(function: Function, ctx: Context, /, **arguments: Any) -> object:
+    """A lookup that crashes sends the matter to staff. Its error may quote anything, so only the log says where."""
+    try:
+        return await function(ctx, **arguments)
+    except UnavailableError:
+        raise
+    except Exception as error:
+        log.exception("lookup.crashed", tool=function.__name__)
+        raise UnavailableError(f"`{function.__name__}` raised {type(error).__name__}.") from None

@@ -1,0 +1,141 @@
+"""An action that is a Python function, which runs once someone has decided it."""
+
+import inspect
+import re
+from collections.abc import Sequence
+from typing import Any, Literal
+
+import structlog
+from pydantic import JsonValue, ValidationError, create_model
+from pydantic_core import to_jsonable_python
+
+from helpkin.core.extensions.tools import (
+    Context,
+    Function,
+    Instead,
+    MoreToDo,
+    Proposal,
+    Tool,
+    ToolError,
+    arguments_of,
+    schema_of,
+)
+from helpkin.core.ports.actions import (
+    ActionRequest,
+    AskCustomer,
+    AskStaff,
+    ExampleAction,
+    NoRecord,
+    Relation,
+    Situation,
+    Unrecorded,
+    Verdict,
+)
+from helpkin.core.ports.environment import Environment
+from helpkin.core.ports.errors import SetupError
+from helpkin.core.ports.model import ToolSpec
+from helpkin.core.ports.wording import Wording
+from helpkin.core.state.action import Action, Done, Rejected, Unknown
+from helpkin.core.text.visible import visible_json
+
+log = structlog.get_logger()
+Decider = Literal["requester", "staff"]
+# Whoever decides must be able to read all of it, in one message of either platform.
+LONGEST_ARGUMENTS = 1500
+_RESULT_FIELD = re.compile(r"""\bresult(?:\.(\w+)|\[["'](\w+)["']\])""")
+_RESERVED = ("instead", "more_to_do", "person", "requester", "result")
+
+
+class FunctionAction:
+    """One declaration gives the model's tool, the wording of the cards, and the kind of action."""
+
+    def __init__(self, function: Function, decided_by: Sequence[Decider], title: str, done: str) -> None:
+        self.name, self.function, self.arguments = function.__name__, function, arguments_of(function)
+        if list(decided_by) not in (["requester"], ["staff"]):
+            raise SetupError(f'`decided_by` of `{self.name}` must be ["requester"] or ["staff"].')
+        if reserved := self.arguments.model_fields.keys() & _RESERVED:
+            raise SetupError(
+                f"The desk keeps the name `{min(reserved)}` for itself. Rename that argument of `{self.name}`."
+            )
+        self.needs_staff = "staff" in decided_by
+        self.result_fields = result_fields_in(done)
+        """Those that `done` names. No other is kept."""
+        # What staff did by hand has no result, and then the desk says only that it is done.
+        if has_result := " and ".join(f"{name!r} in result" for name in sorted(self.result_fields)):
+            done = f"{{% if {has_result} %}}{done}{{% endif %}}"
+        parts = {"what": title or _label(self.name), "terms": "{{ details['shown'] }}", "done": done}
+        parts["request"] = parts["terms"]
+        self.templates = {f"{self.name}.{part}": text for part, text in parts.items() if text}
+
+    @property
+    def tool(self) -> Tool:
+        """The model's tool, which only proposes."""
+
+        async def propose(ctx: Context, instead: bool, more_to_do: bool, **given: Any) -> Proposal | ToolError:
+            values = self.arguments.model_construct(**given).model_dump(mode="json")
+            shown = "\n".join(f"{_label(name)}: {_shown(value)}" for name, value in values.items() if value is not None)
+            if len(shown) > LONGEST_ARGUMENTS:
+                return ToolError(f"The arguments may be {LONGEST_ARGUMENTS} characters long in all.")
+            details: dict[str, JsonValue] = {"arguments": values, "shown": shown}
+            return await ctx.propose(ActionRequest(self.name, self.name, details=details, instead=instead), more_to_do)
+
+        arguments = create_model(
+            self.name, __base__=self.arguments, instead=(Instead, False), more_to_do=(MoreToDo, False)
+        )
+        spec = ToolSpec(self.name, inspect.getdoc(self.function) or "", schema_of(arguments))
+        return Tool(spec, propose, arguments, private=True, acts=True).with_message()
+
+
+class FunctionKind(Unrecorded):
+    """It is its own performer."""
+
+    idempotent = False
+    examples = (ExampleAction(details={"arguments": {}, "shown": "text"}),)
+
+    def __init__(self, declared: FunctionAction, env: Environment, wording: Wording) -> None:
+        super().__init__(env)
+        self.name, self._declared, self._wording = declared.name, declared, wording
+        self.performer = self
+
+    def judge(self, action: Action, record: NoRecord, situation: Situation) -> Verdict:
+        return AskStaff(("needs_approval",)) if self._declared.needs_staff else AskCustomer()
+
+    def relation(self, action: Action, other: Action) -> Relation:
+        return "repeats" if (other.kind, other.details) == (action.kind, action.details) else "beside"
+
+    def performs(self, kind: str) -> bool:
+        return True
+
+    async def perform(self, action: Action) -> Done | Rejected | Unknown:
+        try:
+            arguments = self._declared.arguments.model_validate(action.details["arguments"])
+        except ValidationError:
+            return Rejected(reason=f"`{self.name}` no longer takes the arguments that were decided on.")
+        ctx = Context(self.env, self._wording, action.customer, action_id=action.id)
+        try:
+            result = await self._declared.function(ctx, **dict(arguments))
+        except Exception as error:
+            log.exception("action.crashed", kind=self.name, id=action.id)
+            return Unknown(reason=f"`{self.name}` raised {type(error).__name__}, and may have acted first.")
+        if isinstance(result, Rejected | ToolError):
+            return result if isinstance(result, Rejected) else Rejected(reason=result.text)
+        fields = to_jsonable_python(result, fallback=str)
+        kept = self._declared.result_fields & fields.keys() if isinstance(fields, dict) else ()
+        return Done(receipt={name: "" if fields[name] is None else str(fields[name]) for name in kept})
+
+    async def look_up(self, action: Action) -> None:
+        """A function cannot be asked what it did."""
+
+
+def result_fields_in(template: str) -> set[str]:
+    return {dotted or quoted for dotted, quoted in _RESULT_FIELD.findall(template)}
+
+
+def _label(name: str) -> str:
+    return name.replace("_", " ").capitalize()
+
+
+def _shown(value: JsonValue) -> str:
+    """On one line, so that no value can pass for another argument."""
+    text = visible_json(value)
+    return text[1:-1] if isinstance(value, str) else text

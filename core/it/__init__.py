@@ -1,1 +1,0 @@
-"""The IT desk: access, equipment and resets."""

@@ -1,1 +1,0 @@
-"""The shop desk: invoices, orders, refunds, returns and subscriptions."""

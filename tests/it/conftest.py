@@ -1,0 +1,3 @@
+from tests.core.conftest import logs, world
+
+__all__ = ["logs", "world"]
