@@ -8,6 +8,7 @@ import structlog
 from aiohttp import web
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 from prometheus_client.core import GaugeMetricFamily
+from tenacity import retry, retry_if_exception_type, wait_fixed
 
 from helpkin.core.ports.platform import Platform
 
@@ -63,8 +64,7 @@ class Health:
         runner = web.AppRunner(app, access_log=None, shutdown_timeout=1)
         await runner.setup()
         try:
-            while not await _bind(runner, host, port):  # noqa: ASYNC110
-                await asyncio.sleep(_BIND_AGAIN_SECONDS)
+            await _bind(runner, host, port)
             await asyncio.Future[None]()
         finally:
             await runner.cleanup()
@@ -97,7 +97,8 @@ class Health:
             return {}
 
 
-async def _bind(runner: web.AppRunner, host: str, port: int) -> bool:
+@retry(retry=retry_if_exception_type(OSError), wait=wait_fixed(_BIND_AGAIN_SECONDS))
+async def _bind(runner: web.AppRunner, host: str, port: int) -> None:
     site = web.TCPSite(runner, host, port)
     try:
         await site.start()
@@ -105,6 +106,5 @@ async def _bind(runner: web.AppRunner, host: str, port: int) -> bool:
         await site.stop()
         fix = "Give `health_port` under [operations] a free port, and check HELPKIN_HEALTH_HOST if it is set."
         log.error("health.no_port", error=error.strerror, fix=fix)
-        return False
+        raise
     log.info("health.serving", host=host, port=port)
-    return True

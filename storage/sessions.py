@@ -8,6 +8,7 @@ from typing import Any
 import psycopg
 import structlog
 from sqlalchemy.exc import OperationalError
+from tenacity import AsyncRetrying, retry_if_exception_type, wait_exponential, wait_fixed
 
 from helpkin.storage.database import Database
 
@@ -17,30 +18,28 @@ log = structlog.get_logger()
 # The server gives up on a silent machine in a minute, well after that machine has given up on the server.
 KEEPALIVE = "SET tcp_keepalives_idle = 30; SET tcp_keepalives_interval = 10; SET tcp_keepalives_count = 3"
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.05, 5.0
+_RECONNECTING = AsyncRetrying(
+    retry=retry_if_exception_type((psycopg.OperationalError, OperationalError)),
+    wait=wait_exponential(_FIRST_PAUSE, max=_LONGEST_PAUSE),
+    before_sleep=lambda state: log.warning("database.reconnecting", seconds=state.upcoming_sleep),
+)
 
 
 def options(db: Database) -> dict[str, Any]:
     return {**db.engine.dialect.create_connect_args(db.engine.url)[1], "autocommit": True}
 
 
+@_RECONNECTING.copy(wait=wait_fixed(_FIRST_PAUSE)).wraps
 async def persist(db: Database, use: Callable[[Session], Awaitable[object]]) -> Session:
     """Connect and `use` the session, anew whenever the server goes away. Returns it, open, once `use` has returned."""
-    pause = _FIRST_PAUSE
-    while True:
-        try:
-            session = await Session.connect(**options(db))
-            pause = _FIRST_PAUSE
-            try:
-                await session.execute(KEEPALIVE)
-                await use(session)
-            except BaseException:
-                await session.close()
-                raise
-            return session
-        except (psycopg.OperationalError, OperationalError):
-            log.warning("database.reconnecting", seconds=pause)
-        await asyncio.sleep(pause)
-        pause = min(pause * 2, _LONGEST_PAUSE)
+    session = await _RECONNECTING.wraps(Session.connect)(**options(db))
+    try:
+        await session.execute(KEEPALIVE)
+        await use(session)
+    except BaseException:
+        await session.close()
+        raise
+    return session
 
 
 async def end(session: Session) -> None:

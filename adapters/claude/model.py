@@ -1,15 +1,16 @@
 """Claude as the model that plays the agents."""
 
 import asyncio
-import random
 import re
 from collections.abc import Iterable
 
 import anthropic
 import structlog
+import tenacity
 
 from helpkin.adapters.claude.prompt import Prompt, native_of, prompt_for
 from helpkin.adapters.claude.reply import answer_from
+from helpkin.adapters.retrying import error_of
 from helpkin.core.ports.checks import Finding
 from helpkin.core.ports.errors import SetupError, UnavailableError
 from helpkin.core.ports.model import ModelAnswer, ModelRequest
@@ -17,8 +18,7 @@ from helpkin.core.state.files import File
 
 log = structlog.get_logger()
 
-_RETRIES = 2
-_FIRST_PAUSE = 0.5
+_PAUSES = tenacity.wait_exponential(0.375) + tenacity.wait_random(0, 0.125)
 _CHECK_SECONDS = 10
 _BAD_KEY = "Anthropic does not accept the API key. Set ANTHROPIC_API_KEY to a key from the Claude Console."
 
@@ -91,19 +91,11 @@ class Claude:
             prompt = prompt_for(request, refused, afresh=afresh)
 
     async def _post(self, body: bytes, deadline: float) -> bytes:
-        for attempt in range(_RETRIES):
-            try:
-                return await self._post_once(body)
-            except (anthropic.APIStatusError, anthropic.APIConnectionError) as error:
-                pause = _pause_after(error, attempt)
-                if pause is None or asyncio.get_running_loop().time() + pause >= deadline:
-                    raise
-            await asyncio.sleep(pause)
-        return await self._post_once(body)
-
-    async def _post_once(self, body: bytes) -> bytes:
+        left = deadline - asyncio.get_running_loop().time()
+        stop = tenacity.stop_after_attempt(3) | tenacity.stop_before_delay(left)
+        retrying = tenacity.retry(retry=tenacity.retry_if_exception(_may_pass), wait=_pause, stop=stop, reraise=True)
         # `messages.create` would walk and encode the whole request again, and build an object for every block.
-        return await self._client.post("/v1/messages", content=body, cast_to=bytes)
+        return await retrying(self._client.post)("/v1/messages", content=body, cast_to=bytes)
 
     def _explain(self, error: Exception, model: str) -> str:
         match error:
@@ -127,18 +119,18 @@ def _said(error: anthropic.APIStatusError) -> str:
     return ""
 
 
-def _pause_after(error: anthropic.APIError, attempt: int) -> float | None:
-    """How long to wait before the same request is sent again, or None when that cannot help."""
-    pause = _FIRST_PAUSE * 2.0**attempt * random.uniform(0.75, 1)
+def _may_pass(error: BaseException) -> bool:
+    """Whether sending the same request again can help."""
     if not isinstance(error, anthropic.APIStatusError):
-        return pause
-    headers = error.response.headers
-    if headers.get("x-should-retry") == "false" or (
-        error.status_code < 500 and error.status_code not in (408, 409, 429)
-    ):
-        return None
-    asked = headers.get("retry-after", "")
-    return float(asked) if re.fullmatch(r"\d+(\.\d+)?", asked) else pause
+        return isinstance(error, anthropic.APIConnectionError)
+    passing = error.status_code >= 500 or error.status_code in (408, 409, 429)
+    return passing and error.response.headers.get("x-should-retry") != "false"
+
+
+def _pause(state: tenacity.RetryCallState) -> float:
+    error = error_of(state)
+    asked = error.response.headers.get("retry-after", "") if isinstance(error, anthropic.APIStatusError) else ""
+    return float(asked) if re.fullmatch(r"\d+(\.\d+)?", asked) else _PAUSES(state)
 
 
 def _suspects(said: str, prompt: Prompt, request: ModelRequest) -> set[str]:

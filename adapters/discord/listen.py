@@ -9,13 +9,14 @@ from weakref import WeakValueDictionary
 import discord
 import structlog
 from discord import InteractionResponseType, InteractionType
-from discord.backoff import ExponentialBackoff
+from tenacity import retry, retry_if_exception_type, retry_if_not_exception_type, wait_random_exponential
 
 from helpkin.adapters.discord import render, translate
 from helpkin.adapters.discord.api import BAD_TOKEN, NAME, NO_INTENT, Api, Json, RefusedError
 from helpkin.adapters.discord.places import Places
 from helpkin.adapters.discord.send import Sender
 from helpkin.adapters.discord.settings import DiscordSettings
+from helpkin.adapters.retrying import error_of
 from helpkin.core.ports.errors import SetupError
 from helpkin.core.ports.platform import Inbox
 from helpkin.core.state.people import Person
@@ -38,18 +39,9 @@ class Listener:
         self._subscribe()
 
     async def run(self) -> None:
-        backoff = ExponentialBackoff()
         client = self._api.client
         try:
-            while not client.is_closed():
-                try:
-                    await self._connect()
-                except SetupError:
-                    raise
-                except Exception as error:
-                    # The library reconnects by itself, but only once it has been connected.
-                    log.warning("discord.unreachable", error=type(error).__name__)
-                    await asyncio.sleep(min(backoff.delay(), 60))
+            await self._connect()
         finally:
             self.connected = False
             for task in self._tasks:
@@ -58,7 +50,15 @@ class Listener:
             if client.ws:
                 await client.ws.close(code=1000)
 
+    @retry(
+        retry=retry_if_exception_type(Exception) & retry_if_not_exception_type(SetupError),
+        wait=wait_random_exponential(2, max=60),
+        before_sleep=lambda state: log.warning("discord.unreachable", error=type(error_of(state)).__name__),
+    )
     async def _connect(self) -> None:
+        """Until the client is closed. The library reconnects by itself, but only once it has been connected."""
+        if self._api.client.is_closed():
+            return
         await self._api.login()
         try:
             await self._api.client.connect()

@@ -1,6 +1,5 @@
 """Posts, edits, whispers and uploads, each at most once."""
 
-import asyncio
 import io
 import json
 from collections.abc import AsyncIterator, Awaitable, Callable
@@ -8,6 +7,7 @@ from typing import Any
 
 import discord
 from discord import ChannelType
+from tenacity import retry, retry_if_exception, stop_after_attempt, wait_exponential
 
 from helpkin.adapters.discord import render
 from helpkin.adapters.discord.api import THREAD_ARCHIVED, THREAD_EXISTS, UNKNOWN_WEBHOOK, Api, Json, RefusedError
@@ -19,7 +19,6 @@ from helpkin.core.state.people import Address
 
 WEEK_IN_MINUTES = 10080
 _PAGES_TO_LOOK_BACK = 10
-_WHISPER_WAITS = (0.05, 0.25, 1, 2)
 
 
 class Sender:
@@ -63,15 +62,17 @@ class Sender:
 
     async def reply_ephemeral(self, token: str, card: Card) -> None:
         for part in render.whispers(card):
-            # The desk can have its answer ready before the click's acknowledgement has reached Discord.
-            for wait in (*_WHISPER_WAITS, None):
-                try:
-                    await self._api.follow_up(token, part)
-                    break
-                except RefusedError as error:
-                    if error.code != UNKNOWN_WEBHOOK or wait is None:
-                        raise
-                    await asyncio.sleep(wait)
+            await self._follow_up(token, part)
+
+    @retry(
+        retry=retry_if_exception(lambda error: isinstance(error, RefusedError) and error.code == UNKNOWN_WEBHOOK),
+        wait=wait_exponential(0.05, max=2, exp_base=5),
+        stop=stop_after_attempt(5),
+        reraise=True,
+    )
+    async def _follow_up(self, token: str, part: Json) -> None:
+        """The desk can have its answer ready before the click's acknowledgement has reached Discord."""
+        await self._api.follow_up(token, part)
 
     async def acknowledge(self, at: Address) -> None:
         channel = await self._places.holding(at)

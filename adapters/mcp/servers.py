@@ -6,10 +6,10 @@ import json
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from contextlib import suppress
 
 import structlog
 from pydantic import JsonValue
+from tenacity import retry, retry_if_exception_type, wait_exponential
 
 from helpkin.adapters.mcp.config import ServerConfig
 from helpkin.adapters.mcp.connection import Connection
@@ -80,19 +80,16 @@ class Servers:
         return list(await asyncio.gather(*map(check_server, self._started.values())))
 
     async def close(self) -> None:
-        for retry in self._retries:
-            retry.cancel()
+        for task in self._retries:
+            task.cancel()
         await asyncio.gather(*self._retries, return_exceptions=True)
         await asyncio.gather(*(connection.close() for connection in self._connections.values()))
 
     async def _keep_trying(self, connection: Connection) -> None:
-        pause = self._retry_seconds
-        while connection.name not in self._listed:
-            await asyncio.sleep(pause)
-            pause = min(2 * pause, _LONGEST_PAUSE)
-            with suppress(NotSentError):
-                await connection.ready()
-                self._offer_tools(connection)
+        await asyncio.sleep(self._retry_seconds)
+        pauses = wait_exponential(2 * self._retry_seconds, max=_LONGEST_PAUSE)
+        await retry(retry=retry_if_exception_type(NotSentError), wait=pauses)(connection.ready)()
+        self._offer_tools(connection)
         log.info("mcp.up", server=connection.name)
 
     def _offer_tools(self, connection: Connection) -> None:

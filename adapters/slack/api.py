@@ -1,6 +1,5 @@
 """Slack's Web API, with its refusals turned into the core's errors."""
 
-import asyncio
 import logging
 from collections.abc import AsyncIterator, Awaitable, Callable
 from dataclasses import dataclass
@@ -11,9 +10,10 @@ import aiohttp
 from slack_sdk.errors import SlackApiError
 from slack_sdk.web.async_client import AsyncWebClient
 from slack_sdk.web.async_slack_response import AsyncSlackResponse
+from tenacity import retry, retry_if_exception_type
 
 from helpkin.adapters.proxy import client_session
-from helpkin.adapters.retrying import retried
+from helpkin.adapters.retrying import pause, retried
 from helpkin.core.ports.errors import RateLimitedError, SetupError, UndeliverableError
 from helpkin.core.state.people import Address
 
@@ -180,13 +180,10 @@ class Api:
             raise SetupError(f"Slack rejected the app token. {APP_TOKEN_FIX}") from None
 
 
+@retry(retry=retry_if_exception_type(RateLimitedError), wait=pause)
 async def patiently(attempt: Callable[[], Awaitable[T]]) -> T:
     """Repeat until no rate limit is in the way."""
-    while True:
-        try:
-            return await attempt()
-        except RateLimitedError as limit:
-            await asyncio.sleep(limit.seconds)
+    return await attempt()
 
 
 def raise_for_status(response: aiohttp.ClientResponse, refusal: str) -> None:

@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+import time
 from contextlib import suppress
 from weakref import WeakValueDictionary
 
@@ -12,6 +13,7 @@ from slack_bolt.authorization import AuthorizeResult
 from slack_bolt.request.async_request import AsyncBoltRequest
 from slack_sdk.socket_mode.aiohttp import SocketModeClient
 from slack_sdk.socket_mode.request import SocketModeRequest
+from tenacity import retry, retry_if_not_result, wait_exponential
 
 from helpkin.adapters.proxy import client_session
 from helpkin.adapters.slack import render
@@ -92,22 +94,25 @@ class Listener:
 
     async def run(self) -> None:
         """Connect, and connect again, until cancelled."""
-        wait, clock = 0.0, asyncio.get_running_loop().time
         try:
             while True:
-                began = clock()
-                try:
-                    await self._serve()
-                except RateLimitedError as limit:
-                    await asyncio.sleep(limit.seconds)
-                except (OSError, aiohttp.ClientError) as error:
-                    log.warning("slack.unreachable", error=type(error).__name__)
-                wait = 0 if clock() - began > _LONGEST_WAIT else min(wait * 2 or 0.05, _LONGEST_WAIT)
-                await asyncio.sleep(wait)
+                await self._stay_connected()
         finally:
             for task in self._handling:
                 task.cancel()
             await asyncio.gather(*self._handling, return_exceptions=True)
+
+    @retry(retry=retry_if_not_result(bool), wait=wait_exponential(0.05, max=_LONGEST_WAIT))
+    async def _stay_connected(self) -> bool:
+        """Return whether the connection lasted. The pauses between connections grow until one does."""
+        began = time.monotonic()
+        try:
+            await self._serve()
+        except RateLimitedError as limit:
+            await asyncio.sleep(limit.seconds)
+        except (OSError, aiohttp.ClientError) as error:
+            log.warning("slack.unreachable", error=type(error).__name__)
+        return time.monotonic() - began > _LONGEST_WAIT
 
     async def _serve(self) -> None:
         """Listen until there is a gap. A refresh leaves none, since the new socket opens before the old one closes."""

@@ -2,7 +2,7 @@
 
 import asyncio
 import signal
-from collections.abc import Callable, Coroutine, Iterator
+from collections.abc import Callable, Coroutine
 from contextlib import suppress
 from dataclasses import asdict
 from datetime import timedelta
@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import structlog
+from tenacity import TryAgain, retry, retry_if_exception_type, wait_exponential
 
 from helpkin.bots.folder import DeskFolder, read_folder
 from helpkin.bots.logs import set_up_logs
@@ -26,7 +27,7 @@ from helpkin.storage.retention import expire
 
 log = structlog.get_logger()
 _SWEEP_SECONDS = 3600
-_LONGEST_PAUSE = 15
+_OUTAGE_PAUSES = wait_exponential(0.5, max=15)
 _STOP_SECONDS = 20
 
 
@@ -111,22 +112,14 @@ def _stop_seconds(folder: DeskFolder) -> int:
     return int(given)
 
 
+@retry(retry=retry_if_exception_type(DatabaseDownError), wait=_OUTAGE_PAUSES)
 async def _wait_for_database(folder: DeskFolder) -> Database:
     """An outage is not the operator's mistake, so the start waits for its end."""
-    pauses = _growing_pauses()
-    while True:
-        try:
-            return Database.open(folder.database_url)
-        except DatabaseDownError as outage:
-            log.warning("database.waiting", problem=str(outage))
-        await asyncio.sleep(next(pauses))
-
-
-def _growing_pauses() -> Iterator[float]:
-    pause = 0.5
-    while True:
-        yield pause
-        pause = min(2 * pause, _LONGEST_PAUSE)
+    try:
+        return Database.open(folder.database_url)
+    except DatabaseDownError as outage:
+        log.warning("database.waiting", problem=str(outage))
+        raise
 
 
 async def _serve_health(db: Database, desk: Desk, host: str, port: int) -> None:
@@ -166,17 +159,15 @@ async def _refuse_unsafe(platforms: list[Platform]) -> None:
         log.warning("check.failed", subject=finding.subject, problem=finding.problem)
 
 
+@retry(retry=retry_if_exception_type(TryAgain), wait=_OUTAGE_PAUSES)
 async def _answered_check(name: str, platform: Checked) -> list[Finding]:
     """An outage is not the operator's mistake, so the start waits for its end."""
-    pauses = _growing_pauses()
-    while True:
-        findings = await platform.check()
-        # A finding is about the platform as a whole only when it did not answer.
-        outage = next((found for found in findings if found.fatal and found.subject.lower() == name), None)
-        if outage is None:
-            return findings
+    findings = await platform.check()
+    # A finding is about the platform as a whole only when it did not answer.
+    if outage := next((found for found in findings if found.fatal and found.subject.lower() == name), None):
         log.warning("check.waiting", subject=outage.subject, problem=outage.problem)
-        await asyncio.sleep(next(pauses))
+        raise TryAgain
+    return findings
 
 
 async def _sweep(db: Database, desk: Desk) -> None:

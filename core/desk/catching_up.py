@@ -10,6 +10,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from datetime import datetime, timedelta
 
 import structlog
+from tenacity import retry, wait_exponential
 
 from helpkin.core.ports.platform import Platform
 from helpkin.core.ports.services import Clock
@@ -61,16 +62,17 @@ class CatchUp:
             await self._events.set_cursor(name, await self._events.last_arrival(name, now) or now)
 
     async def run(self) -> None:
-        failures = 0
         while True:
-            try:
-                await self._round()
-                failures = 0
-            except Exception as error:
-                log.warning("catch_up.failed", platform=self._platform.name, error=type(error).__name__)
-                failures = min(failures + 1, 10)
-                await asyncio.sleep(min(2**failures / 4, _ADVANCE_SECONDS))
-                self.connected()
+            await self._round_until_done()
+
+    @retry(wait=wait_exponential(0.5, max=_ADVANCE_SECONDS))
+    async def _round_until_done(self) -> None:
+        try:
+            await self._round()
+        except Exception as error:
+            log.warning("catch_up.failed", platform=self._platform.name, error=type(error).__name__)
+            self.connected()
+            raise
 
     async def _round(self) -> None:
         try:

@@ -5,8 +5,8 @@ from datetime import UTC, datetime
 from typing import Any
 
 import pytest
-from discord.backoff import ExponentialBackoff
 
+from helpkin.adapters.discord.listen import Listener
 from helpkin.core.ports.errors import RateLimitedError, SetupError
 from helpkin.core.state.cards import Button, Card
 from helpkin.core.state.events import ButtonClicked, Incoming, MessageChanged, MessagePosted, SlashCommand
@@ -76,7 +76,7 @@ async def test_catching_up_reads_new_and_archived_posts_and_no_quiet_ones(offlin
 async def test_only_a_lasting_server_error_leaves_the_catch_up_unfinished(
     offline: Chat, stage: DiscordStage, monkeypatch: pytest.MonkeyPatch
 ) -> None:
-    monkeypatch.setattr("helpkin.adapters.retrying._PAUSES", (0, 0))
+    monkeypatch.setattr("helpkin.adapters.retrying._PAUSES", lambda _: 0)
     error = ("GET", POST_ROUTE[1]), Refusal(503, 0, "Service Unavailable")
     stage.server.troubles += [Trouble(*error) for _ in range(2)]
     assert await offline.missed(datetime.now(UTC)) == []
@@ -241,7 +241,7 @@ async def test_a_token_that_is_reset_while_the_desk_runs_stops_it(offline: Chat,
 async def test_an_outage_at_the_start_is_waited_out(
     offline: Chat, stage: DiscordStage, monkeypatch: pytest.MonkeyPatch
 ) -> None:
-    monkeypatch.setattr(ExponentialBackoff, "delay", lambda _: 0)
+    monkeypatch.setattr(Listener._connect.retry, "wait", lambda _: 0)
     stage.server.troubles.append(Trouble(("GET", "/users/@me"), Refusal(503, 0, "Service Unavailable")))
     stage.gateway.refusals = 1
 
