@@ -1,7 +1,6 @@
 """One conversation in the terminal, where the same person may also press the staff's buttons."""
 
 import asyncio
-import re
 import threading
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from concurrent.futures import Future
@@ -19,6 +18,7 @@ from helpkin.core.state.cards import Button, Card, Form
 from helpkin.core.state.people import Person
 from helpkin.core.step.views import clip
 from helpkin.core.text.markup import Parser, unmarked
+from helpkin.core.text.printable import printable
 
 ReadLine = Callable[[], Awaitable[str | None]]
 """Returns None at the end of the input."""
@@ -28,9 +28,6 @@ _HINTS = (
     "Press a button by typing its number or its label. Begin a line with a backslash to send it as words.\n"
     "/staff queue runs a command as staff. /quit ends."
 )
-
-# Control characters begin escape sequences, and the marks that reorder text could disguise an amount.
-_UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 def lines_of(stream: BinaryIO, encoding: str) -> ReadLine:
@@ -54,7 +51,7 @@ def lines_of(stream: BinaryIO, encoding: str) -> ReadLine:
 
 
 def _literal(words: str, style: StyleType = "") -> Text:
-    return Text(_UNPRINTABLE.sub("\ufffd", words.replace("\r\n", "\n")), style)
+    return Text(printable(words, multiline=True), style)
 
 
 def _formatted(markdown: str, console: Console, width: int) -> Text:

@@ -11,6 +11,7 @@ from helpkin.core.agents.declared import FIELD_TYPES, RESERVED_FIELDS
 from helpkin.core.ports.errors import SetupError
 from helpkin.core.ports.model import ToolSpec
 from helpkin.core.step.views import first_line
+from helpkin.core.text.printable import printable
 
 _CHOOSE = """\
 # Choose one. If the answers are one customer's, set the argument that says whose to "{{ person.email }}" or
@@ -90,5 +91,5 @@ def _field(argument: str, about: Mapping[str, Any], *, required: bool) -> Iterat
 
 def _toml_text(words: str) -> str:
     """A server's words as a one-line TOML string that cannot act on a terminal, or nothing if there are none."""
-    line = first_line("".join(c if c.isprintable() else " " for c in words), 400)
+    line = first_line(printable(words), 400)
     return line and json.dumps(line, ensure_ascii=False)

@@ -2,20 +2,18 @@
 
 import io
 import sys
+from typing import TextIO
 
 from rich.console import Console
 
-# Emoji and several scripts need the joiners.
-_HARMLESS = "\n\u200c\u200d"
+
+def console(*, stderr: bool = False, soft_wrap: bool = True) -> Console:
+    """What is printed may quote a file or a message, so nothing in it counts as markup."""
+    replace_bad_characters(sys.stdout)
+    return Console(stderr=stderr, soft_wrap=soft_wrap, highlight=False, markup=False, emoji=False)
 
 
-def console() -> Console:
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        # A pipe on Windows takes the local code page, which lacks most characters.
-        sys.stdout.reconfigure(errors="replace")
-    return Console(highlight=False, markup=False, emoji=False)
-
-
-def inert(text: str) -> str:
-    """Without terminal escapes and direction overrides."""
-    return "".join(char if char.isprintable() or char in _HARMLESS else " " for char in text)
+def replace_bad_characters(stream: TextIO) -> None:
+    """A pipe on Windows takes the local code page, which lacks most characters."""
+    if isinstance(stream, io.TextIOWrapper):
+        stream.reconfigure(errors="replace")

@@ -1,7 +1,6 @@
 """`helpkin ask`: the route and the articles for a question, without a language model."""
 
 import asyncio
-import io
 import json
 import sys
 from collections.abc import Sequence
@@ -10,16 +9,17 @@ from pathlib import Path
 
 from helpkin.bots.folder import read_folder
 from helpkin.bots.knowledge import open_knowledge
+from helpkin.bots.terminal import replace_bad_characters
 from helpkin.core.ports.knowledge import Article, Example
+from helpkin.core.text.printable import printable
 from helpkin.storage.database import Database
 
 
 def ask(desk: Path, question: str, as_json: bool) -> None:
     """`-` reads one question a line, and answers each before it reads the next."""
     folder = read_folder(desk)
-    for stream in (sys.stdin, sys.stdout):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="replace")
+    replace_bad_characters(sys.stdin)
+    replace_bad_characters(sys.stdout)
     questions = (line.removeprefix("\ufeff").strip() for line in sys.stdin) if question == "-" else [question]
     # The loop runs only for each answer, so that Ctrl-C works while we wait for a line.
     with Database.open(folder.database_url) as db, asyncio.Runner() as runner:
@@ -68,8 +68,3 @@ def _as_text(question: str, route: Example | None, articles: Sequence[Article]) 
         *([] if articles else ["  No article"]),
     ]
     return "\n".join(map(printable, lines))
-
-
-def printable(text: str) -> str:
-    """Titles and addresses come from other people's pages, and must not steer the terminal."""
-    return "".join(character if character.isprintable() else " " for character in text)

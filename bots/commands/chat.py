@@ -5,29 +5,25 @@ import io
 import sys
 from pathlib import Path
 
-from rich.console import Console
-
 from helpkin.adapters.local import LocalChat
 from helpkin.adapters.terminal import Terminal, lines_of
 from helpkin.bots.cast import ROLES, STAFF_MEMBER
 from helpkin.bots.commands.run import until_stopped
 from helpkin.bots.folder import DeskFolder, sandbox_folder
+from helpkin.bots.terminal import console
 from helpkin.bots.wiring import sandbox_desk
 
 _GUIDED = "Guided mode is answering, without a language model. Set ANTHROPIC_API_KEY to talk to Claude."
 
 
 def chat(desk: Path) -> None:
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        # A pipe on Windows takes the local code page, which has no arrow for a badge.
-        sys.stdout.reconfigure(errors="replace")
     until_stopped(_talk(sandbox_folder(desk)))
 
 
 async def _talk(folder: DeskFolder) -> None:
     local, role = LocalChat(), ROLES[folder.kind][0]
     read = lines_of(io.BufferedReader(io.FileIO(sys.stdin.fileno(), closefd=False)), sys.stdin.encoding)
-    terminal = Terminal(local, role.person, STAFF_MEMBER, Console(), read, echo=not sys.stdin.isatty())
+    terminal = Terminal(local, role.person, STAFF_MEMBER, console(), read, echo=not sys.stdin.isatty())
     mode = "Claude is answering." if folder.secret("ANTHROPIC_API_KEY") else _GUIDED
     async with sandbox_desk(folder, local) as desk, asyncio.TaskGroup() as tasks:
         serving = tasks.create_task(desk.serve())

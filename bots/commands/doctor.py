@@ -1,7 +1,6 @@
 """`helpkin doctor`: every check that can be made, each fault with its fix."""
 
 import asyncio
-import io
 import os
 import sqlite3
 import sys
@@ -20,11 +19,13 @@ from helpkin.bots.folder import SETTINGS, DeskFolder, read_folder
 from helpkin.bots.integrations import Integrations, add_back_ends, add_claude
 from helpkin.bots.platforms import chat_platform, check_staffing, platform_names
 from helpkin.bots.template_files import read_templates
+from helpkin.bots.terminal import replace_bad_characters
 from helpkin.bots.variables import VARIABLES
 from helpkin.bots.wiring import SystemClock, team_of, trade_of
 from helpkin.core.ports.checks import Finding
 from helpkin.core.ports.errors import SetupError
 from helpkin.core.state.people import Customer
+from helpkin.core.text.printable import printable
 from helpkin.storage import engines
 from helpkin.storage.database import Database
 from helpkin.storage.reading import Parked, parked
@@ -45,8 +46,7 @@ class _Report:
 
     def write(self, mark: str, subject: str, text: str = "") -> None:
         self.marks[mark] += 1
-        # A channel's name or a server's error must not act on the terminal.
-        lines = ("".join(c if c.isprintable() else " " for c in line) for line in [subject, *text.splitlines()])
+        lines = map(printable, [subject, *text.splitlines()])
         sys.stdout.write(f"{mark:<6}" + "\n        ".join(lines) + "\n")
         sys.stdout.flush()
 
@@ -71,8 +71,7 @@ class _Report:
 
 
 def doctor(desk: Path) -> None:
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="replace")
+    replace_bad_characters(sys.stdout)
     report, folder = _Report(), None
     with report.checking("Settings"):
         folder = read_folder(desk)

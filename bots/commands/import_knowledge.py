@@ -7,17 +7,17 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NoReturn
 
-from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
 from helpkin.adapters.documents import find_documents, read_files, source_of
 from helpkin.adapters.sitemap import Limits, read_sitemap
-from helpkin.bots.commands.ask import printable
 from helpkin.bots.folder import read_folder
 from helpkin.bots.knowledge import embedder_for, library_of
+from helpkin.bots.terminal import console
 from helpkin.core.knowledge.imports import Harvest, merge
 from helpkin.core.knowledge.rules import KnowledgeRules
 from helpkin.core.ports.errors import SetupError, UnavailableError
+from helpkin.core.text.printable import printable
 from helpkin.storage.articles import Counts, StoredArticles
 from helpkin.storage.database import Database
 
@@ -43,7 +43,7 @@ def import_knowledge(desk: Path, source: str, internal: bool, public: bool = Fal
             return _say(f"Removed {_articles(removed)}.")
         harvest = _from_files(path, home) if path else _from_sitemap(source, folder.settings.knowledge)
         for skipped, why in sorted(harvest.skipped.items()):
-            _console(stderr=True).print(printable(f"Skipped {skipped}: {why}."))
+            console(stderr=True).print(printable(f"Skipped {skipped}: {why}."))
         if not harvest.articles:
             _fail(f"No article could be read from {source}, so nothing changed.")
         _store(StoredArticles(db), origin, harvest, internal=internal, public=public)
@@ -102,18 +102,14 @@ async def _embed(db: Database, rules: KnowledgeRules, home: Path) -> None:
             await library_of(db, home / "knowledge").embed(embedder, report)
 
 
-def _console(*, stderr: bool) -> Console:
-    return Console(stderr=stderr, markup=False, emoji=False, highlight=False, soft_wrap=True)
-
-
 def _bar() -> Progress:
-    console, columns = _console(stderr=True), (*Progress.get_default_columns(), MofNCompleteColumn())
-    return Progress(*columns, console=console, transient=True, disable=not console.is_terminal)
+    screen, columns = console(stderr=True), (*Progress.get_default_columns(), MofNCompleteColumn())
+    return Progress(*columns, console=screen, transient=True, disable=not screen.is_terminal)
 
 
 @contextmanager
 def _reporting(doing: str) -> Iterator[Report]:
-    _console(stderr=True).print(doing)
+    console(stderr=True).print(doing)
     with _bar() as bar:
         task = bar.add_task("", total=None)
         yield lambda done, total: bar.update(task, completed=done, total=total)
@@ -124,9 +120,9 @@ def _articles(count: int) -> str:
 
 
 def _say(text: str) -> None:
-    _console(stderr=False).print(printable(text))
+    console().print(printable(text))
 
 
 def _fail(text: str) -> NoReturn:
-    _console(stderr=True).print(printable(text))
+    console(stderr=True).print(printable(text))
     raise SystemExit(1)

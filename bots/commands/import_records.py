@@ -11,6 +11,7 @@ from helpkin.adapters.spreadsheets.dates import DateOrder
 from helpkin.adapters.spreadsheets.problems import BadFileError
 from helpkin.adapters.spreadsheets.reading import Kind, Reading, Record, read_records
 from helpkin.bots.folder import read_folder
+from helpkin.bots.terminal import console
 from helpkin.core.shop.records import Invoice, Order
 from helpkin.core.state.people import Customer
 from helpkin.storage.columns import folded
@@ -19,7 +20,7 @@ from helpkin.storage.records import all_records, replace_records
 
 
 def import_records(desk: Path, kind: Kind, file: Path, dates: DateOrder | None) -> None:
-    out, err = _console(stderr=False), _console(stderr=True)
+    out, err = console(), console(stderr=True)
     folder = read_folder(desk)
     with Database.open(folder.database_url) as db:
         err.print(f"Reading {file.name!r}")
@@ -36,11 +37,6 @@ def import_records(desk: Path, kind: Kind, file: Path, dates: DateOrder | None) 
     out.print("\n".join([f"Imported {count:,} {kind[:-1] if count == 1 else kind}.", *reading.notes]))
     if folder.records != "imported":
         out.print('The desk will not use them until helpkin.toml has records = "imported" under [desk].')
-
-
-def _console(*, stderr: bool) -> Console:
-    """Messages quote the file, which must not act as markup."""
-    return Console(stderr=stderr, markup=False, emoji=False, highlight=False, soft_wrap=True)
 
 
 def _load(db: Database, kind: Kind, file: Path, currency: str, dates: DateOrder | None, err: Console) -> Reading:

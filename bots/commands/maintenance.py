@@ -7,6 +7,7 @@ from typing import NoReturn
 
 from helpkin.bots.folder import DeskFolder, read_folder
 from helpkin.core.ports.errors import SetupError
+from helpkin.core.text.printable import printable
 from helpkin.storage import backup as backups
 from helpkin.storage import engines, moving, retention
 from helpkin.storage.database import Database
@@ -45,8 +46,6 @@ def forget(desk: Path, person: str) -> None:
 
 
 def list_articles(desk: Path) -> None:
-    from helpkin.bots.commands.ask import printable
-
     with _existing(read_folder(desk)) as db, db.transaction("read") as tx:
         found = saved_articles(tx)
     for saved in found:

@@ -33,6 +33,6 @@ def report(desk: Path, since: str | None, days: int | None, until: str | None, h
         return words.say(f"cause.{key}", SOURCE_LANGUAGE, {}).removesuffix(".") if words.has(f"cause.{key}") else key
 
     top, parts = headlines(found), sections(found, zone, cause)
-    print_report(console(), f"{name}: {period}", top, parts, _MOST_LISTED)
+    print_report(console(soft_wrap=False), f"{name}: {period}", top, parts, _MOST_LISTED)
     if html:
         write_text(html, page(name, period, found.volume, top, parts), PAGE_OPENING)

@@ -43,7 +43,7 @@ def scenarios(
     runner = Runner(folder, repeat, _articles(read_folder(desk)) if stored_articles else ())
     screen = console()
     results = asyncio.run(_run(runner, paths or [_usual_place(folder)], screen))
-    screen.print("", *summary(results, repeat), sep="\n", soft_wrap=True)
+    screen.print("", *summary(results, repeat), sep="\n")
     if not folder.secret("ANTHROPIC_API_KEY") and any(result.verdict == "not run" for result in results):
         screen.print("Set ANTHROPIC_API_KEY to run those that need the model.")
     if xml:
@@ -71,8 +71,8 @@ async def _run(runner: Runner, paths: Sequence[Path], screen: Console) -> list[R
     async with aclosing(runner.results(found)) as each:
         async for result in each:
             if not results or results[-1].path != result.path:
-                screen.print(Text(shown(result.path), "bold"), soft_wrap=True)
-            screen.print(*lines_of(result), sep="\n", soft_wrap=True)
+                screen.print(Text(shown(result.path), "bold"))
+            screen.print(*lines_of(result), sep="\n")
             results.append(result)
     return results
 

@@ -6,11 +6,11 @@ from datetime import datetime, tzinfo
 from decimal import Decimal
 from pathlib import Path
 
-from rich.console import Console
 from rich.text import Text
 
 from helpkin.bots.commands.export import usages_in
 from helpkin.bots.folder import read_folder
+from helpkin.bots.terminal import console
 from helpkin.core.state.action import Action
 from helpkin.core.state.conversation import Conversation
 from helpkin.core.state.journal import (
@@ -25,11 +25,9 @@ from helpkin.core.state.journal import (
 )
 from helpkin.core.state.matter import Ticket
 from helpkin.core.step.views import transcript
+from helpkin.core.text.printable import printable
 from helpkin.storage.database import Database
 from helpkin.storage.reading import actions_in, find, journal, matters_of
-
-# Emoji and several scripts need the joiners, and a wide or fixed space does no harm.
-_HARMLESS = "\n\t\u200c\u200d\xa0\u202f\u3000"
 
 
 def show(desk: Path, id: str) -> None:
@@ -37,9 +35,9 @@ def show(desk: Path, id: str) -> None:
     with Database.open(folder.database_url) as db:
         found = look_up(db, id)
         if found is None:
-            Console(stderr=True).print(Text(f"No conversation, ticket or action has the id {id!r}."), soft_wrap=True)
+            console(stderr=True).print(f"No conversation, ticket or action has the id {id!r}.")
             raise SystemExit(1)
-        Console().print(Text("\n").join(page(db, found, folder.settings.desk.timezone)), soft_wrap=True)
+        console().print(Text("\n").join(page(db, found, folder.settings.desk.timezone)))
 
 
 def look_up(db: Database, id: str) -> Conversation | Ticket | Action | None:
@@ -157,20 +155,15 @@ def _entry(entry: Entry, customer: str) -> Iterator[tuple[str, str]]:
 
 
 def _section(title: str, *facts: tuple[str, object]) -> Iterator[Text]:
-    yield Text(_inert(title), "bold")
+    yield Text(printable(title), "bold")
     yield from (_line(label, str(value), "dim") for label, value in facts if value)
     yield Text()
 
 
 def _line(label: str, text: str, style: str) -> Text:
     """Further lines of the text stand behind a bar, so that none can pass for an entry of its own."""
-    body = _inert(text.replace("\r\n", "\n")).replace("\n", "\n    | ")
-    return Text.assemble((f"  {_inert(' '.join(label.split()))}: ", style), body)
-
-
-def _inert(text: str) -> str:
-    """With terminal escapes and direction overrides spelled out."""
-    return "".join(char if char.isprintable() or char in _HARMLESS else ascii(char)[1:-1] for char in text)
+    body = printable(text, multiline=True).replace("\n", "\n    | ")
+    return Text.assemble((f"  {printable(' '.join(label.split()))}: ", style), body)
 
 
 def _time(at: datetime | None, zone: tzinfo) -> str:

@@ -8,13 +8,13 @@ from rich.table import Table
 from rich.text import Text
 
 from helpkin.bots.report.sections import Section
-from helpkin.bots.terminal import inert
+from helpkin.core.text.printable import printable
 
 
 def print_report(
     console: Console, title: str, headlines: Sequence[tuple[str, str, str]], sections: Sequence[Section], most: int
 ) -> None:
-    console.print(Text(inert(title), "bold"), "", sep="\n")
+    console.print(Text(printable(title), "bold"), "", sep="\n")
     top = Table.grid(padding=(0, 2))
     for label, figure, detail in headlines:
         top.add_row(Text(label), Text(figure, "bold", justify="right"), Text(detail, "dim"))
@@ -34,5 +34,5 @@ def _table(section: Section, most: int) -> Table:
         words = number < section.texts
         table.add_column(head, justify="left" if words else "right", overflow="fold", no_wrap=not words)
     for row in section.rows[: most if section.length else None]:
-        table.add_row(*(Text(inert(cell).replace("\n", "\n  also: ")) for cell in row.cells))
+        table.add_row(*(Text(printable(cell, multiline=True).replace("\n", "\n  also: ")) for cell in row.cells))
     return table

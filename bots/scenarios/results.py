@@ -9,7 +9,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 from rich.text import Text
 
 from helpkin.bots.scenarios.running import Result, Verdict
-from helpkin.bots.terminal import inert
+from helpkin.core.text.printable import printable
 
 JUNIT_OPENING = re.compile(rb'<\?xml[^>]*>\s*<testsuites name="helpkin"')
 """Tells the results that `junit` wrote from other files."""
@@ -24,9 +24,9 @@ def lines_of(result: Result) -> Iterator[Text]:
         notes += [f"${result.cost:.4f}" if result.model else "guided"]
     note = ", ".join(filter(None, notes))
     verdict = (f"  {result.verdict:<10}", _STYLES[result.verdict])
-    yield Text.assemble(verdict, " ".join(inert(result.name).split()), (note and f"  ({note})", "dim"))
+    yield Text.assemble(verdict, " ".join(printable(result.name).split()), (note and f"  ({note})", "dim"))
     yield from (Text(f"      {fault}") for fault in _faults(result))
-    yield from (Text(f"      | {inert(line)}", "dim") for line in result.transcript)
+    yield from (Text(f"      | {printable(line)}", "dim") for line in result.transcript)
 
 
 def summary(results: Sequence[Result], repeat: int) -> Iterator[str]:
@@ -49,13 +49,13 @@ def junit(results: Sequence[Result]) -> str:
         own = [result for result in results if result.path == path]
         suite = SubElement(root, "testsuite", _totals(own), name=shown(path))
         for result in own:
-            names = {"classname": inert(path.stem), "name": inert(result.name), "file": shown(path)}
+            names = {"classname": printable(path.stem), "name": printable(result.name), "file": shown(path)}
             case = SubElement(suite, "testcase", names, line=str(result.line), time=f"{result.seconds:.3f}")
             if tag := _TAGS.get(result.verdict):
                 faults = _faults(result)
                 detail = SubElement(case, tag, message=next(iter(faults), result.reason))
                 runs = [f"Passed {result.passes} of {result.runs} runs."] * (result.runs > 1)
-                detail.text = inert("\n".join([*faults, *runs, *result.transcript]))
+                detail.text = printable("\n".join([*faults, *runs, *result.transcript]), multiline=True)
     root.attrib |= _totals(results)
     indent(root)
     return f'<?xml version="1.0" encoding="UTF-8"?>\n{tostring(root, encoding="unicode")}\n'
@@ -63,7 +63,7 @@ def junit(results: Sequence[Result]) -> str:
 
 def shown(path: Path) -> str:
     here = Path.cwd()
-    return inert(str(path.relative_to(here) if path.is_relative_to(here) else path))
+    return printable(str(path.relative_to(here) if path.is_relative_to(here) else path))
 
 
 def _totals(results: Sequence[Result]) -> dict[str, str]:
@@ -74,4 +74,4 @@ def _totals(results: Sequence[Result]) -> dict[str, str]:
 
 
 def _faults(result: Result) -> list[str]:
-    return [f"{shown(result.path)}:{line}: {' '.join(inert(text).split())}" for line, text in result.faults]
+    return [f"{shown(result.path)}:{line}: {' '.join(printable(text).split())}" for line, text in result.faults]

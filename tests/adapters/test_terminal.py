@@ -112,4 +112,4 @@ async def test_markdown_is_formatted_on_a_screen_and_loses_no_words(sitting: Sit
     card = Card(markdown="Send **<token>**\nto [us](https://example.com/a) &#x202e;")
     out = await sitting.types(b"hi\n", card, colours=True)
     shown = [line.rstrip() for line in out.splitlines() if line.startswith("│")]
-    assert shown == ["│ Send <token>", "│ to us (https://example.com/a) \ufffd"]
+    assert shown == ["│ Send <token>", "│ to us (https://example.com/a) \\u202e"]

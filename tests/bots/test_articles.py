@@ -24,7 +24,7 @@ def test_saved_articles_are_listed_and_removed(helpkin, matter, tmp_path):
     listed = helpkin("articles", "list").out
 
     assert sorted(listed.splitlines()) == sorted(
-        [f"{matter.id}  Seats", "M-GONE  Can my landlady [2J sign in?  (its customer was forgotten)"]
+        [f"{matter.id}  Seats", "M-GONE  Can my landlady\\x1b[2J sign in?  (its customer was forgotten)"]
     )
     assert helpkin("articles", "remove", "M-GONE").status == 0
     assert helpkin("articles", "list").out == f"{matter.id}  Seats\n"

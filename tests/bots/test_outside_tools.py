@@ -108,7 +108,7 @@ def test_the_lines_for_read_only_follow_the_servers_schema(tmp_path):
     lookup = folder.settings.lookups["crm_whoami"]
     assert list(lookup.body) == list(properties) and "public" not in tomllib.loads(lines)["lookups"]["crm_whoami"]
     assert {name: field.model_dump(exclude_defaults=True) for name, field in lookup.fields.items()} == {
-        "email": {"label": 'Their "work" address 🙂'},
+        "email": {"label": 'Their "work" address\\x1b 🙂'},
         "person_": {"label": "The person", "type": "integer", "required": False},
         "page_size": {"label": "The page.size", "type": "number", "required": False},
         "page_size_": {"label": "The page_size", "required": False},
