@@ -8,8 +8,7 @@
 # With `health_port = 9464` in helpkin.toml, add -p 127.0.0.1:9464:9464. The pages have no password.
 
 FROM python:3.11-slim AS build
-# pycld2 has no wheel for ARM, so it is compiled there.
-RUN apt-get update && apt-get install -y --no-install-recommends g++ && pip install --no-cache-dir uv
+RUN pip install --no-cache-dir uv
 ENV UV_PROJECT_ENVIRONMENT=/opt/helpkin UV_COMPILE_BYTECODE=1 UV_LINK_MODE=copy UV_PYTHON_DOWNLOADS=never
 WORKDIR /source
 COPY pyproject.toml uv.lock ./

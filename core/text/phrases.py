@@ -4,7 +4,7 @@ import re
 from functools import cache
 from typing import Literal
 
-import pycld2
+from py3langid.langid import MODEL_FILE, LanguageIdentifier
 
 from helpkin.core.text.lexicon import JAPANESE, entries, in_any_language, languages_for, lead_in, pattern, plain
 
@@ -16,8 +16,7 @@ _OPENING = 300
 _ENDS = 600
 _LEAST_LETTERS = 14
 _SHOUTED_WORDS = 5
-# CLD2 still uses some withdrawn codes.
-_RENAMED = {"iw": "he", "jw": "jv", "zh-Hant": "zh"}
+_LEAST_CONFIDENCE = 0.5
 
 
 def gist(text: str) -> Gist | None:
@@ -46,16 +45,21 @@ def alarming(text: str, *, outages: bool = True) -> Literal["angry", "urgent"] |
 def language_of(text: str) -> str | None:
     """A two-letter code, or None when the message is too short or too mixed to tell."""
     sample = re.sub(r"[!-~]*[\d@_/][!-~]*", " ", _without_markup(text)[:_OPENING], flags=re.ASCII)
-    sample = "".join(character if character.isprintable() else " " for character in sample)
     if len(re.findall("[\u3041-\u3096]", sample)) >= 2:  # Only Japanese has hiragana.
         return "ja"
     if len(sample.split()) < 3 and sample.isascii():
         return None
     if sum(len(letter.encode()) for letter in sample if letter.isalpha()) < _LEAST_LETTERS:
         return None
-    reliable, _, ((_, code, share, _), *_) = pycld2.detect(sample, isPlainText=True)
-    language: str = _RENAMED.get(code, code)
-    return language if reliable and share >= 80 and len(language) == 2 and language not in ("un", "xx") else None
+    language: str = language_detector().classify(sample)[0]
+    # When unsure, it answers "und". Dialects have three letters too.
+    return language if len(language) == 2 else None
+
+
+@cache
+def language_detector() -> LanguageIdentifier:
+    """The first call takes half a second."""
+    return LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True, min_confidence=_LEAST_CONFIDENCE)
 
 
 def _without_markup(text: str) -> str:
