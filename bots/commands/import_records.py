@@ -9,6 +9,7 @@ from rich.progress import Progress
 
 from helpkin.adapters.spreadsheets.dates import DateOrder
 from helpkin.bots.folder import read_folder
+from helpkin.bots.terminal import console
 from helpkin.core.extensions.reporting import ImportedFile, ImportJob
 from helpkin.core.ports.errors import BadFileError, SetupError
 from helpkin.core.text.spelling import suggest
@@ -17,7 +18,7 @@ from helpkin.storage.records import SqlRecords
 
 
 def import_records(desk: Path, name: str, file: Path, dates: DateOrder | None) -> None:
-    out, err = _console(stderr=False), _console(stderr=True)
+    out, err = console(), console(stderr=True)
     folder = read_folder(desk)
     readers = {known: table.read for known, table in folder.extensions.tables.items() if table.read}
     if name not in readers:
@@ -37,11 +38,6 @@ def import_records(desk: Path, name: str, file: Path, dates: DateOrder | None) -
     out.print("\n".join([f"Imported {count:,} {name.removesuffix('s') if count == 1 else name}.", *reading.notes]))
     if folder.records != "imported" and "imported" in folder.extensions.backends(folder.kind.name):
         out.print('The desk will not use them until helpkin.toml has records = "imported" under [desk].')
-
-
-def _console(*, stderr: bool) -> Console:
-    """Messages quote the file, which must not act as markup."""
-    return Console(stderr=stderr, markup=False, emoji=False, highlight=False, soft_wrap=True)
 
 
 def _load(

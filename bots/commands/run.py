@@ -2,7 +2,7 @@
 
 import asyncio
 import signal
-from collections.abc import Callable, Coroutine, Iterator
+from collections.abc import Callable, Coroutine
 from contextlib import suppress
 from dataclasses import asdict
 from datetime import timedelta
@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import structlog
+from tenacity import TryAgain, retry, retry_if_exception_type, wait_exponential
 
 from helpkin.bots.folder import DeskFolder, read_folder
 from helpkin.bots.logs import set_up_logs
@@ -19,6 +20,7 @@ from helpkin.core.matters.hours import start_of_day
 from helpkin.core.ports.checks import Checked, Finding
 from helpkin.core.ports.errors import SetupError
 from helpkin.core.ports.platform import Platform
+from helpkin.core.text.phrases import language_detector
 from helpkin.storage import reading, writability
 from helpkin.storage.database import Database, DatabaseDownError
 from helpkin.storage.leader import LeadershipLostError, leadership
@@ -26,7 +28,7 @@ from helpkin.storage.retention import expire
 
 log = structlog.get_logger()
 _SWEEP_SECONDS = 3600
-_LONGEST_PAUSE = 15
+_OUTAGE_PAUSES = wait_exponential(0.5, max=15)
 _STOP_SECONDS = 20
 
 
@@ -41,6 +43,7 @@ def worker(desk: Path) -> None:
 def _as_service(desk: Path, work: Callable[[DeskFolder], Coroutine[Any, Any, None]]) -> None:
     folder = read_folder(desk)
     set_up_logs(folder.settings.operations.log_level)
+    language_detector()  # Loaded now, so that no customer waits for it.
     try:
         until_stopped(work(folder))
     except LeadershipLostError as lost:
@@ -111,22 +114,14 @@ def _stop_seconds(folder: DeskFolder) -> int:
     return int(given)
 
 
+@retry(retry=retry_if_exception_type(DatabaseDownError), wait=_OUTAGE_PAUSES)
 async def _wait_for_database(folder: DeskFolder) -> Database:
     """An outage is not the operator's mistake, so the start waits for its end."""
-    pauses = _growing_pauses()
-    while True:
-        try:
-            return Database.open(folder.database_url)
-        except DatabaseDownError as outage:
-            log.warning("database.waiting", problem=str(outage))
-        await asyncio.sleep(next(pauses))
-
-
-def _growing_pauses() -> Iterator[float]:
-    pause = 0.5
-    while True:
-        yield pause
-        pause = min(2 * pause, _LONGEST_PAUSE)
+    try:
+        return Database.open(folder.database_url)
+    except DatabaseDownError as outage:
+        log.warning("database.waiting", problem=str(outage))
+        raise
 
 
 async def _serve_health(db: Database, desk: Desk, host: str, port: int) -> None:
@@ -166,17 +161,15 @@ async def _refuse_unsafe(platforms: list[Platform]) -> None:
         log.warning("check.failed", subject=finding.subject, problem=finding.problem)
 
 
+@retry(retry=retry_if_exception_type(TryAgain), wait=_OUTAGE_PAUSES)
 async def _answered_check(name: str, platform: Checked) -> list[Finding]:
     """An outage is not the operator's mistake, so the start waits for its end."""
-    pauses = _growing_pauses()
-    while True:
-        findings = await platform.check()
-        # A finding is about the platform as a whole only when it did not answer.
-        outage = next((found for found in findings if found.fatal and found.subject.lower() == name), None)
-        if outage is None:
-            return findings
+    findings = await platform.check()
+    # A finding is about the platform as a whole only when it did not answer.
+    if outage := next((found for found in findings if found.fatal and found.subject.lower() == name), None):
         log.warning("check.waiting", subject=outage.subject, problem=outage.problem)
-        await asyncio.sleep(next(pauses))
+        raise TryAgain
+    return findings
 
 
 async def _sweep(db: Database, desk: Desk) -> None:
