@@ -1,5 +1,6 @@
 """Everything that a Python module adds to a desk."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -14,7 +15,7 @@ from helpkin.core.extensions.reporting import RecordTable, ReportData, ReportSec
 from helpkin.core.extensions.tools import Context, Function, Tool, tool
 from helpkin.core.ports.actions import ActionKind
 from helpkin.core.ports.environment import Environment
-from helpkin.core.ports.errors import UnavailableError
+from helpkin.core.ports.errors import SetupError, UnavailableError
 from helpkin.core.state.rules import Section
 
 log = structlog.get_logger()
@@ -44,6 +45,12 @@ class Extension:
     function_actions: list[FunctionAction] = field(default_factory=list, init=False)
     backends: dict[tuple[str, str], BackendOpener] = field(default_factory=dict, init=False)
     """By kind of desk and name."""
+
+    def __post_init__(self) -> None:
+        if self.kind and not re.fullmatch("[a-z][a-z0-9_-]*", getattr(self.kind, "name", "")):
+            raise SetupError(f"Give `{self.kind.__name__}` a `name` in small letters, for `kind` under [desk].")
+        # It may have been given a list that another extension has too.
+        self.tools = list(self.tools)
 
     def lookup(self, *, public: bool = False) -> Callable[[F], F]:
         """Add a tool that only reads. Unless it is `public`, it answers only a verified `ctx.person`, in private."""

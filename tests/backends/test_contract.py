@@ -1,133 +1,82 @@
-"""What the desk relies on, whichever back end holds the records."""
+"""Every back end keeps the shop's contract."""
+
+from contextlib import asynccontextmanager
+from datetime import UTC, datetime
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import pytest
 
-from helpkin.core.state.action import Done, Rejected
-from helpkin.core.state.money import Money
-from tests.backends.actions import action, usd
-from tests.backends.shops import CAN, JANE, KINDS, OMAR, OPEN, SALES, SERVICES, SUBSCRIPTION, name
+from helpkin.adapters.mcp.servers import Servers
+from helpkin.adapters.orders_mcp.backend import McpShop
+from helpkin.adapters.stripe.shop import StripeShop
+from helpkin.shop.stored import ImportedShop, SampleShop
+from helpkin.storage.database import Database
+from helpkin.storage.records import SqlRecords
+from helpkin.testing import check_shop_backend
+from tests.standins.mcp_desk import Folder
+from tests.standins.stripe_api import KEY, open_stripe
 
 
-def where(*abilities):
-    return pytest.mark.parametrize("backend", [backend for backend, can in CAN.items() if can >= set(abilities)])
+@asynccontextmanager
+async def stripe_shop(data):
+    async with open_stripe() as api:
+        api.page_size = 2
+        for customer in data.customers:
+            api.add("customers", "cus", 100, metadata={}, **customer.model_dump(exclude={"tier"}))
+        for invoice in data.invoices:
+            paid, days_ago = (invoice.customer_id, invoice.total.minor), (datetime.now(UTC).date() - invoice.dated).days
+            api.invoice(*paid, api.charge(*paid, days_ago), days_ago, number=invoice.id)
+        for subscription in data.subscriptions:
+            api.subscription(subscription.customer_id, id=subscription.id)
+        api.add("billing_portal/configurations", "bpc")
+        shop = StripeShop(KEY, zone=UTC, api_url=api.url)
+        try:
+            yield shop
+        finally:
+            await shop.close()
 
 
-@pytest.fixture
-async def shop(backend, tmp_path):
-    async with OPEN[backend](tmp_path) as shop:
+@asynccontextmanager
+async def mcp_shop(data):
+    customers = [{"customer_id": each.id, "name": each.name, "email": each.email} for each in data.customers]
+    orders = [
+        {"order_id": order.id, "customer_id": order.customer_id, "total": float(order.total.amount)}
+        | {"status": order.status, "placed_at": str(order.placed_on), "delivered_at": str(order.delivered_on)}
+        for order in data.orders
+    ]
+    with TemporaryDirectory() as path:
+        shop = McpShop(Servers({"orders": Folder(Path(path), customers=customers, orders=orders).config()}), "USD", UTC)
+        try:
+            yield shop
+        finally:
+            await shop.close()
+
+
+@asynccontextmanager
+async def stored_shop(kind, data):
+    with Database.open("sqlite://") as db:
+        shop = kind(SqlRecords(db, sample=False))
+        await shop.records.save(*data.customers, *data.invoices, *data.orders)
+        await shop.records.save(*data.subscriptions if "subscription" in shop.serves else ())
         yield shop
 
 
-@where()
-async def test_it_says_what_it_can_do_and_is_empty_otherwise(shop, backend):
-    found = {
-        "invoices": await shop.invoices(JANE.id, 5),
-        "orders": await shop.orders(JANE.id, 5),
-        "subscription": await shop.subscriptions(JANE.id),
-        "portal": await shop.portal_link(JANE.id),
-    }
-
-    assert shop.serves == {service for service in found if found[service]} == CAN[backend] & SERVICES
-    assert {kind for kind in (*KINDS, "access") if shop.performs(kind)} == CAN[backend] & KINDS
-    assert shop.idempotent == ("idempotent" in CAN[backend])
-    for kind in KINDS - CAN[backend]:
-        assert isinstance(await shop.perform(action(kind, JANE.id, name(shop, 2), usd("1"))), Rejected)
-
-
-@where()
-async def test_a_customer_is_found_by_id_or_by_address_in_any_case(shop):
-    assert await shop.customer(JANE.id) == JANE
-    assert list(await shop.with_email("Jane@EXAMPLE.com")) == [JANE]
-
-
-@where()
-async def test_a_stranger_has_nothing(shop):
-    assert await shop.customer("cus_Nobody") is None
-    assert not await shop.with_email("ane@example.com") and not await shop.with_email("")
-    assert not await shop.invoices("cus_Nobody", 5) and not await shop.orders("cus_Nobody", 5)
-    assert not await shop.subscriptions("cus_Nobody") and await shop.payment("cus_Nobody", name(shop, 2)) is None
-
-
 @pytest.mark.parametrize(
-    ("backend", "service"),
-    [(backend, each) for backend in CAN for each in ("invoices", "orders") if each in CAN[backend]],
+    ("open_shop", "rules"),
+    [(stripe_shop, 12), (mcp_shop, 8), (partial(stored_shop, SampleShop), 13), (partial(stored_shop, ImportedShop), 6)],
+    ids=["stripe", "mcp", "sample", "imported"],
 )
-async def test_a_list_is_the_customers_own_exact_and_newest_first(shop, service):
-    listed = await getattr(shop, service)(JANE.id, 10)
-
-    assert [(each.customer_id, each.total) for each in listed] == [(JANE.id, usd(sale.total)) for sale in SALES[:3]]
-    assert (listed[0].dated if service == "invoices" else listed[0].delivered_on) == SALES[0].day
-    assert await getattr(shop, service)(JANE.id, 2) == listed[:2]
-    assert [await shop.payment(JANE.id, each.id) for each in listed] == listed
+async def test_a_back_end_keeps_the_contract(open_shop, rules):
+    assert len(await check_shop_backend(open_shop)) == rules
 
 
-@where()
-async def test_a_payment_has_one_name_in_any_case(shop):
-    reference = name(shop, 1)
-    assert {(await shop.payment(JANE.id, asked)).id for asked in (reference.upper(), reference.lower())} == {reference}
+class Careless(SampleShop):
+    async def payment(self, customer_id, reference):
+        return await super().payment(customer_id, reference) or await super().payment("cus_Omar", reference)
 
 
-@where()
-async def test_someone_elses_payment_is_not_found(shop):
-    assert (await shop.payment(OMAR.id, name(shop, 4))).total == usd("80")
-    for reference in (name(shop, 4), name(shop, 99), "", "%"):
-        assert await shop.payment(JANE.id, reference) is None
-
-
-@where("refund")
-async def test_a_refund_has_a_receipt_and_shows_where_refunds_do(shop):
-    done = await shop.perform(action("refund", JANE.id, name(shop, 2), usd("0.29")))
-
-    assert done.receipt["id"] and not done.pending
-    assert (await shop.payment(JANE.id, name(shop, 2))).refunded == (usd("0.29") if shop.idempotent else None)
-
-
-@where("refund")
-async def test_a_refund_of_what_the_customer_did_not_pay_is_rejected(shop):
-    for number, amount in [(4, usd("1")), (99, usd("1")), (2, usd("0")), (2, Money.parse("1", "EUR"))]:
-        refund = action("refund", JANE.id, name(shop, number), amount)
-        assert isinstance(await shop.perform(refund), Rejected)
-        assert not isinstance(await shop.look_up(refund), Done)
-
-
-@where("refund", "idempotent")
-async def test_the_same_refund_happens_once_and_can_be_looked_up(shop):
-    refund = action("refund", JANE.id, name(shop, 2), usd("30"))
-    assert await shop.look_up(refund) is None
-
-    assert await shop.perform(refund) == await shop.perform(refund) == await shop.look_up(refund)
-
-    assert (await shop.payment(JANE.id, refund.reference)).refunded == usd("30")
-
-
-@where("refund", "idempotent")
-async def test_a_payment_is_refunded_up_to_its_total_and_no_further(shop):
-    outcomes = [
-        await shop.perform(action("refund", JANE.id, name(shop, 2), usd(each))) for each in ("60", "4.11", "4.10")
-    ]
-
-    assert [outcome.type for outcome in outcomes] == ["done", "rejected", "done"]
-    assert (await shop.payment(JANE.id, name(shop, 2))).status == "refunded"
-
-
-@where("cancellation")
-async def test_a_cancelled_subscription_runs_on_until_its_period_ends(shop):
-    assert isinstance(await shop.perform(action("cancellation", OMAR.id, SUBSCRIPTION)), Rejected)
-    assert [each.ending for each in await shop.subscriptions(JANE.id)] == [False]
-
-    assert await shop.perform(action("cancellation", JANE.id, SUBSCRIPTION)) == Done()
-
-    assert [each.ending for each in await shop.subscriptions(JANE.id)] == [True]
-
-
-@where("discount")
-async def test_each_discount_has_one_code_of_its_own(shop):
-    first, second = (action("discount", JANE.id, name(shop, 1), details={"percent": 15}) for _ in range(2))
-    codes = [(await shop.perform(discount)).receipt["code"] for discount in (first, first, second)]
-    assert codes[0] == codes[1] != codes[2]
-
-
-@where("return")
-async def test_a_return_has_an_id_and_says_what_to_do(shop):
-    receipt = (await shop.perform(action("return", JANE.id, "Ord-2", details={"items": []}))).receipt
-    assert receipt["id"] and receipt.keys() & {"url", "instructions"}
+async def test_a_back_end_that_shows_someone_elses_payment_is_caught():
+    with pytest.raises(AssertionError, match="someone elses payment is not found"):
+        await check_shop_backend(partial(stored_shop, Careless))

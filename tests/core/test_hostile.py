@@ -11,10 +11,12 @@ from helpkin.core.state.cards import ButtonId
 from helpkin.core.state.events import ButtonClicked
 from helpkin.core.state.people import Person
 from helpkin.shop.records import Invoice, Order
+from helpkin.testing.harness import SAM, SUE
+from helpkin.testing.model import text_of
 from tests.records import all_records
-from tests.script import call, hand_off, refund, text_of
+from tests.script import call, hand_off, refund
 from tests.standins.shop import ShakyShop
-from tests.world import JANE, MEMBER, OMAR, SAM, SUE, World
+from tests.world import JANE, MEMBER, OMAR, World
 
 KNOWN_OMAR = Person(platform="local", id="ohaddad", name="Omar Haddad", email="omar@example.com")
 CUSTOMERS = (MEMBER, MEMBER, KNOWN_OMAR, JANE)

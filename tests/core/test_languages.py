@@ -12,8 +12,9 @@ from helpkin.core.state.action import Status
 from helpkin.core.state.matter import TicketStatus
 from helpkin.core.state.money import Money
 from helpkin.shop.records import Invoice, Order
+from helpkin.testing.harness import MONDAY_NOON
 from tests.script import hand_off, refund
-from tests.world import JANE, MEMBER, MONDAY_NOON
+from tests.world import JANE, MEMBER
 
 FILES = template_files(built_in_extensions())
 
@@ -140,7 +141,7 @@ async def test_a_whole_conversation_follows_the_customer_and_staff_cards_do_not(
 
     await chat.says(talk.opening)
     assert say("verify.ask") in chat.last
-    await chat.verifies()
+    await chat.verifies("jane@example.com")
     assert world.mailbox.letters[-1].subject == say("verify.subject")
     assert say("refund.terms", details={}) in chat.last
 

@@ -2,8 +2,9 @@ import pytest
 
 from helpkin.core.ports.errors import UndeliverableError
 from helpkin.core.state.action import Done
+from helpkin.testing.harness import SAM
 from tests.script import call, hand_off
-from tests.world import JANE, LEE, MEMBER, SAM
+from tests.world import JANE, LEE, MEMBER
 
 RESOURCES = {
     "Figma": {"approvers": ["local:lee"]},

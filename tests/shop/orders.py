@@ -5,9 +5,10 @@ from datetime import timedelta
 from helpkin.core.state.money import Money
 from helpkin.core.state.people import Customer
 from helpkin.shop.records import Invoice, Item, Order
+from helpkin.testing.harness import MONDAY_NOON
 from tests.records import replace_records, save_samples
 from tests.script import call, hand_off, refund
-from tests.world import MEMBER, MONDAY_NOON
+from tests.world import MEMBER
 
 LATELY = MONDAY_NOON.date() - timedelta(2)
 

@@ -5,8 +5,9 @@ import pytest
 from helpkin.shop.records import Item
 from helpkin.storage import entities
 from helpkin.storage.retention import UnsettledError, forget
+from helpkin.testing.harness import SAM, SUE
 from tests.shop.orders import LATELY, asks, by_hand, give_back, imported, order, pay_back, stock, usd, waiting
-from tests.world import MEMBER, OMAR, SAM, SUE
+from tests.world import MEMBER, OMAR
 
 
 async def returned(world, *items):

@@ -12,7 +12,8 @@ from helpkin.core.state.people import Address
 from helpkin.storage import reading
 from helpkin.storage.database import Database
 from helpkin.storage.tables import REVISION
-from tests.world import MEMBER, SAM, World
+from helpkin.testing.harness import SAM
+from tests.world import MEMBER, World
 
 FIXTURES = Path(__file__).with_name("fixtures")
 

@@ -12,7 +12,7 @@ async def test_a_duplicate_charge_takes_two_model_calls_from_first_message_to_re
 
     await chat.says("I was charged twice")
     assert chat.posts[-1].card.badge == "Triage → Billing"
-    await chat.verifies()
+    await chat.verifies("jane@example.com")
     assert world.refunds() == []
     await chat.clicks("Confirm")
 
@@ -172,7 +172,7 @@ async def test_confirm_fails_once_the_link_is_removed(world):
     world.model.will(hand_off("billing"), refund("INV-1002", "49.99"))
     chat = world.dm(JANE)
     await chat.says("I was charged twice")
-    await chat.verifies()
+    await chat.verifies("jane@example.com")
 
     await chat.commands("unlink")
     await chat.clicks("Confirm")

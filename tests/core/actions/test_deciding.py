@@ -5,9 +5,10 @@ import pytest
 from helpkin.core.state.cards import Mention
 from helpkin.core.state.money import Money
 from helpkin.storage import entities
+from helpkin.testing.harness import SAM, SUE
 from tests.script import hand_off, refund
 from tests.standins.shop import ShakyShop
-from tests.world import LARGE, MEMBER, OMAR, SAM, SUE
+from tests.world import LARGE, MEMBER, OMAR
 
 
 async def test_a_large_refund_waits_for_a_person(world):
@@ -141,7 +142,7 @@ async def test_a_refund_for_an_unverified_customer_starts_verification(world):
     thread = await world.escalated()
 
     await world.staff().clicks("Start a refund", reference="INV-1001", reason="Goodwill")
-    await world.private_thread(thread.person).verifies()
+    await world.private_thread(thread.person).verifies("jane@example.com")
     await world.staff().clicks("Start a refund", reference="INV-1001", amount="10", reason="Goodwill")
 
     assert world.refunds("waiting") == [("INV-1001", "10.00")]

@@ -5,9 +5,10 @@ from helpkin.core.state.money import Money
 from helpkin.shop.records import Invoice
 from helpkin.shop.stored import SampleShop
 from helpkin.storage.retention import UnsettledError, forget
+from helpkin.testing.harness import SUE
 from tests.records import all_records, save_samples
 from tests.standins.shop import ShakyShop
-from tests.world import OMAR, SMALL, SUE
+from tests.world import OMAR, SMALL
 
 
 @pytest.fixture

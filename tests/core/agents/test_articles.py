@@ -2,8 +2,9 @@ import pytest
 
 from helpkin.core.ports.knowledge import Example
 from helpkin.storage import reading
+from helpkin.testing.harness import SAM
 from tests.script import hand_off
-from tests.world import JANE, MEMBER, SAM
+from tests.world import JANE, MEMBER
 
 EXPORTS = "---\nurl: https://help.acme.test/exports\n---\n# Exports\n\nExports are kept for nine days."
 OVERRIDE = "---\ninternal: true\n---\n# Quota override\n\nThe quota override switch is in the zebra console."

@@ -24,7 +24,7 @@ async def test_a_refund_by_buttons(keyless):
     await chat.says("Something is off with my stuff")
     assert "guided mode" in chat.last
     await chat.clicks("Billing")
-    await chat.verifies()
+    await chat.verifies("jane@example.com")
     await picks(chat, "INV-1002", "Refund", "Confirm")
 
     assert keyless.refunds() == [("INV-1002", "49.99")]

@@ -191,7 +191,7 @@ async def test_a_bound_lookup_waits_for_proof_of_identity(world, crm):
     assert crm.calls == []
 
     world.model.will(call("my_keys"), "Here they are.")
-    await world.private_thread(JANE).verifies()
+    await world.private_thread(JANE).verifies("jane@example.com")
 
     assert len(crm.calls) == 1 and "Here they are." not in world.public
 

@@ -8,9 +8,10 @@ import pytest
 from helpkin.adapters.local import HELP, LOCAL
 from helpkin.core.desk import catching_up
 from helpkin.storage.events import SqlEvents
+from helpkin.testing.harness import ManualClock
 from tests.script import hand_off
 from tests.standins.stage import until
-from tests.world import JANE, OMAR, FakeClock, World
+from tests.world import JANE, OMAR, World
 
 
 class Readings:
@@ -135,7 +136,7 @@ async def test_the_cursor_follows_a_healthy_connection_and_not_a_dead_one(world,
 @asynccontextmanager
 async def clock_ahead(world: World, **span: float) -> AsyncIterator[None]:
     """The desk's clock jumps and is corrected, while the platform's stays right."""
-    world.chat._clock = right = FakeClock()
+    world.chat._clock = right = ManualClock()
     right.moment = world.clock.moment
     world.clock.moment += timedelta(**span)
     yield

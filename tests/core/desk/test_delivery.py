@@ -9,9 +9,10 @@ from helpkin.core.ports.errors import RateLimitedError, UndeliverableError
 from helpkin.core.state.cards import Card
 from helpkin.storage import reading
 from helpkin.storage.outbox import SqlOutbox
+from helpkin.testing.harness import SAM
 from tests.script import hand_off
 from tests.standins.stage import until
-from tests.world import JANE, MEMBER, OMAR, SAM, World
+from tests.world import JANE, MEMBER, OMAR, World
 
 REPLY = "Clear the cache."
 

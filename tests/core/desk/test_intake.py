@@ -4,8 +4,9 @@ import pytest
 
 from helpkin.adapters.local import HELP
 from helpkin.core.state.cards import Card
+from helpkin.testing.harness import SAM
 from tests.script import hand_off
-from tests.world import JANE, LOUNGE, OMAR, SAM, World
+from tests.world import JANE, LOUNGE, OMAR, World
 
 
 @pytest.fixture

@@ -6,9 +6,10 @@ from helpkin.adapters.local import HELP, STAFF
 from helpkin.core.ports.errors import UndeliverableError
 from helpkin.core.state.files import File
 from helpkin.storage import reading
+from helpkin.testing.harness import SAM
 from tests.script import hand_off, refund
 from tests.standins.stage import PNG
-from tests.world import JANE, LARGE, LOUNGE, MEMBER, OMAR, SAM, World
+from tests.world import JANE, LARGE, LOUNGE, MEMBER, OMAR, World
 
 BILLING = STAFF.model_copy(update={"channel": "billing"})
 

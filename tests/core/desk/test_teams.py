@@ -2,9 +2,10 @@
 
 import pytest
 
+from helpkin.testing.harness import SAM
 from tests.core.desk.two_teams import SECRET, hr, reported, waiting_for_it, without_a_model
 from tests.script import call, escalate, hand_off
-from tests.world import MEMBER, SAM
+from tests.world import MEMBER
 
 
 @pytest.fixture

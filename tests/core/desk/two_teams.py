@@ -1,8 +1,10 @@
 """An IT desk where HR has a staff channel of its own."""
 
+from helpkin.adapters.local import LOCAL
 from helpkin.core.state.people import Address
+from helpkin.testing.harness import SUE, Chat
 from tests.script import escalate, hand_off
-from tests.world import LOCAL, MEMBER, SUE, View
+from tests.world import MEMBER
 
 SECRET = "For HR only: I want to report harassment by Sam in IT"
 
@@ -17,7 +19,7 @@ class Receiver:
 
 
 def hr(world):
-    return View(world, SUE, Address(platform=LOCAL, channel="hr"), lambda at: at.channel == "hr")
+    return Chat(world, SUE, Address(platform=LOCAL, channel="hr"), lambda at: at.channel == "hr")
 
 
 async def reported(world, chat):

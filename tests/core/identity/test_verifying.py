@@ -4,9 +4,10 @@ from helpkin.adapters.local import HELP
 from helpkin.core.ports.errors import UndeliverableError
 from helpkin.core.state.people import Customer
 from helpkin.shop.sample import JANE as JANES_ACCOUNT
+from helpkin.testing.harness import SAM
 from tests.records import save_samples
 from tests.script import call, hand_off, refund
-from tests.world import JANE, MEMBER, OMAR, SAM, SMALL
+from tests.world import JANE, MEMBER, OMAR, SMALL
 
 
 async def at_the_gate(world, person=JANE):
@@ -129,7 +130,7 @@ async def test_a_private_tool_is_held_until_the_customer_is_verified(world):
 
     world.model.will("Why do I ask? To keep your account safe.", call("lookup_invoices"), "Three invoices.")
     await chat.says("Why do you need that?")
-    await chat.verifies()
+    await chat.verifies("jane@example.com")
 
     assert chat.last == "Three invoices."
 
@@ -138,7 +139,7 @@ async def test_a_private_tool_is_held_until_the_customer_is_verified(world):
 async def test_the_link_is_remembered_until_it_ends(world, ending):
     chat = await at_the_gate(world)
     world.model.will("Which invoice?")
-    await chat.verifies()
+    await chat.verifies("jane@example.com")
     if ending == "removed":
         await chat.says("unlink my account")
     if ending == "address":
@@ -154,7 +155,7 @@ async def test_the_link_is_remembered_until_it_ends(world, ending):
 async def test_when_accounts_share_an_address_an_approver_picks(world):
     save_samples(world.db, Customer(id="CUS-7", name="Doe Ltd", email="JANE@example.com"))
     chat = await at_the_gate(world)
-    await chat.verifies()
+    await chat.verifies("jane@example.com")
     assert "Doe Ltd" not in chat.text
 
     await world.staff(OMAR).clicks("CUS-1001 Jane Doe")
@@ -247,7 +248,7 @@ async def test_once_the_address_changes_the_model_no_longer_has_the_records(worl
     world.model.will(hand_off("billing"), "Which invoice?")
     chat = world.dm(JANE)
     await chat.says("About my invoices")
-    await chat.verifies()
+    await chat.verifies("jane@example.com")
     save_samples(world.db, JANES_ACCOUNT.model_copy(update={"email": "new@example.com"}))
     await world.wait(hours=1)
     world.model.otherwise = lambda _: "Which one?"

@@ -4,8 +4,9 @@ import pytest
 
 from helpkin.core.matters.hours import next_working_moment
 from helpkin.core.state.rules import DeskRules, Hours, Rules, StaffRules
+from helpkin.testing.harness import SAM, SUE
 from tests.script import call, escalate, hand_off
-from tests.world import JANE, OMAR, SAM, SUE
+from tests.world import JANE, OMAR
 
 
 async def test_a_plain_request_needs_no_model_and_both_sides_are_told(world):

@@ -1,8 +1,9 @@
 import pytest
 
 from helpkin.storage import reading
+from helpkin.testing.harness import SUE
 from tests.script import hand_off
-from tests.world import JANE, OMAR, SUE
+from tests.world import JANE, OMAR
 
 
 @pytest.fixture(autouse=True)

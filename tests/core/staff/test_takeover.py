@@ -1,7 +1,8 @@
 import pytest
 
+from helpkin.testing.harness import SAM, SUE
 from tests.script import hand_off
-from tests.world import JANE, OMAR, SAM, SUE
+from tests.world import JANE, OMAR
 
 
 async def test_take_over_reply_and_hand_back(world):

@@ -1,0 +1,3 @@
+from tests.bots.command import helpkin
+
+__all__ = ["helpkin"]

@@ -1,0 +1,97 @@
+"""Extensions as the operator meets them: named in the settings, and used by the commands."""
+
+import subprocess
+import sys
+
+import pytest
+
+from helpkin.adapters.local import LocalChat
+from helpkin.bots.folder import read_folder, sandbox_folder
+from helpkin.bots.wiring import sandbox_desk
+from helpkin.core.ports.errors import SetupError
+from tests.bots.command import write
+from tests.test_docs_examples import ROOT, files_of
+
+START = "from helpkin import *\n"
+ACTION = '@extension.action({})\nasync def {}(ctx: Context) -> None:\n    """Do it."""\n'
+
+
+@pytest.fixture(autouse=True)
+def fresh_imports(monkeypatch):
+    monkeypatch.setattr(sys, "path", [*sys.path])
+    yield
+    for name in ("mine", "seats", "library"):
+        sys.modules.pop(name, None)
+
+
+def desk_with(tmp_path, source, name="mine"):
+    settings = f'[desk]\nrecords = "sample"\nextensions = ["{name}"]\n[knowledge]\nembeddings = false'
+    return write(tmp_path, {"helpkin.toml": settings, "mine.py": START + source})
+
+
+@pytest.mark.parametrize(
+    ("name", "source", "fix"),
+    [
+        ("other", "", "Put other.py in"),
+        ("mine.py", "", "the name of a module"),
+        ("mine", "", "has no `extension = Extension()`"),
+        ("calendar", "", "give yours another name"),
+        ("mine", "import nowhere", "mine.py:2. ModuleNotFoundError"),
+        ("mine", "def f(:", "SyntaxError"),
+        ("mine", "class K(DeskKind): name = 'shop'\nextension = Extension(kind=K)", "`shop` exists already"),
+        ("mine", "class K(DeskKind): pass\nextension = Extension(kind=K)", "a `name`"),
+        ("mine", "class S(Section): staff: int = 1\nextension = Extension(settings=S)", "`staff` exists already"),
+        ("mine", "extension = Extension()\n" + ACTION.format("", "refund"), "`refund` is in use"),
+        ("mine", "extension = Extension()\n" + ACTION.format("", "process_refund"), "used twice"),
+        ("mine", "extension = Extension()\n" + ACTION.format("done='{{ seats }}'", "add"), "cannot use `seats`"),
+        ("mine", "extension = Extension()\n" + ACTION.format("done='{{ result.a'", "add"), "not a valid template"),
+    ],
+)
+async def test_a_faulty_extension_stops_the_start_with_its_fix(tmp_path, name, source, fix):
+    with pytest.raises(SetupError) as raised:
+        async with sandbox_desk(sandbox_folder(desk_with(tmp_path, source, name)), LocalChat()):
+            pass
+
+    assert fix in str(raised.value)
+
+
+@pytest.mark.parametrize(
+    ("page", "action", "runs"), [("extensions", "add_seats", False), ("own-desk", "renew_loan", True)]
+)
+async def test_a_sandbox_runs_only_the_actions_of_the_sample_back_end(tmp_path, monkeypatch, page, action, runs):
+    files = files_of(ROOT / f"docs/{page}.md")
+    files["helpkin.toml"] += "[knowledge]\nembeddings = false"
+    monkeypatch.setenv("BILLING_KEY", "real")
+
+    async with sandbox_desk(sandbox_folder(write(tmp_path, files)), LocalChat()) as desk:
+        assert (desk.services.action_kinds[action].performer is not None) == runs
+        assert desk.services.kind.env.secret("BILLING_KEY") is None
+
+
+def test_an_extensions_settings_are_checked_like_the_desks_own(tmp_path):
+    files = files_of(ROOT / "docs/own-desk.md")
+    files["helpkin.toml"] = files["helpkin.toml"].replace("renewal_days", "renewal_day")
+
+    with pytest.raises(SetupError, match="Did you mean `renewal_days`"):
+        read_folder(write(tmp_path, files))
+
+
+def test_the_commands_work_on_a_third_kind_of_desk(helpkin, tmp_path):
+    files = files_of(ROOT / "docs/own-desk.md")
+    files["helpkin.toml"] += "[knowledge]\nembeddings = false"
+    files["scenarios/a.yml"] = "name: A\nmode: guided\nsteps:\n- say: I want a human\nexpect:\n  escalation: asked"
+    write(tmp_path, files)
+
+    assert "Agents: triage, loans" in helpkin("doctor").out
+    assert "1 passed" in helpkin("test").out
+    assert helpkin("report").status == helpkin("export", "actions").status == 0
+
+
+def test_import_helpkin_loads_nothing_until_a_name_is_used_and_then_no_platform_or_database():
+    program = """
+import sys, helpkin
+assert "pydantic" not in sys.modules
+assert all(hasattr(helpkin, name) for name in helpkin.__all__)
+assert not {"sqlalchemy", "anthropic", "discord", "slack_sdk", "stripe", "aiohttp", "numpy"} & sys.modules.keys()
+"""
+    subprocess.run([sys.executable, "-c", program], check=True)
