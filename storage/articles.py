@@ -3,18 +3,16 @@
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
-from sqlalchemy import bindparam, delete, select
+from sqlmodel import col, delete, select
 
 from helpkin.core.knowledge.passages import search_texts, vector_key
 from helpkin.core.ports.knowledge import Article
+from helpkin.storage.columns import in_batches
 from helpkin.storage.database import Database
-from helpkin.storage.tables import articles, vectors
-from helpkin.storage.transaction import Tx
+from helpkin.storage.tables import ArticleRow, VectorRow
+from helpkin.storage.transaction import Transaction
 
 _REVISION = "articles_revision"
-_BATCH = 500
-
-a, v = articles.c, vectors.c
 
 
 class Counts(NamedTuple):
@@ -32,7 +30,7 @@ class StoredArticles:
         new = {article.source: article.model_dump_json() for article in articles}
         with self._db.transaction() as tx:
             tx.lock([_REVISION])
-            old = dict(tx.rows(select(a.source, a.data).where(a.origin == origin)))
+            old = dict(tx.exec(select(ArticleRow.source, ArticleRow.data).where(ArticleRow.origin == origin)).all())
             changed = {source: data for source, data in new.items() if old.get(source) != data}
             gone = old.keys() - new.keys()
             if changed or gone:
@@ -46,46 +44,45 @@ class StoredArticles:
             _write(tx, origin, {article.source: article.model_dump_json()})
 
     def all(self) -> list[Article]:
-        rows = self._db.stream(select(a.data).order_by(a.origin, a.source))
-        return [Article.model_validate_json(data) for (data,) in rows]
+        rows = self._db.stream(select(ArticleRow.data).order_by(ArticleRow.origin, ArticleRow.source))
+        return [Article.model_validate_json(data) for data in rows]
 
     async def revision(self) -> int:
-        """Changes whenever the articles do, in any process."""
+        """Return a number that changes whenever any process changes the articles."""
         return await self._db.read(_revision)
 
     def vectors(self, keys: Iterable[str]) -> dict[str, bytes]:
-        """Those of these that are cached."""
-        wanted, found = list(keys), dict[str, bytes]()
+        """Return the cached vectors for those keys that have one."""
         with self._db.transaction("read") as tx:
-            for start in range(0, len(wanted), _BATCH):
-                found.update(tx.rows(select(v.key, v.content).where(v.key.in_(wanted[start : start + _BATCH]))))
-        return found
+            queries = (select(VectorRow.key, VectorRow.content).where(one) for one in in_batches(VectorRow.key, keys))
+            return dict(row for query in queries for row in tx.exec(query))
 
     def save_vectors(self, mapping: Mapping[str, bytes]) -> None:
-        with self._db.transaction("jot") as tx:
-            tx.put(vectors, [{"key": key, "content": content} for key, content in sorted(mapping.items())])
+        with self._db.transaction("write_without_fsync") as tx:
+            tx.upsert([VectorRow(key=key, content=content) for key, content in sorted(mapping.items())])
 
     def keep_vectors(self, keys: Iterable[str]) -> None:
-        """Drop all others."""
+        """Delete every cached vector but these."""
         kept = set(keys)
-        with self._db.transaction("jot") as tx:
-            stale = sorted(set(tx.column(select(v.key))) - kept)
-            tx.each(delete(vectors).where(v.key == bindparam("which")), [{"which": key} for key in stale])
+        with self._db.transaction("write_without_fsync") as tx:
+            for stale in in_batches(VectorRow.key, set(tx.exec(select(VectorRow.key))) - kept):
+                tx.run(delete(VectorRow).where(stale))
 
 
-def remove(tx: Tx, origin: str, article: Article) -> None:
-    """Delete it, and the vectors that any model made of it."""
+def remove(tx: Transaction, origin: str, article: Article) -> None:
+    """Delete an article, and the vectors that any model made of it."""
     tx.lock([_REVISION])
     _write(tx, origin, {}, [article.source])
     for text in search_texts(article):
-        tx.run(delete(vectors).where(v.key.endswith(f":{vector_key(text)}")))
+        tx.run(delete(VectorRow).where(col(VectorRow.key).endswith(f":{vector_key(text)}")))
 
 
-def _revision(tx: Tx) -> int:
+def _revision(tx: Transaction) -> int:
     return int(tx.fact(_REVISION) or 0)
 
 
-def _write(tx: Tx, origin: str, changed: Mapping[str, str], gone: Iterable[str] = ()) -> None:
-    tx.each(delete(articles).where(a.origin == origin, a.source == bindparam("which")), [{"which": s} for s in gone])
-    tx.put(articles, [{"origin": origin, "source": source, "data": data} for source, data in changed.items()])
+def _write(tx: Transaction, origin: str, changed: Mapping[str, str], gone: Iterable[str] = ()) -> None:
+    for batch in in_batches(ArticleRow.source, gone):
+        tx.run(delete(ArticleRow).where(col(ArticleRow.origin) == origin, batch))
+    tx.upsert([ArticleRow(origin=origin, source=source, data=data) for source, data in changed.items()])
     tx.set_fact(_REVISION, str(_revision(tx) + 1))

@@ -14,7 +14,7 @@ from helpkin.storage.schema import copy_file
 
 
 def backup(db: Database, path: Path) -> None:
-    """Works while the desk runs. The file appears whole or not at all."""
+    """Write a backup, even while the desk runs. The file appears whole or not at all."""
     if db.outdated and not db.path:
         raise SetupError(f"The database {db} is in another version's format. Back it up with that version.")
     try:
@@ -29,7 +29,7 @@ def backup(db: Database, path: Path) -> None:
 
 
 def restore(path: Path, target: Database) -> dict[str, int]:
-    """Into an empty database of either kind. The backup is left as it is, even if an older helpkin made it."""
+    """Restore into an empty database of either kind. The backup is left as it is, even if an older helpkin made it."""
     with TemporaryDirectory(prefix="helpkin-") as folder:
         copy = Path(folder, "backup.db")
         if not _is_backup(path):

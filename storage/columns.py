@@ -1,21 +1,31 @@
-"""Column types that behave the same on SQLite and PostgreSQL."""
+"""Column types and comparisons that behave the same on SQLite and PostgreSQL."""
 
+from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 from decimal import Decimal
+from typing import Any
 
-from sqlalchemy import BigInteger, DateTime, Dialect, Integer, Text, TypeDecorator
+from sqlalchemy import BigInteger, ColumnElement, DateTime, Dialect, Integer, Text, TypeDecorator
+from sqlmodel import col
 
 Serial = BigInteger().with_variant(Integer, "sqlite")
-"""SQLite counts by itself only in a column of the type INTEGER."""
+"""SQLite auto-increments only a column of the type INTEGER."""
 
 
-def folded(name: str) -> str:
+def normalized(name: str) -> str:
+    """Trim and lower-case an id or an email address, for comparing."""
     # Not `casefold`, which would take straße@ and strasse@ for one mailbox.
     return name.strip().lower()
 
 
-class Moment(TypeDecorator[datetime]):
-    """Read back in UTC."""
+def in_batches(column: Any, values: Iterable[Any], size: int = 500) -> Iterator[ColumnElement[bool]]:
+    """Yield `column IN (…)` for a few values at a time, since a statement takes only so many."""
+    listed = sorted(values)
+    return (col(column).in_(listed[start : start + size]) for start in range(0, len(listed), size))
+
+
+class UtcDateTime(TypeDecorator[datetime]):
+    """A time that is stored and read back in UTC."""
 
     impl = DateTime(timezone=True)
     cache_ok = True
@@ -29,8 +39,8 @@ class Moment(TypeDecorator[datetime]):
         return value.astimezone(UTC) if value.tzinfo else value.replace(tzinfo=UTC)
 
 
-class Name(TypeDecorator[str]):
-    """Text that someone may have typed. PostgreSQL refuses the character NUL, even in a question."""
+class NulSafeText(TypeDecorator[str]):
+    """Text that someone may have typed. PostgreSQL refuses the character NUL, even in a query."""
 
     impl = Text
     cache_ok = True
@@ -40,7 +50,7 @@ class Name(TypeDecorator[str]):
 
 
 class Dollars(TypeDecorator[Decimal]):
-    """Kept as billionths, since SQLite would add decimals up as floats."""
+    """An amount stored as billionths, since SQLite would add decimals up as floats."""
 
     impl = BigInteger
     cache_ok = True

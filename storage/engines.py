@@ -1,17 +1,18 @@
-"""From a URL to an engine that is set up as the desk needs it."""
+"""Making the SQLAlchemy engine for a database URL."""
 
 import os
 import re
 import sqlite3
 from pathlib import Path
 
-from sqlalchemy import URL, Connection, Engine, create_engine, event, make_url
+from sqlalchemy import URL, Engine, create_engine, event, make_url
 from sqlalchemy.exc import ArgumentError, DBAPIError, OperationalError
 
 from helpkin.core.ports.errors import SetupError
 
 BUSY_SECONDS = 60
-POOL = 4
+THREADS = 3
+"""The number of threads that read, and on PostgreSQL also the number that write."""
 
 # A dead peer is noticed in about 25 seconds, not in the two hours that the kernel would take.
 _KEEPALIVE = {"connect_timeout": 10, "keepalives_idle": 10, "keepalives_interval": 5, "keepalives_count": 3}
@@ -33,7 +34,7 @@ _SQLITE_OUTAGES = ("SQLITE_BUSY", "SQLITE_FULL", "SQLITE_IOERR")
 
 
 def is_outage(error: DBAPIError | sqlite3.Error) -> bool:
-    """Return whether the database is down, locked or full, which passes with no change to the settings."""
+    """Return whether the database is down, locked or full, rather than wrongly configured."""
     cause = getattr(error, "orig", error)
     if isinstance(cause, sqlite3.Error):
         return getattr(cause, "sqlite_errorname", "").startswith(_SQLITE_OUTAGES)
@@ -55,7 +56,7 @@ def parse(url: str) -> URL:
 
 
 def create_private(path: Path) -> None:
-    """SQLite gives its side files the mode of the database."""
+    """Create a file that only its owner can read. SQLite gives its side files the same mode."""
     try:
         # Never open a file that exists: closing it would drop every lock that this process holds on it.
         os.close(os.open(path, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
@@ -77,17 +78,11 @@ def sqlite_engine(path: Path) -> Engine:
         pool_use_lifo=True,
         hide_parameters=True,
     )
-    event.listen(engine, "connect", _set_up)
+    event.listen(engine, "connect", _set_pragmas)
     return engine
 
 
-def driver_of(connection: Connection) -> sqlite3.Connection:
-    driver = connection.connection.driver_connection
-    assert isinstance(driver, sqlite3.Connection)
-    return driver
-
-
-def _set_up(connection: sqlite3.Connection, _: object) -> None:
+def _set_pragmas(connection: sqlite3.Connection, _: object) -> None:
     for pragma in ("journal_mode=WAL", "synchronous=FULL", "secure_delete=ON", "journal_size_limit=16777216"):
         connection.execute(f"PRAGMA {pragma}")
 
@@ -96,8 +91,8 @@ def postgres_engine(url: URL) -> Engine:
     defaults = {name: str(value) for name, value in _KEEPALIVE.items() if name not in url.query}
     return create_engine(
         url.update_query_dict(defaults),
-        pool_size=POOL,
-        max_overflow=POOL,
+        pool_size=2 * THREADS,
+        max_overflow=2,
         # After the server restarts, every pooled connection is dead.
         pool_pre_ping=True,
         isolation_level="READ COMMITTED",

@@ -1,10 +1,10 @@
-"""Entities to rows and back."""
+"""Saving entities as rows, and loading them."""
 
-from collections.abc import Callable
-from functools import cache
 from typing import Any, TypeVar
 
-from sqlalchemy import Executable, Table, bindparam, select, update
+from sqlalchemy import ColumnElement
+from sqlmodel import col, select, update
+from sqlmodel.sql.expression import SelectOfScalar
 
 from helpkin.core.ports.store import ConflictError
 from helpkin.core.state.action import Action
@@ -12,127 +12,113 @@ from helpkin.core.state.base import Entity
 from helpkin.core.state.conversation import Conversation
 from helpkin.core.state.matter import Matter, Ticket
 from helpkin.core.state.people import Address
-from helpkin.storage import tables
-from helpkin.storage.columns import folded
-from helpkin.storage.transaction import Tx, Values
+from helpkin.storage.columns import normalized
+from helpkin.storage.tables import ActionRow, ConversationRow, EntityRow, MatterRow, ThreadRow, TicketRow
+from helpkin.storage.transaction import Transaction
 
 E = TypeVar("E", bound=Entity)
+VersionedRow = ConversationRow | MatterRow | TicketRow | ActionRow | EntityRow
 FORGOTTEN = "forgotten:"
-"""Begins the customer id of a forgotten action. The keyed hash of the real one follows."""
+"""The prefix of a forgotten action's customer id. The keyed hash of the real id follows it."""
 
-
-def _same(entity: Entity, *names: str) -> Values:
-    return {name: getattr(entity, name) for name in names}
-
-
-def _conversation(_: Tx, conversation: Conversation) -> Values:
-    home, origin = conversation.home, conversation.origin
-    place = home if isinstance(home, Address) else None
-    return {
-        **_same(conversation, "opened_at", "active_at"),
-        "person": conversation.person.key,
-        "customer_id": conversation.customer.id if conversation.customer else None,
-        "customer_email": folded(conversation.customer.email) if conversation.customer else None,
-        "profile_email": folded(conversation.person.email or "") or None,
-        "erased_at": None,
-        "open_on": None if conversation.closed else (place or origin or conversation.person).platform,
-        "origin_channel": origin.channel_key if origin else None,
-        "home_channel": place.channel_key if place else None,
-        "home": place.key if place else home or "",
-        "direct": place.place.model_dump_json() if place and place.direct and not place.thread else None,
-    }
-
-
-def _matter(_: Tx, matter: Matter) -> Values:
-    return {
-        **_same(matter, "conversation", "ticket", "opened_at", "ended_at", "ending", "intent", "priority"),
-        **_same(matter, "escalated_for", "escalated_at", "replied_at", "staff_replied_at", "rating", "cost"),
-        "with_staff_since": (matter.escalated_at or matter.opened_at) if matter.escalation else None,
-        "handoffs": ",".join(matter.handoffs),
-        **{f"drafts_{fate}": matter.drafts.get(fate, 0) for fate in ("sent", "edited", "discarded")},
-        "unanswered": bool(matter.gap),
-    }
-
-
-def _ticket(_: Tx, ticket: Ticket) -> Values:
-    names = "conversation", "person", "customer_id", "status", "priority", "opened_at", "ended_at"
-    return {**_same(ticket, *names), "erased_at": None}
-
-
-def _action(tx: Tx, action: Action) -> Values:
-    customer, decider = action.customer.id, None if action.automatic else action.decided_by
-    return {
-        **_same(action, "conversation", "matter", "kind", "status", "reference", "automatic"),
-        "denied": action.state == "denied",
-        **_same(action, "asked_at", "decided_at", "ended_at"),
-        "customer": customer.removeprefix(FORGOTTEN) if customer.startswith(FORGOTTEN) else tx.hashed(customer),
-        "record": folded(action.reference),
-        "decider": f"{decider.name} ({decider.key})" if decider else None,
-        "amount": action.amount.minor if action.amount else None,
-        "currency": action.amount.currency if action.amount else None,
-        "with_staff_since": (action.waiting_since or action.asked_at) if action.needs_staff else None,
-    }
-
-
-def _other(_: Tx, entity: Entity) -> Values:
-    return {"kind": entity.tag, "conversation": getattr(entity, "conversation", None)}
-
-
-_OWN_TABLES: dict[type[Entity], tuple[Table, Callable[[Tx, Any], Values]]] = {
-    Conversation: (tables.conversations, _conversation),
-    Matter: (tables.matters, _matter),
-    Ticket: (tables.tickets, _ticket),
-    Action: (tables.actions, _action),
+# All other kinds share `EntityRow`.
+_TABLES: dict[type[Entity], type[VersionedRow]] = {
+    Conversation: ConversationRow,
+    Matter: MatterRow,
+    Ticket: TicketRow,
+    Action: ActionRow,
 }
 
 
-class _Shelf:
-    """Where one kind of entity is kept, with its statements."""
-
-    def __init__(self, kind: type[Entity]) -> None:
-        self.table, self.columns = _OWN_TABLES.get(kind, (tables.entities, _other))
-        c = self.table.c
-        of_kind = [] if kind in _OWN_TABLES else [c.kind == kind.tag]
-        this = [*of_kind, c.id == bindparam("which")]
-        self.one = select(c.data).where(*this)
-        self.every = select(c.data).where(*of_kind).order_by(c.get("number", c.get("opened_at", c.id)), c.id)
-        self.update = update(self.table).where(*this, c.version == bindparam("was"))
-
-
-_shelf = cache(_Shelf)
-_UPDATE_AT_HOME = _shelf(Conversation).update.where(tables.conversations.c.home == bindparam("still_at"))
-
-
-def load(tx: Tx, kind: type[E], entity_id: str) -> E | None:
-    data = tx.value(_shelf(kind).one, which=entity_id)
+def load(tx: Transaction, kind: type[E], entity_id: str) -> E | None:
+    table, of_kind = _table_for(kind)
+    data = tx.exec(select(table.data).where(*of_kind, table.id == entity_id)).first()
     return kind.model_validate_json(data) if data else None
 
 
-def every(kind: type[Entity]) -> Executable:
-    """Selects the `data` of all of them, oldest first."""
-    return _shelf(kind).every
+def load_where(tx: Transaction, kind: type[E], *conditions: Any) -> list[E]:
+    """Load the entities whose rows meet the conditions, oldest first."""
+    return [kind.model_validate_json(data) for data in tx.exec(select_all(kind).where(*conditions))]
 
 
-def save(tx: Tx, entity: Entity) -> None:
-    """Store it under its next version. Raises `ConflictError` if the stored one is not the one that was loaded."""
-    shelf, version = _shelf(type(entity)), entity.version + 1
-    data = entity.model_copy(update={"version": version}).model_dump_json()
-    row = {**shelf.columns(tx, entity), "version": version, "data": data}
-    this = {"which": entity.id, "was": entity.version}
+def select_all(kind: type[Entity]) -> SelectOfScalar[str]:
+    """Select the JSON of every entity of a kind, oldest first."""
+    table, of_kind = _table_for(kind)
+    age = [ConversationRow.opened_at, table.id] if table is ConversationRow else [getattr(table, "number", table.id)]
+    return select(table.data).where(*of_kind).order_by(*map(col, age))
+
+
+def save(tx: Transaction, entity: Entity) -> None:
+    """Store an entity under its next version. Raise `ConflictError` if it has changed since it was loaded."""
+    row, (table, of_kind) = _to_row(tx, entity), _table_for(type(entity))
+    replace = update(table).where(*of_kind, col(table.id) == entity.id, col(table.version) == entity.version)
+    changed = row.values(without={"id"})
     if not entity.version:
-        saved = tx.add(shelf.table, {**row, "id": entity.id})
-    elif isinstance(entity, Conversation) and tx.run(_UPDATE_AT_HOME, **row, **this, still_at=row["home"]):
-        # Nearly always, and then there is no thread to bind.
-        return
+        saved = tx.insert_new(row)
+    elif isinstance(row, ConversationRow) and tx.run(replace.where(col(ConversationRow.home) == row.home), **changed):
+        return  # Its home has not moved, so there is no thread to bind.
     else:
-        saved = tx.run(shelf.update, **row, **this) == 1
+        saved = tx.run(replace, **changed) == 1
     if not saved:
         raise ConflictError(f"{type(entity).__name__} {entity.id} is no longer at version {entity.version}")
     if isinstance(entity, Conversation) and isinstance(entity.home, Address):
         bind_thread(tx, entity.id, entity.home)
 
 
-def bind_thread(tx: Tx, conversation: str, thread: Address) -> None:
+def bind_thread(tx: Transaction, conversation: str, thread: Address) -> None:
+    """Record that messages in this thread belong to the conversation."""
     if thread.thread:
-        row = {"key": thread.key, "platform": thread.platform, "channel": thread.channel_key}
-        tx.put(tables.threads, [{**row, "conversation": conversation, "data": thread.place.model_dump_json()}])
+        key, platform, channel, data = thread.key, thread.platform, thread.channel_key, thread.place.model_dump_json()
+        tx.upsert([ThreadRow(key=key, conversation=conversation, platform=platform, channel=channel, data=data)])
+
+
+def _table_for(kind: type[Entity]) -> tuple[type[VersionedRow], list[ColumnElement[bool]]]:
+    """Return a kind's table, and the conditions that leave out the other kinds in it."""
+    return (_TABLES[kind], []) if kind in _TABLES else (EntityRow, [col(EntityRow.kind) == kind.tag])
+
+
+def _to_row(tx: Transaction, entity: Entity) -> VersionedRow:
+    """Make the row of an entity's next version. A column copies the field of the same name, unless it is derived."""
+    entity = entity.model_copy(update={"version": entity.version + 1})
+    table, _ = _table_for(type(entity))
+    copied = {name: getattr(entity, name, None) for name in table.model_fields if name != "number"}
+    columns: dict[str, Any] = {**copied, **_derived_columns(tx, entity), "data": entity.model_dump_json()}
+    return table(**columns)
+
+
+def _derived_columns(tx: Transaction, entity: Entity) -> dict[str, Any]:
+    match entity:
+        case Conversation(home=home, origin=origin, person=person, customer=customer):
+            place = home if isinstance(home, Address) else None
+            return {
+                "person": person.key,
+                "customer_id": customer.id if customer else None,
+                "customer_email": normalized(customer.email) if customer else None,
+                "profile_email": normalized(person.email or "") or None,
+                "open_on": None if entity.closed else (place or origin or person).platform,
+                "origin_channel": origin.channel_key if origin else None,
+                "home_channel": place.channel_key if place else None,
+                "home": place.key if place else home or "",
+                "direct": place.place.model_dump_json() if place and place.direct and not place.thread else None,
+            }
+        case Matter():
+            return {
+                "with_staff_since": (entity.escalated_at or entity.opened_at) if entity.escalation else None,
+                "handoffs": ",".join(entity.handoffs),
+                **{f"drafts_{outcome}": entity.drafts.get(outcome, 0) for outcome in ("sent", "edited", "discarded")},
+                "unanswered": bool(entity.gap),
+            }
+        case Ticket():
+            return {}
+        case Action(amount=amount):
+            owner, decider = entity.customer.id, None if entity.automatic else entity.decided_by
+            return {
+                "denied": entity.state == "denied",
+                "customer": owner.removeprefix(FORGOTTEN) if owner.startswith(FORGOTTEN) else tx.hashed(owner),
+                "record": normalized(entity.reference),
+                "decider": f"{decider.name} ({decider.key})" if decider else None,
+                "amount": amount.minor if amount else None,
+                "currency": amount.currency if amount else None,
+                "with_staff_since": (entity.waiting_since or entity.asked_at) if entity.needs_staff else None,
+            }
+    return {"kind": entity.tag}

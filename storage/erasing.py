@@ -1,4 +1,4 @@
-"""Taking words out of entities, and out of the database file."""
+"""Removing personal text from entities, and from the database file."""
 
 import sqlite3
 import time
@@ -18,23 +18,23 @@ NOBODY = Person(platform="", id="", name="")
 PATIENCE_SECONDS = 30.0
 
 # These lists say what stays, so a field that is added later is erased until someone decides otherwise.
-_NOT_WORDS = {
+_KEPT_FIELDS = {
     *("id", "conversation", "matter", "ticket", "person", "customer", "customer_id", "reference"),
     *("language", "origin", "home", "agent"),
     *("intent", "handoffs", "escalated_for", "ending", "survey", "incident", "drafts"),
     *("escalated_by", "live", "assignee", "mirror", "channel"),
 }
-_OF_A_FORGOTTEN_ACTION = {"id", "conversation", "matter", "kind", "reference", "amount", "decided_by", "follows"}
-_TERMS = ("items", "percent", "tool")
-_OF_ITS_RECORD = ("type", "refunded")
+_KEPT_ACTION_FIELDS = {"id", "conversation", "matter", "kind", "reference", "amount", "decided_by", "follows"}
+_KEPT_DETAILS = ("items", "percent", "tool")
+_KEPT_RECORD_FIELDS = ("type", "refunded")
 
 
 class StillReadingError(Exception):
-    """The rows are gone, and their bytes are not yet."""
+    """The rows are deleted, but another program's read keeps old copies in SQLite's log."""
 
 
-def wordless(entity: E, keeping: set[str] = _NOT_WORDS) -> E:
-    """A copy with its numbers, times, flags and choices, and the fields in `keeping`. The rest are blank."""
+def redact_text(entity: E, keeping: set[str] = _KEPT_FIELDS) -> E:
+    """Return a copy with every field blank, except numbers, times, flags, choices and those in `keeping`."""
     blank = {
         name: "" if field.is_required() else field.get_default(call_default_factory=True)
         for name, field in type(entity).model_fields.items()
@@ -45,13 +45,13 @@ def wordless(entity: E, keeping: set[str] = _NOT_WORDS) -> E:
     return type(entity).model_validate(dict(entity) | blank)
 
 
-def anonymous(action: Action, customer_hash: str, now: datetime) -> Action:
-    """What the limits and the books still need of it."""
-    kept = wordless(action, {*_OF_A_FORGOTTEN_ACTION, "asker", "customer"})
+def anonymised(action: Action, customer_hash: str, now: datetime) -> Action:
+    """Return a copy with only what the limits and the accounts still need."""
+    kept = redact_text(action, {*_KEPT_ACTION_FIELDS, "asker", "customer"})
     kept.asker, kept.customer = NOBODY, Customer(id=FORGOTTEN + customer_hash, name="", email="")
-    kept.details = {name: action.details[name] for name in _TERMS if name in action.details}
+    kept.details = {name: action.details[name] for name in _KEPT_DETAILS if name in action.details}
     if isinstance(action.record, dict):
-        kept.details |= {name: action.record[name] for name in _OF_ITS_RECORD if name in action.record}
+        kept.details |= {name: action.record[name] for name in _KEPT_RECORD_FIELDS if name in action.record}
     if action.decided_by and action.decided_by.key == action.asker.key:
         kept.decided_by = None
     if action.status == "waiting":

@@ -1,74 +1,74 @@
 """Erasing one person."""
 
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import ColumnElement, Table, delete, null, select, update
+from sqlmodel import col, delete, select, update
 
 from helpkin.core.state.action import Action
 from helpkin.core.state.conversation import DESK
 from helpkin.core.state.journal import StaffNote
 from helpkin.core.state.people import Link, Person
 from helpkin.storage import entities, ledger, tables
-from helpkin.storage.columns import folded
-from helpkin.storage.erasing import anonymous
+from helpkin.storage.columns import in_batches, normalized
+from helpkin.storage.erasing import anonymised
 from helpkin.storage.identities import Identity, identify
 from helpkin.storage.saved_articles import erase_saved_from
-from helpkin.storage.transaction import Tx
-from helpkin.storage.unions import event_from
+from helpkin.storage.tables import ActionRow, ConversationRow, EntityRow, EntryRow, InboxRow, OutboxRow, TicketRow
+from helpkin.storage.transaction import Transaction
+from helpkin.storage.unions import parse_event
 
-_BATCH = 500
 _BY_CONVERSATION = (
-    *(tables.journal, tables.files, tables.matters, tables.tickets, tables.entities),
-    *(tables.outbox, tables.bindings, tables.threads),
+    EntryRow,
+    tables.FileRow,
+    tables.MatterRow,
+    TicketRow,
+    EntityRow,
+    OutboxRow,
+    tables.BindingRow,
+    tables.ThreadRow,
 )
 
 
 class UnsettledError(Exception):
-    """An action of theirs may be moving money, so nothing was erased. The message gives the way on."""
+    """One of the person's actions may be moving money, so nothing was erased. The message says what to do."""
 
 
-def erase_person(tx: Tx, name: str, now: datetime) -> Counter[str]:
+def erase_person(tx: Transaction, name: str, now: datetime) -> Counter[str]:
     who = identify(tx, name)
-    _hold(tx, who)
+    _lock_conversations(tx, who)
     counts = Counter({"actions": _anonymise_actions(tx, who, now), "inbox": _erase_events(tx, who)})
     counts.update(_erase_mentions(tx, who, now))
     counts["articles"] = erase_saved_from(tx, who.conversations)
     for table in _BY_CONVERSATION:
-        counts[table.name] += _delete(tx, table, "conversation", who.conversations)
-    counts["conversations"] = _delete(tx, tables.conversations, "id", who.conversations)
-    counts["tickets"] += _delete(tx, tables.tickets, "customer_id", who.accounts)
-    counts["links"] = _delete(tx, tables.entities, "id", who.links, tables.entities.c.kind == Link.tag)
-    imported = ~tables.records.c.sample
-    counts["records"] = _delete(tx, tables.records, "customer", set(map(folded, who.accounts)), imported)
+        counts[str(table.__tablename__)] += _delete(tx, table.conversation, who.conversations)
+    counts["conversations"] = _delete(tx, ConversationRow.id, who.conversations)
+    counts["tickets"] += _delete(tx, TicketRow.customer_id, who.accounts)
+    counts["links"] = _delete(tx, EntityRow.id, who.links, EntityRow.kind == Link.tag)
+    imported = ~col(tables.RecordRow.sample)
+    counts["records"] = _delete(tx, tables.RecordRow.customer, set(map(normalized, who.accounts)), imported)
     return counts
 
 
-def _among(column: ColumnElement[Any], values: Collection[str]) -> Iterator[ColumnElement[bool]]:
-    """In batches, since a statement takes only so many values."""
-    listed = sorted(values)
-    return (column.in_(listed[start : start + _BATCH]) for start in range(0, len(listed), _BATCH))
+def _delete(tx: Transaction, column: Any, values: Collection[str], *where: Any) -> int:
+    """Delete the rows that have one of these values in the column."""
+    return sum(tx.run(delete(column.class_).where(batch, *where)) for batch in in_batches(column, values))
 
 
-def _delete(tx: Tx, table: Table, column: str, values: Collection[str], *where: ColumnElement[bool]) -> int:
-    return sum(tx.run(delete(table).where(batch, *where)) for batch in _among(table.c[column], values))
+def _lock_conversations(tx: Transaction, who: Identity) -> None:
+    """Lock rows in the order that a commit does, so one under way ends first and a later one finds nothing."""
+    for column in (InboxRow.conversation, ConversationRow.id) if tx.postgres else ():
+        for batch in in_batches(column, who.conversations):
+            tx.run(select(column).where(batch).with_for_update())
 
 
-def _hold(tx: Tx, who: Identity) -> None:
-    """In the order in which a commit takes them: one under way ends first, and a later one finds nothing."""
-    for column in (tables.inbox.c.conversation, tables.conversations.c.id):
-        for batch in _among(column, who.conversations) if tx.postgres else ():
-            tx.rows(select(column).where(batch).with_for_update())
-
-
-def _anonymise_actions(tx: Tx, who: Identity, now: datetime) -> int:
-    a = tables.actions.c
-    batches = [*_among(a.conversation, who.conversations), *_among(a.customer, set(map(tx.hashed, who.accounts)))]
-    rows = {
-        tuple(row) for where in batches for row in tx.rows(select(a.data, a.customer).where(where).with_for_update())
-    }
+def _anonymise_actions(tx: Transaction, who: Identity, now: datetime) -> int:
+    hashes = map(tx.hashed, who.accounts)
+    batches = [*in_batches(ActionRow.conversation, who.conversations), *in_batches(ActionRow.customer, hashes)]
+    query = select(ActionRow.data, ActionRow.customer).with_for_update()
+    rows = {tuple(row) for batch in batches for row in tx.exec(query.where(batch))}
     found = [(Action.model_validate_json(data), customer) for data, customer in rows]
     found = [(action, customer) for action, customer in found if not action.customer.id.startswith(entities.FORGOTTEN)]
     # What has been agreed is owed to them, and so is the refund for goods that they are sending back.
@@ -79,40 +79,34 @@ def _anonymise_actions(tx: Tx, who: Identity, now: datetime) -> int:
             "Wait until it ends, or have staff settle it from its card, then try again."
         )
     for action, customer in found:
-        entities.save(tx, anonymous(action, customer, now))
-    ledger.take(tx, [], now, ledger.owners_for(tx, (action.id for action, _ in found if action.is_open)))
+        entities.save(tx, anonymised(action, customer, now))
+    ledger.reserve(tx, [], now, ledger.owners_for(tx, (action.id for action, _ in found if action.is_open)))
     return len(found)
 
 
-def _erase_events(tx: Tx, who: Identity) -> int:
-    """Keys stay, or the next catch-up would read the same messages in again. They name messages, not people."""
-    i = tables.inbox.c
-    erase = update(tables.inbox).values(
-        dict.fromkeys(("conversation", "data", "due_at", "urgency", "parked_at"), null())
-    )
-    count = sum(tx.run(erase.where(batch)) for batch in _among(i.conversation, who.conversations))
+def _erase_events(tx: Transaction, who: Identity) -> int:
+    """Erase their events but not the keys, or the next catch-up would read the same messages in again."""
+    erase = update(InboxRow).values(conversation=None, data=None, due_at=None, urgency=None, parked_at=None)
+    count = sum(tx.run(erase.where(batch)) for batch in in_batches(InboxRow.conversation, who.conversations))
     # What they wrote elsewhere, such as a command to the desk, and that is still waiting or parked.
-    for number, data in tx.rows(select(i.number, i.data).where(i.data.is_not(None))):
-        author = getattr(event_from(data), "by", None)
+    for number, data in tx.exec(select(InboxRow.number, InboxRow.data).where(col(InboxRow.data).is_not(None))).all():
+        author = data and getattr(parse_event(data), "by", None)
         if isinstance(author, Person) and author.key in who.people:
-            count += tx.run(erase.where(i.number == number))
+            count += tx.run(erase.where(col(InboxRow.number) == number))
     return count
 
 
-def _erase_mentions(tx: Tx, who: Identity, now: datetime) -> Counter[str]:
-    """The desk's own posts and notes that are about their conversations, such as a digest that quotes a subject."""
-    t, o, j = tables.tickets.c, tables.outbox.c, tables.journal.c
-    tickets = (
-        one for batch in _among(t.conversation, who.conversations) for one in tx.column(select(t.id).where(batch))
+def _erase_mentions(tx: Transaction, who: Identity, now: datetime) -> Counter[str]:
+    """Erase the desk's own posts and notes about their conversations, such as a digest that quotes a subject."""
+    ids, counts, blank = set(who.conversations), Counter[str](), StaffNote(at=now, text="")
+    for batch in in_batches(TicketRow.conversation, who.conversations):
+        ids.update(tx.exec(select(TicketRow.id).where(batch)))
+    effects = tx.exec(select(OutboxRow.id, OutboxRow.data).where(OutboxRow.conversation == DESK))
+    counts["outbox"] = _delete(
+        tx, OutboxRow.id, [effect for effect, data in effects if any(one in data for one in ids)]
     )
-    marks = {*who.conversations, *tickets}
-    counts = Counter[str]()
-    for effect, data in tx.rows(select(o.id, o.data).where(o.conversation == DESK)):
-        if any(mark in data for mark in marks):
-            counts["outbox"] += tx.run(delete(tables.outbox).where(o.id == effect))
-    blank = StaffNote(at=now, text="")
-    for number, data in tx.rows(select(j.number, j.data).where(j.conversation == DESK)):
-        if any(mark in data for mark in marks):
-            rewrite = update(tables.journal).where(j.conversation == DESK, j.number == number)
-            counts["journal"] += tx.run(rewrite, type=blank.type, data=blank.model_dump_json())
+    for entry in tx.exec(select(EntryRow).where(EntryRow.conversation == DESK)).all():
+        if any(one in entry.data for one in ids):
+            entry.type, entry.data = blank.type, blank.model_dump_json()
+            counts["journal"] += 1
     return counts

@@ -1,16 +1,17 @@
-"""Which chat people, accounts and conversations belong to the person whom an operator names."""
+"""Finding the chat users, accounts and conversations of the person whom an operator names."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from sqlalchemy import select
+from sqlmodel import col, select
 
 from helpkin.core.state.conversation import DESK
 from helpkin.core.state.people import Link
-from helpkin.storage import entities, tables
-from helpkin.storage.columns import folded
-from helpkin.storage.transaction import Tx
+from helpkin.storage import entities
+from helpkin.storage.columns import normalized
+from helpkin.storage.tables import ConversationRow, RecordRow, TicketRow
+from helpkin.storage.transaction import Transaction
 
 
 @dataclass(frozen=True)
@@ -23,7 +24,7 @@ class Identity:
 
 
 class _Tie(NamedTuple):
-    """A row that says who is who."""
+    """A stored row that ties a chat user, an account or an email address to another."""
 
     table: str
     id: str
@@ -33,19 +34,20 @@ class _Tie(NamedTuple):
     profile_email: str | None = None
 
 
-def identify(tx: Tx, name: str) -> Identity:
-    """Only proof ties a person to an account, so an address that someone merely typed finds nothing.
+def identify(tx: Transaction, name: str) -> Identity:
+    """Find everything that belongs to a chat handle, customer id or email address.
 
+    Only proof ties a person to an account, so an address that someone merely typed finds nothing.
     Someone who is reached through an account keeps their conversations about other accounts.
     """
-    wanted, ties = folded(name), list(_ties(tx))
+    wanted, ties = normalized(name), list(_ties(tx))
     if not wanted:
         return Identity(set(), set(), set(), set())
-    named = {tie.person for tie in ties if tie.person and wanted in (folded(tie.person), tie.profile_email)}
+    named = {tie.person for tie in ties if tie.person and wanted in (normalized(tie.person), tie.profile_email)}
     owned = {wanted} | {
-        folded(tie.account) for tie in ties if tie.account and (tie.person in named or tie.email == wanted)
+        normalized(tie.account) for tie in ties if tie.account and (tie.person in named or tie.email == wanted)
     }
-    about = [tie for tie in ties if tie.account and folded(tie.account) in owned]
+    about = [tie for tie in ties if tie.account and normalized(tie.account) in owned]
     emails = {wanted, *(tie.email for tie in about if tie.email)}
     # A link that has ended, or a profile, has an address and no account.
     about += [tie for tie in ties if not tie.account and emails & {tie.email, tie.profile_email}]
@@ -59,14 +61,17 @@ def identify(tx: Tx, name: str) -> Identity:
     )
 
 
-def _ties(tx: Tx) -> Iterator[_Tie]:
-    c, t, r = tables.conversations.c, tables.tickets.c, tables.records.c
-    for row in tx.stream(select(c.id, c.person, c.customer_id, c.customer_email, c.profile_email).where(c.id != DESK)):
+def _ties(tx: Transaction) -> Iterator[_Tie]:
+    emails = ConversationRow.customer_email, ConversationRow.profile_email
+    conversations = select(ConversationRow.id, ConversationRow.person, ConversationRow.customer_id).add_columns(
+        *map(col, emails)
+    )
+    for row in tx.stream(conversations.where(col(ConversationRow.id) != DESK)):
         yield _Tie("conversations", *row)
-    for row in tx.stream(select(t.id, t.person, t.customer_id).where(t.customer_id.is_not(None))):
+    tickets = select(TicketRow.id, TicketRow.person, TicketRow.customer_id)
+    for row in tx.stream(tickets.where(col(TicketRow.customer_id).is_not(None))):
         yield _Tie("tickets", *row)
-    for (data,) in tx.stream(entities.every(Link)):
-        link = Link.model_validate_json(data)
-        yield _Tie("links", link.id, link.id, link.customer_id, folded(link.email))
-    for account, email in tx.stream(select(r.id, r.email).where(r.kind == "customer")):
+    for link in map(Link.model_validate_json, tx.stream(entities.select_all(Link))):
+        yield _Tie("links", link.id, link.id, link.customer_id, normalized(link.email))
+    for account, email in tx.stream(select(RecordRow.id, RecordRow.email).where(RecordRow.kind == "customer")):
         yield _Tie("records", account, None, account, email)

@@ -22,9 +22,9 @@ class LeadershipLostError(Exception):
 
 @asynccontextmanager
 async def leadership(db: Database) -> AsyncIterator[Callable[[], bool]]:
-    """On SQLite, raises `SetupError` if another process leads. On PostgreSQL, waits until none does.
+    """Become the leader. If another process leads, raise `SetupError` on SQLite, and wait on PostgreSQL.
 
-    Losing it cancels the block, which can tell that from any other stop by what it is given.
+    Losing the lead cancels the block. The function that is yielded returns whether that has happened.
     """
     if db.path:
         with stopped(db, "Stop it first, or move to PostgreSQL to keep a standby."):
@@ -36,7 +36,7 @@ async def leadership(db: Database) -> AsyncIterator[Callable[[], bool]]:
 
 @contextmanager
 def stopped(db: Database, advice: str = "Stop it first.") -> Iterator[None]:
-    """No other process leads meanwhile. Raises `SetupError` if one does now."""
+    """Keep other processes from leading during the block. Raise `SetupError` if one does now."""
     taken = SetupError(f"Another `helpkin run` is using {db}. {advice}")
     if db.path:
         try:
@@ -47,7 +47,7 @@ def stopped(db: Database, advice: str = "Stop it first.") -> Iterator[None]:
             yield
     else:
         with db.transaction("read") as tx:
-            if not tx.value(text(f"SELECT pg_try_advisory_xact_lock({_LEADER})")):
+            if not tx.scalar(text(f"SELECT pg_try_advisory_xact_lock({_LEADER})")):
                 raise taken
             yield
 

@@ -1,30 +1,28 @@
 """Finding a record's owner and a ticket's conversation, for callers that are in no conversation."""
 
-from sqlalchemy import bindparam, select
+from sqlalchemy import bindparam
+from sqlmodel import col, select
 
-from helpkin.storage.columns import folded
+from helpkin.storage.columns import normalized
 from helpkin.storage.database import Database
-from helpkin.storage.tables import matters, records
+from helpkin.storage.tables import MatterRow, RecordRow, table_of
 
-m, r = matters.c, records.c
+r = table_of(RecordRow).c
 _OWNER = (
     select(r.customer)
     .where(r.sample == bindparam("sample"), r.key == bindparam("key"))
     .where((r.kind == "order") | (r.kind == "invoice"))
     .order_by(r.kind.desc())
 )
-_TALKED_ABOUT_IN = (
-    select(m.conversation)
-    .where(m.ticket == bindparam("ticket"), m.ending.is_(None))
-    .order_by(m.with_staff_since.is_(None), m.opened_at.desc())
-)
 
 
 async def owner_of(db: Database, sample: bool, reference: str) -> str | None:
-    owner: str | None = await db.read(lambda tx: tx.value(_OWNER, sample=sample, key=folded(reference)))
+    owner: str | None = await db.read(lambda tx: tx.scalar(_OWNER, {"sample": sample, "key": normalized(reference)}))
     return owner
 
 
 async def talked_about_in(db: Database, ticket: str) -> str | None:
-    conversation: str | None = await db.read(lambda tx: tx.value(_TALKED_ABOUT_IN, ticket=ticket))
-    return conversation
+    """Find the conversation with an open matter about the ticket, preferring one that staff have."""
+    query = select(MatterRow.conversation).where(MatterRow.ticket == ticket, col(MatterRow.ending).is_(None))
+    query = query.order_by(col(MatterRow.with_staff_since).is_(None), col(MatterRow.opened_at).desc())
+    return await db.read(lambda tx: tx.exec(query).first())

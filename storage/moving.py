@@ -1,15 +1,16 @@
 """Copying a whole desk from one database into another."""
 
 from itertools import islice
+from typing import Any
 
-from sqlalchemy import Table, delete, func, insert, select
+from sqlalchemy import Table, delete, func, insert, select, true
 
 from helpkin.core.ports.errors import SetupError
 from helpkin.core.state.conversation import DESK
-from helpkin.storage import tables
 from helpkin.storage.database import Database
 from helpkin.storage.leader import stopped
-from helpkin.storage.transaction import Tx
+from helpkin.storage.tables import ConversationRow, FactRow, FileRow, metadata, table_of
+from helpkin.storage.transaction import Transaction
 
 _BATCH = 500
 
@@ -24,30 +25,28 @@ def move(source: Database, target: Database) -> dict[str, int]:
 
 
 def copy_rows(source: Database, target: Database) -> dict[str, int]:
-    """All of one moment's rows, or none."""
+    """Copy one snapshot of the source in one transaction."""
     with source.transaction("snapshot") as old, target.transaction() as new:
         new.lock(["schema"])
-        if not all(_is_as_made(new, table) for table in tables.metadata.sorted_tables):
+        if not all(_is_unused(new, table) for table in metadata.sorted_tables):
             raise SetupError(f"The database {target} holds a desk already. Name an empty one.")
-        counts = {table.name: _copy(old, new, table) for table in tables.metadata.sorted_tables}
-    target.shared.hash_key = None
+        counts = {table.name: _copy(old, new, table) for table in metadata.sorted_tables}
+    target.state.hash_key = None
     return counts
 
 
-def _is_as_made(tx: Tx, table: Table) -> bool:
-    given = {
-        tables.conversations: [tables.conversations.c.id != DESK],
-        tables.facts: [tables.facts.c.name != "hash_key"],
-    }
-    return not tx.rows(select(table).where(*given.get(table, [])).limit(1))
+def _is_unused(tx: Transaction, table: Table) -> bool:
+    """Return whether the table holds only what a new database starts with."""
+    added: dict[str, Any] = {"conversations": ConversationRow.id != DESK, "facts": FactRow.name != "hash_key"}
+    return not tx.connection().execute(select(table).where(added.get(table.name, true())).limit(1)).first()
 
 
-def _copy(old: Tx, new: Tx, table: Table) -> int:
+def _copy(old: Transaction, new: Transaction, table: Table) -> int:
     new.run(delete(table))
     rows, count = old.stream(select(table)), 0
     # A file may be 10 MB.
-    while batch := [row._asdict() for row in islice(rows, 1 if table is tables.files else _BATCH)]:
-        new.each(insert(table), batch)
+    while batch := [row._asdict() for row in islice(rows, 1 if table is table_of(FileRow) else _BATCH)]:
+        new.exec(insert(table), params=batch)
         count += len(batch)
     if new.postgres and (serial := table.autoincrement_column) is not None:
         new.run(select(func.setval(func.pg_get_serial_sequence(table.name, serial.name), func.max(serial))))

@@ -1,9 +1,10 @@
-"""Effects, waiting to leave in order within their lanes."""
+"""The queue of effects, which leave in order within each lane."""
 
 from collections.abc import Sequence
 from datetime import datetime
 
-from sqlalchemy import bindparam, case, delete, func, insert, null, or_, select, union_all, update
+from sqlalchemy import Update
+from sqlmodel import col, delete, func, literal, select, update
 
 from helpkin.core.ports.store import Delivery
 from helpkin.core.state.changes import Changes, lane_of
@@ -11,70 +12,42 @@ from helpkin.core.state.effects import Edit, OpenThread, Post, SendMail
 from helpkin.core.state.events import Event
 from helpkin.core.state.people import Address
 from helpkin.storage import entities, inbox
+from helpkin.storage.columns import UtcDateTime
 from helpkin.storage.database import Database
-from helpkin.storage.tables import bindings, conversations, outbox
-from helpkin.storage.transaction import Tx
-from helpkin.storage.unions import effect_from
+from helpkin.storage.tables import BindingRow, ConversationRow, OutboxRow
+from helpkin.storage.transaction import Transaction
+from helpkin.storage.unions import parse_effect
 
-c = outbox.c
-_THIS = c.id == bindparam("which")
-_QUEUED = c.lane.is_not(None)
+_QUEUED = col(OutboxRow.lane).is_not(None)
 # A parked effect that still has a lane has been set aside, and is tried again.
-_PARKED = c.parked_at.is_not(None)
-_IS_HEAD = c.number.in_(select(func.min(c.number)).where(_QUEUED).group_by(c.lane).correlate(None))
-_NOW = bindparam("now", type_=c.made_at.type)
-
-_ADD = insert(outbox).inline()
-_WITHDRAW = delete(outbox).where(c.conversation == bindparam("of"), c.by_agent, _QUEUED)
-_DUE = select(c.lane).where(_IS_HEAD, or_(c.due_at.is_(None), c.due_at <= _NOW)).order_by(c.number)
-_HEAD = (
-    select(c.conversation, c.data, c.made_at, c.failures, c.started_at, c.due_at, c.parked_at)
-    .where(c.lane == bindparam("lane"))
-    .order_by(c.number)
-    .limit(1)
-)
-# An address if it arrived, a lane if it was set aside, neither if it is on its first attempt, and otherwise no row.
-_FATE = union_all(
-    select(bindings.c.data, null()).where(bindings.c.id == bindparam("which")),
-    select(null(), case((_PARKED, c.lane))).where(_THIS, _QUEUED, or_(c.failures == 0, _PARKED)),
-)
-_WAITING_LANES = select(c.lane).where(c.conversation == bindparam("of"), _QUEUED, _PARKED)
-_MARK_STARTED = update(outbox).where(c.started_at.is_(None)).values(started_at=_NOW)
-_DOUBT = _MARK_STARTED.where(_QUEUED, or_(*(c.type == name for name in ("open", "post", "upload"))))
-_START = _MARK_STARTED.where(_THIS)
-_CHANGE = update(outbox).where(_THIS, _QUEUED)
-_FAIL = _CHANGE.values(failures=c.failures + 1)
-_MOVE = _CHANGE.values(parked_at=func.coalesce(c.parked_at, _NOW))
-_SET_ASIDE = _MOVE.values(failures=c.failures + 1)
-_MAKE_DUE = update(outbox).where(c.lane == bindparam("within")).values(due_at=null())
-_BEHIND = "It waits behind an earlier post."
-_REMOVE = delete(outbox).where(_THIS)
-_EXISTS = select(conversations.c.id).where(conversations.c.id == bindparam("which"))
+_SET_ASIDE = _QUEUED & col(OutboxRow.parked_at).is_not(None)
 
 
-def enqueue(tx: Tx, changes: Changes) -> None:
+def enqueue(tx: Transaction, changes: Changes) -> None:
     if changes.withdraws_replies:
-        tx.run(_WITHDRAW, of=changes.conversation)
-    shared = {"conversation": changes.conversation, "made_at": changes.at, "failures": 0}
-    lanes = [lane_of(changes.conversation, effect) for effect in changes.effects]
-    rows = [
-        {
-            **shared,
-            "id": effect.id,
-            "lane": lane,
-            "type": effect.type,
-            "by_agent": isinstance(effect, Post) and effect.by_agent,
-            "due_at": effect.not_before if isinstance(effect, Post) else None,
-            "data": effect.model_dump_json(),
-        }
-        for effect, lane in zip(changes.effects, lanes, strict=True)
-    ]
-    tx.each(_ADD, rows)
-    tx.announce("effect", lanes)
+        replies = col(OutboxRow.conversation) == changes.conversation, col(OutboxRow.by_agent)
+        tx.run(delete(OutboxRow).where(*replies, _QUEUED))
+    for effect in changes.effects:
+        row = OutboxRow(
+            id=effect.id,
+            conversation=changes.conversation,
+            lane=lane_of(changes.conversation, effect),
+            type=effect.type,
+            by_agent=isinstance(effect, Post) and effect.by_agent,
+            made_at=changes.at,
+            due_at=effect.not_before if isinstance(effect, Post) else None,
+            failures=0,
+            data=effect.model_dump_json(),
+        )
+        tx.add(row)
+    tx.notify("effect", (lane_of(changes.conversation, effect) for effect in changes.effects))
 
 
-def due_lanes(tx: Tx, now: datetime) -> list[str]:
-    return tx.column(_DUE, now=now)
+def due_lanes(tx: Transaction, now: datetime) -> list[str]:
+    number, due_at = col(OutboxRow.number), col(OutboxRow.due_at)
+    heads = select(func.min(number)).where(_QUEUED).group_by(OutboxRow.lane)
+    query = select(OutboxRow.lane).where(number.in_(heads), due_at.is_(None) | (due_at <= now)).order_by(number)
+    return [lane for lane in tx.exec(query) if lane is not None]
 
 
 class SqlOutbox:
@@ -85,89 +58,102 @@ class SqlOutbox:
         return await self._db.read(lambda tx: due_lanes(tx, now))
 
     async def next(self, lane: str, now: datetime) -> Delivery | None:
-        return await self._db.read(lambda tx: _next(tx, lane, now))
+        # In a snapshot, an effect that this one refers to is either queued or delivered, never both or neither.
+        return await self._db.call(lambda tx: _next(tx, lane, now), "snapshot")
 
     async def doubt_posts(self, now: datetime) -> None:
-        await self._db.write(lambda tx: tx.run(_DOUBT, now=now))
+        posts = update(OutboxRow).where(_QUEUED, col(OutboxRow.type).in_(("open", "post", "upload")))
+        await self._db.write(lambda tx: tx.run(posts.where(col(OutboxRow.started_at).is_(None)), started_at=now))
 
     async def start(self, effect: str, now: datetime) -> None:
-        """The first start is the one that stays, since an idempotency key ages from then."""
-        await self._db.write(lambda tx: tx.run(_START, which=effect, now=now))
+        """Record the first start only, since an idempotency key ages from then."""
+        unstarted = update(OutboxRow).where(col(OutboxRow.id) == effect, col(OutboxRow.started_at).is_(None))
+        await self._db.write(lambda tx: tx.run(unstarted, started_at=now))
 
     async def postpone(self, effect: str, until: datetime, *, error: str | None = None) -> None:
-        statement, values = (_CHANGE, {}) if error is None else (_FAIL, {"error": error})
-        await self._db.write(lambda tx: tx.run(statement, which=effect, due_at=until, **values))
+        change = _update_queued(effect).values(due_at=until)
+        if error is not None:
+            change = change.values(failures=OutboxRow.failures + 1, error=error)
+        await self._db.write(lambda tx: tx.run(change))
 
     async def finish(
         self, delivery: Delivery, now: datetime, *, address: Address | None = None, event: Event | None = None
     ) -> None:
         effect, conversation = delivery.effect, delivery.conversation
 
-        def work(tx: Tx) -> None:
+        def work(tx: Transaction) -> None:
+            removed = tx.run(delete(OutboxRow).where(col(OutboxRow.id) == effect.id))
             # A reply that was withdrawn on its way has still arrived. A forgotten person's leaves no trace.
-            if not tx.run(_REMOVE, which=effect.id) and not tx.rows(_EXISTS, which=conversation):
+            if not removed and not tx.get(ConversationRow, conversation):
                 return
             if address:
-                row = {"id": effect.id, "conversation": conversation, "at": now}
-                tx.put(bindings, [{**row, "data": address.model_dump_json()}])
+                tx.upsert([BindingRow(id=effect.id, conversation=conversation, at=now, data=address.model_dump_json())])
             if address and isinstance(effect, OpenThread):
                 entities.bind_thread(tx, conversation, address)
-            _report(tx, delivery, event, now)
+            if event:
+                inbox.add(tx, f"effect:{effect.id}", conversation, event, now)
 
         # If the power fails now, a post is looked for before it is made again, and an edit may be made twice.
-        await (self._db.jot if isinstance(effect, Post | Edit) and not event else self._db.write)(work)
+        await (self._db.write_without_fsync if isinstance(effect, Post | Edit) and not event else self._db.write)(work)
 
     async def park(self, delivery: Delivery, now: datetime, *, error: str, event: Event | None) -> None:
         effect = delivery.effect
         # A mail may hold a code.
         data = (effect.model_copy(update={"body": ""}) if isinstance(effect, SendMail) else effect).model_dump_json()
 
-        def work(tx: Tx) -> None:
-            if tx.run(_CHANGE, which=effect.id, lane=None, parked_at=now, error=error, data=data):
-                _report(tx, delivery, event, now)
+        def work(tx: Transaction) -> None:
+            if tx.run(_update_queued(effect.id), lane=None, parked_at=now, error=error, data=data) and event:
+                inbox.add(tx, f"effect:{effect.id}", delivery.conversation, event, now)
 
         await self._db.write(work)
 
     async def set_aside(
         self, delivery: Delivery, lane: str, now: datetime, *, until: datetime, error: str, event: Event | None
     ) -> None:
-        effect = delivery.effect.id
-
-        def work(tx: Tx) -> None:
-            if tx.run(_SET_ASIDE, which=effect, lane=lane, now=now, due_at=until, error=error) and event:
-                inbox.add(tx, f"waiting:{effect}", delivery.conversation, event, now)
+        def work(tx: Transaction) -> None:
+            move = _set_aside(delivery.effect.id, lane, now).values(failures=OutboxRow.failures + 1)
+            if tx.run(move, due_at=until, error=error) and event:
+                inbox.add(tx, f"waiting:{delivery.effect.id}", delivery.conversation, event, now)
 
         await self._db.write(work)
 
     async def queue_behind(self, delivery: Delivery, lane: str, now: datetime) -> None:
-        def work(tx: Tx) -> None:
-            tx.run(_MOVE, which=delivery.effect.id, lane=lane, now=now, error=_BEHIND)
-            tx.run(_MAKE_DUE, within=lane)
+        def work(tx: Transaction) -> None:
+            tx.run(_set_aside(delivery.effect.id, lane, now), error="It waits behind an earlier post.")
+            tx.run(update(OutboxRow).where(col(OutboxRow.lane) == lane), due_at=None)
 
         await self._db.write(work)
 
 
-def _next(tx: Tx, lane: str, now: datetime) -> Delivery | None:
-    head = next(iter(tx.rows(_HEAD, lane=lane)), None)
+def _update_queued(effect: str) -> Update:
+    return update(OutboxRow).where(col(OutboxRow.id) == effect, _QUEUED)
+
+
+def _set_aside(effect: str, lane: str, now: datetime) -> Update:
+    first_parked = func.coalesce(OutboxRow.parked_at, literal(now, UtcDateTime))
+    return _update_queued(effect).values(lane=lane, parked_at=first_parked)
+
+
+def _next(tx: Transaction, lane: str, now: datetime) -> Delivery | None:
+    head = tx.exec(select(OutboxRow).where(OutboxRow.lane == lane).order_by(col(OutboxRow.number)).limit(1)).first()
     if head is None or (head.due_at and head.due_at > now):
         return None
-    effect = effect_from(head.data)
-    fates = [(ref, data, waits_in) for ref in effect.refers_to for data, waits_in in tx.rows(_FATE, which=ref)]
+    effect = parse_effect(head.data)
+    refs = list(effect.refers_to)
+    related = col(OutboxRow.id).in_(refs) | ((col(OutboxRow.conversation) == head.conversation) & _SET_ASIDE)
+    queued = tx.exec(select(OutboxRow).where(_QUEUED, related)).all()
+    arrived = tx.exec(select(BindingRow).where(col(BindingRow.id).in_(refs))).all() if refs else []
+    set_aside = [(row, row.lane) for row in queued if row.lane and row.parked_at]
     return Delivery(
         conversation=head.conversation,
         effect=effect,
         made_at=head.made_at,
         failures=head.failures,
         started_at=head.started_at,
-        addresses={ref: Address.model_validate_json(data) for ref, data, _ in fates if data},
-        early=any(not data and not waits_in for _, data, waits_in in fates),
+        addresses={row.id: Address.model_validate_json(row.data) for row in arrived},
+        early=any(not row.failures and not row.parked_at for row in queued),
         lane=lane,
         waiting=head.parked_at is not None,
-        waiting_refs={ref: waits_in for ref, _, waits_in in fates if waits_in},
-        waiting_lanes=frozenset(tx.column(_WAITING_LANES, of=head.conversation)),
+        waiting_refs={row.id: waits_in for row, waits_in in set_aside if row.id in refs},
+        waiting_lanes=frozenset(waits_in for row, waits_in in set_aside if row.conversation == head.conversation),
     )
-
-
-def _report(tx: Tx, delivery: Delivery, event: Event | None, now: datetime) -> None:
-    if event:
-        inbox.add(tx, f"effect:{delivery.effect.id}", delivery.conversation, event, now)

@@ -8,7 +8,7 @@ from helpkin.core.ports.store import Peers
 from helpkin.storage.database import Database
 
 
-class Alone:
+class NoPeers:
     """On SQLite, one process takes every step."""
 
     def hold(self, conversation: str) -> AbstractAsyncContextManager[bool]:
@@ -20,7 +20,7 @@ class Alone:
 
 def peers(db: Database) -> Peers:
     if db.path:
-        return Alone()
+        return NoPeers()
     from helpkin.storage.postgres_peers import PostgresPeers
 
     return PostgresPeers(db)

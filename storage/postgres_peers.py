@@ -12,7 +12,7 @@ import psycopg
 
 from helpkin.storage import inbox, outbox, sessions
 from helpkin.storage.database import Database
-from helpkin.storage.transaction import CHANNEL, lock_number
+from helpkin.storage.transaction import NOTIFY_CHANNEL, lock_number
 
 Session = psycopg.Connection[Any]
 
@@ -40,7 +40,7 @@ class PostgresPeers:
         report = {"event": event_for, "effect": effect_in}
 
         async def use(session: sessions.Session) -> None:
-            await session.execute(f"LISTEN {CHANNEL}")
+            await session.execute(f"LISTEN {NOTIFY_CHANNEL}")
             # Whatever came while nobody listened.
             now = datetime.now(UTC)
             for conversation in await self._db.read(lambda tx: inbox.due(tx, now)):
@@ -49,19 +49,19 @@ class PostgresPeers:
                 effect_in(lane)
             async for notice in session.notifies():
                 sender, what, name = json.loads(notice.payload)
-                if sender != self._db.shared.sender:
+                if sender != self._db.state.sender:
                     report[what](name)
 
         await sessions.persist(self._db, use)
 
     def _lock(self, number: int) -> Session | None:
-        """The session that now holds the lock."""
+        """Try to take a lock. Return the session that now holds it, or None."""
         if self._session and not self._session.closed:
             with suppress(psycopg.OperationalError):
-                return _try(self._session, number)
+                return _try_lock(self._session, number)
         self._session = psycopg.connect(**sessions.options(self._db))
         self._session.execute(sessions.KEEPALIVE)
-        return _try(self._session, number)
+        return _try_lock(self._session, number)
 
     def _close(self) -> None:
         self._thread.shutdown()
@@ -69,7 +69,7 @@ class PostgresPeers:
             self._session.close()
 
 
-def _try(session: Session, number: int) -> Session | None:
+def _try_lock(session: Session, number: int) -> Session | None:
     return session if session.execute("SELECT pg_try_advisory_lock(%s)", [number]).fetchone() == (True,) else None
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import date
-from typing import Self, TypeVar
+from typing import Any, Self, TypeVar
 
 from pydantic import TypeAdapter
 from sqlalchemy import bindparam, select
@@ -11,19 +11,19 @@ from helpkin.core.shop.records import Invoice, Order, Service, Subscription
 from helpkin.core.state.action import Action, Done, Rejected
 from helpkin.core.state.base import new_id
 from helpkin.core.state.people import Customer
-from helpkin.storage.columns import folded as folded
+from helpkin.storage.columns import normalized as normalized
 from helpkin.storage.database import Database
-from helpkin.storage.tables import performed, records
-from helpkin.storage.transaction import Tx, Values
+from helpkin.storage.tables import PerformedRow, RecordRow, table_of
+from helpkin.storage.transaction import Transaction
 
 Record = Customer | Invoice | Order | Subscription
 R = TypeVar("R", Customer, Invoice, Order, Subscription)
 _BATCH = 5000
 
-c = records.c
+c = table_of(RecordRow).c
 _ALL = select(c.id, c.data).where(c.sample == bindparam("sample"), c.kind == bindparam("kind"))
 _BY = {name: _ALL.where(c[name] == bindparam("value")) for name in ("key", "customer", "email")}
-_OUTCOME = select(performed.c.data).where(performed.c.id == bindparam("which"))
+_OUTCOME = select(table_of(PerformedRow).c.data).where(table_of(PerformedRow).c.id == bindparam("which"))
 
 
 class StoredShop:
@@ -72,10 +72,10 @@ class StoredShop:
         if not self.performs(action.kind):
             return Rejected(reason=f"These records cannot carry out a {action.kind}.")
 
-        def work(tx: Tx) -> Done | Rejected:
+        def work(tx: Transaction) -> Done | Rejected:
             tx.lock(["sample"])
             outcome = _outcome(tx, action) or _PERFORMERS[action.kind](tx, action)
-            tx.add(performed, {"id": action.id, "data": outcome.model_dump_json()})
+            tx.insert_new(PerformedRow(id=action.id, data=outcome.model_dump_json()))
             return outcome
 
         return await self._db.write(work)
@@ -94,27 +94,27 @@ def replace_records(db: Database, records: Iterable[Customer | Invoice | Order])
 
 
 def all_records(db: Database, kind: type[R], *, sample: bool = False) -> Iterator[R]:
-    for row in db.stream(_ALL.order_by(c.key), sample=sample, kind=kind.__name__.lower()):
+    for row in db.stream(_ALL.order_by(c.key).params(sample=sample, kind=kind.__name__.lower())):
         yield _record(kind, *row)
 
 
-def save_samples(tx: Tx, *samples: Record) -> None:
+def save_samples(tx: Transaction, *samples: Record) -> None:
     _put(tx, [_row(record, sample=True) for record in samples])
 
 
-def _put(tx: Tx, rows: Sequence[Values]) -> None:
+def _put(tx: Transaction, rows: Sequence[dict[str, Any]]) -> None:
     for start in range(0, len(rows), _BATCH):
-        tx.put(records, rows[start : start + _BATCH], keeping=("id",))
+        tx.upsert([RecordRow(**row) for row in rows[start : start + _BATCH]], keeping=("id",))
 
 
-def _row(record: Record, *, sample: bool) -> Values:
+def _row(record: Record, *, sample: bool) -> dict[str, Any]:
     return {
         "sample": sample,
         "kind": type(record).__name__.lower(),
-        "key": folded(record.id),
+        "key": normalized(record.id),
         "id": record.id,
-        "customer": folded(record.id if isinstance(record, Customer) else record.customer_id),
-        "email": (folded(record.email) or None) if isinstance(record, Customer) else None,
+        "customer": normalized(record.id if isinstance(record, Customer) else record.customer_id),
+        "email": (normalized(record.email) or None) if isinstance(record, Customer) else None,
         "data": record.model_dump_json(),
     }
 
@@ -124,23 +124,26 @@ def _record(kind: type[R], first_id: str, data: str) -> R:
     return record if record.id == first_id else record.model_copy(update={"id": first_id})
 
 
-def _find(tx: Tx, sample: bool, kind: type[R], by: str, value: str) -> list[R]:
+def _find(tx: Transaction, sample: bool, kind: type[R], by: str, value: str) -> list[R]:
     return [
-        _record(kind, *row) for row in tx.rows(_BY[by], sample=sample, kind=kind.__name__.lower(), value=folded(value))
+        _record(kind, *row)
+        for row in tx.connection().execute(
+            _BY[by].params(sample=sample, kind=kind.__name__.lower(), value=normalized(value))
+        )
     ]
 
 
-def _owned(tx: Tx, sample: bool, kind: type[R], customer_id: str, reference: str | None = None) -> list[R]:
+def _owned(tx: Transaction, sample: bool, kind: type[R], customer_id: str, reference: str | None = None) -> list[R]:
     """With the owner spelled as they were asked for, since the desk compares the two."""
     by, value = ("customer", customer_id) if reference is None else ("key", reference)
     return [
         record.model_copy(update={"customer_id": customer_id})
         for record in _find(tx, sample, kind, by, value)
-        if folded(getattr(record, "customer_id", "")) == folded(customer_id)
+        if normalized(getattr(record, "customer_id", "")) == normalized(customer_id)
     ]
 
 
-def _payment(tx: Tx, sample: bool, customer_id: str, reference: str) -> Invoice | Order | None:
+def _payment(tx: Transaction, sample: bool, customer_id: str, reference: str) -> Invoice | Order | None:
     if invoices := _owned(tx, sample, Invoice, customer_id, reference):
         return invoices[0]
     # Shopify numbers an order #1001, and people type it either way.
@@ -148,12 +151,12 @@ def _payment(tx: Tx, sample: bool, customer_id: str, reference: str) -> Invoice 
     return next((order for name in spellings for order in _owned(tx, sample, Order, customer_id, name)), None)
 
 
-def _outcome(tx: Tx, action: Action) -> Done | Rejected | None:
-    data = tx.value(_OUTCOME, which=action.id)
+def _outcome(tx: Transaction, action: Action) -> Done | Rejected | None:
+    data = tx.scalar(_OUTCOME, {"which": action.id})
     return TypeAdapter[Done | Rejected](Done | Rejected).validate_json(data) if data else None
 
 
-def _refund(tx: Tx, action: Action) -> Done | Rejected:
+def _refund(tx: Transaction, action: Action) -> Done | Rejected:
     on_order = isinstance(action.record, dict) and action.record.get("type") == "order"
     orders = _owned(tx, True, Order, action.customer.id, action.reference) if on_order else []
     payment, amount = orders[0] if orders else _payment(tx, True, action.customer.id, action.reference), action.amount
@@ -169,18 +172,18 @@ def _refund(tx: Tx, action: Action) -> Done | Rejected:
     return Done(receipt={"id": new_id("RF", 8)})
 
 
-def _return(tx: Tx, action: Action) -> Done | Rejected:
+def _return(tx: Transaction, action: Action) -> Done | Rejected:
     if not any(order.delivered_on for order in _owned(tx, True, Order, action.customer.id, action.reference)):
         return Rejected(reason="No such order was delivered to this customer.")
     number = new_id("RMA", 8)
     return Done(receipt={"id": number, "instructions": f"Write {number} on the parcel and hand it to any carrier."})
 
 
-def _discount(_: Tx, action: Action) -> Done | Rejected:
+def _discount(_: Transaction, action: Action) -> Done | Rejected:
     return Done(receipt={"code": new_id("SAVE", 8)})
 
 
-def _cancellation(tx: Tx, action: Action) -> Done | Rejected:
+def _cancellation(tx: Transaction, action: Action) -> Done | Rejected:
     for subscription in _owned(tx, True, Subscription, action.customer.id, action.reference):
         save_samples(tx, subscription.model_copy(update={"ending": True}))
         return Done()

@@ -11,29 +11,23 @@ from math import ceil
 from statistics import median
 from typing import Any
 
-from sqlalchemy import ColumnElement, Float, bindparam, case, cast, extract, func, select
+from sqlalchemy import ColumnElement, Float
+from sqlmodel import case, cast, col, extract, func, select
+from sqlmodel.sql.expression import Select
 
 from helpkin.core.state.money import Money
-from helpkin.storage import tables
-from helpkin.storage.columns import Moment
 from helpkin.storage.database import Database
-from helpkin.storage.transaction import Tx
+from helpkin.storage.tables import ActionRow, MatterRow, table_of
+from helpkin.storage.transaction import Transaction
 
 MOST_QUESTIONS = 1000
 """Grouping more would take seconds, so only the latest are read."""
-
-a, m = tables.actions.c, tables.matters.c
-_SINCE, _UNTIL = bindparam("since", type_=Moment), bindparam("until", type_=Moment)
-_MATTERS = (m.opened_at >= _SINCE, m.opened_at < _UNTIL)
-_ACTIONS = (a.asked_at >= _SINCE, a.asked_at < _UNTIL)
-_ALIKE = (m.ending, m.with_staff_since.is_not(None), m.escalated_for, m.intent, m.handoffs, m.rating, m.unanswered)
-_SUMS = (func.count(), *map(func.sum, (m.cost, m.drafts_sent, m.drafts_edited, m.drafts_discarded)))
-_TALLY = select(*_ALIKE, *_SUMS).where(*_MATTERS).group_by(*_ALIKE)
+Period = tuple[datetime, datetime]
 
 
 @dataclass(frozen=True)
 class Wait:
-    """In seconds. The 95th percentile is by nearest rank, so it is a wait that someone had."""
+    """Waiting times in seconds. The 95th percentile is by nearest rank, so it is a wait that someone had."""
 
     count: int
     median: float
@@ -61,7 +55,7 @@ class Automatic:
 
 @dataclass
 class Figures:
-    """Of the matters opened in a period, and the actions asked for in it, as they stand now."""
+    """Figures for the matters opened in a period, and the actions asked for in it, as they stand now."""
 
     conversations: int = 0
     volume: list[Counter[str]] = field(default_factory=list)
@@ -89,20 +83,29 @@ class Figures:
 
 
 def figures(db: Database, edges: Sequence[datetime], *, most_listed: int | None = None) -> Figures:
-    """The period runs from the first edge up to the last, and the others divide it."""
-    found, period = Figures(), {"since": edges[0], "until": edges[-1]}
+    """Compute a report. Its period runs from the first edge up to the last, and the others divide it."""
+    found, period = Figures(), (edges[0], edges[-1])
     with db.transaction("snapshot") as tx:
-        for since, until in pairwise(edges):
-            _tally(found, tx.rows(_TALLY, since=since, until=until))
+        for part in pairwise(edges):
+            _tally(found, tx, part)
         _waits(found, tx, period)
         _refunds(found, tx, period, most_listed)
-        latest = select(m.data).where(*_MATTERS, m.unanswered).order_by(m.opened_at.desc()).limit(MOST_QUESTIONS)
-        asked = map(json.loads, tx.column(latest, **period))
+        unanswered = select(MatterRow.data).where(_within(MatterRow.opened_at, period), MatterRow.unanswered)
+        asked = map(json.loads, tx.exec(unanswered.order_by(col(MatterRow.opened_at).desc()).limit(MOST_QUESTIONS)))
         found.questions = [(matter["gap"], matter["person"]["name"]) for matter in asked]
     return found
 
 
-def _tally(found: Figures, rows: Sequence[Any]) -> None:
+def _within(column: datetime, period: Period) -> ColumnElement[bool]:
+    return (col(column) >= period[0]) & (col(column) < period[1])
+
+
+def _tally(found: Figures, tx: Transaction, period: Period) -> None:
+    groups: list[Any] = [MatterRow.ending, col(MatterRow.with_staff_since).is_not(None), MatterRow.escalated_for]
+    groups += [MatterRow.intent, MatterRow.handoffs, MatterRow.rating, MatterRow.unanswered]
+    sums = map(func.sum, (MatterRow.cost, MatterRow.drafts_sent, MatterRow.drafts_edited, MatterRow.drafts_discarded))
+    query: Any = Select(*groups, func.count(), *sums).where(_within(MatterRow.opened_at, period))
+    rows = tx.exec(query.group_by(*groups))
     outcomes = Counter[str]()
     for ending, with_staff, cause, intent, handoffs, rating, unanswered, count, cost, sent, edited, discarded in rows:
         outcomes[ending or ("with_staff" if with_staff else "open")] += count
@@ -120,17 +123,20 @@ def _tally(found: Figures, rows: Sequence[Any]) -> None:
     found.volume.append(outcomes)
 
 
-def _waits(found: Figures, tx: Tx, period: dict[str, datetime]) -> None:
-    """In one pass over the matters, which also counts their conversations."""
-    owed = case((m.with_staff_since.is_not(None) & m.staff_replied_at.is_(None), 1), else_=0)
-    times = _seconds(tx, m.opened_at, m.replied_at), _seconds(tx, m.escalated_at, m.staff_replied_at)
-    rows = tx.rows(select(m.conversation, *times, owed).where(*_MATTERS), **period)
+def _waits(found: Figures, tx: Transaction, period: Period) -> None:
+    """Add the waiting times. The same pass over the matters counts their conversations."""
+    owed = case((col(MatterRow.with_staff_since).is_not(None) & col(MatterRow.staff_replied_at).is_(None), 1), else_=0)
+    reply = _seconds(tx, MatterRow.opened_at, MatterRow.replied_at)
+    answer = _seconds(tx, MatterRow.escalated_at, MatterRow.staff_replied_at)
+    opened = _within(MatterRow.opened_at, period)
+    rows = tx.exec(select(MatterRow.conversation, reply, answer, owed).where(opened)).all()
     conversations, replies, answers, waiting = zip(*rows, strict=True) if rows else ((), (), (), ())
-    decided = select(_seconds(tx, a.asked_at, a.decided_at)).where(*_ACTIONS, a.decider.is_not(None))
-    undecided = select(func.count()).where(*_ACTIONS, a.with_staff_since.is_not(None), a.decided_at.is_(None))
+    asked, decided_at = _within(ActionRow.asked_at, period), col(ActionRow.decided_at)
+    decided = select(_seconds(tx, ActionRow.asked_at, decided_at)).where(asked, col(ActionRow.decider).is_not(None))
+    undecided = select(func.count()).where(asked, col(ActionRow.with_staff_since).is_not(None), decided_at.is_(None))
     found.conversations = len(set(conversations))
-    found.waits = {"reply": _wait(replies), "staff": _wait(answers), "approval": _wait(tx.column(decided, **period))}
-    found.still_waiting = {"staff": sum(waiting), "approval": tx.value(undecided, **period)}
+    found.waits = {"reply": _wait(replies), "staff": _wait(answers), "approval": _wait(tx.exec(decided))}
+    found.still_waiting = {"staff": sum(waiting), "approval": tx.exec(undecided).one()}
 
 
 def _wait(lengths: Iterable[float | None]) -> Wait | None:
@@ -139,22 +145,23 @@ def _wait(lengths: Iterable[float | None]) -> Wait | None:
     return Wait(len(seconds), round(median(seconds), 2), round(seconds[p95], 2)) if seconds else None
 
 
-def _seconds(tx: Tx, start: ColumnElement[Any], end: ColumnElement[Any]) -> ColumnElement[Any]:
+def _seconds(tx: Transaction, start: Any, end: Any) -> ColumnElement[Any]:
     if tx.postgres:
         return cast(extract("epoch", end - start), Float)
     return (func.julianday(end) - func.julianday(start)) * 86400
 
 
-def _refunds(found: Figures, tx: Tx, period: dict[str, datetime], most_listed: int | None) -> None:
-    these = (*_ACTIONS, a.kind == "refund")
+def _refunds(found: Figures, tx: Transaction, period: Period, most_listed: int | None) -> None:
+    a = table_of(ActionRow).c
+    these = (_within(ActionRow.asked_at, period), a.kind == "refund")
     alike = (a.automatic, a.decider, a.status, a.denied, a.currency)
-    sums = select(*alike, func.count(), func.sum(a.amount)).where(*these).group_by(*alike)
+    sums: Any = Select(*alike, func.count(), func.sum(a.amount)).where(*these).group_by(*alike)
     found.refunds = [
         Refunds(automatic, decider, status, denied, count, Money(minor=int(minor), currency=currency))
-        for automatic, decider, status, denied, currency, count, minor in tx.rows(sums, **period)
+        for automatic, decider, status, denied, currency, count, minor in tx.exec(sums)
     ]
-    each = select(a.id, a.asked_at, a.reference, a.amount, a.currency, a.status).where(*these, a.automatic)
-    rows = tx.rows(each.order_by(a.asked_at.desc()).limit(most_listed), **period)
+    each: Any = Select(a.id, a.asked_at, a.reference, a.amount, a.currency, a.status).where(*these, a.automatic)
+    rows = tx.exec(each.order_by(a.asked_at.desc()).limit(most_listed))
     found.automatic = [
         Automatic(action, at, reference, Money(minor=minor, currency=currency), status)
         for action, at, reference, minor, currency, status in rows

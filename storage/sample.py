@@ -7,7 +7,7 @@ from helpkin.core.state.money import Money
 from helpkin.core.state.people import Customer
 from helpkin.storage.database import Database
 from helpkin.storage.records import Record, save_samples
-from helpkin.storage.tables import facts
+from helpkin.storage.tables import FactRow
 
 JANE = Customer(id="CUS-1001", name="Jane Doe", email="jane@example.com")
 OMAR = Customer(id="CUS-1002", name="Omar Haddad", email="omar@example.com")
@@ -17,7 +17,7 @@ MEI = Customer(id="CUS-1003", name="Mei Tanaka", email="mei@example.com", tier="
 def load_sample(db: Database, today: date) -> None:
     """Only the first call loads anything, so a restart undoes no refund."""
     with db.transaction() as tx:
-        if tx.add(facts, {"name": "sample_loaded", "value": today.isoformat()}):
+        if tx.insert_new(FactRow(name="sample_loaded", value=today.isoformat())):
             save_samples(tx, JANE, OMAR, MEI, *_billing(today), *_orders(today))
 
 

@@ -14,7 +14,7 @@ from helpkin.core.ports.errors import SetupError
 from helpkin.core.state.conversation import DESK, Conversation
 from helpkin.core.state.people import Person
 from helpkin.storage import engines, entities, tables
-from helpkin.storage.transaction import Tx
+from helpkin.storage.transaction import Transaction
 
 if TYPE_CHECKING:
     from alembic.config import Config
@@ -27,7 +27,7 @@ _ALEMBIC = threading.Lock()
 
 
 def is_outdated(db: "Database") -> bool:
-    """It has tables, of another format than this version's."""
+    """Return whether the database has tables in another version's format."""
     with db.transaction("read") as tx:
         return _revision(tx) not in (None, tables.REVISION)
 
@@ -43,29 +43,29 @@ def migrate(db: "Database") -> None:
             _upgrade(db, tx, found)
 
 
-def alembic_config(tx: Tx) -> "Config":
+def alembic_config(tx: Transaction) -> "Config":
     from alembic.config import Config
 
-    config = Config(attributes={"connection": tx.connection})
+    config = Config(attributes={"connection": tx.connection()})
     config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
     return config
 
 
 def copy_file(source: Path, target: Path) -> None:
-    """A consistent copy of a SQLite database that is in use."""
+    """Make a consistent copy of a SQLite database that is in use."""
     engines.create_private(target)
     with closing(sqlite3.connect(source, engines.BUSY_SECONDS)) as old, closing(sqlite3.connect(target)) as new:
         old.backup(new)
 
 
-def _revision(tx: Tx) -> str | None:
-    if not inspect(tx.connection).has_table("alembic_version"):
+def _revision(tx: Transaction) -> str | None:
+    if not inspect(tx.connection()).has_table("alembic_version"):
         return None
-    revision: str | None = tx.value(text("SELECT version_num FROM alembic_version"))
+    revision: str | None = tx.scalar(text("SELECT version_num FROM alembic_version"))
     return revision
 
 
-def _upgrade(db: "Database", tx: Tx, found: str | None) -> None:
+def _upgrade(db: "Database", tx: Transaction, found: str | None) -> None:
     from alembic import command
     from alembic.script import ScriptDirectory
 
@@ -84,10 +84,10 @@ def _upgrade(db: "Database", tx: Tx, found: str | None) -> None:
             copy_file(db.path, db.path.with_name(f"{db.path.name}.before-{tables.REVISION}"))
         command.upgrade(config, "head")
     if not found:
-        _found_desk(tx)
+        _seed_new_database(tx)
 
 
-def _found_desk(tx: Tx) -> None:
+def _seed_new_database(tx: Transaction) -> None:
     now, nobody = datetime.now(UTC), Person(platform=DESK, id=DESK, name="helpkin")
     tx.set_fact("hash_key", secrets.token_hex(32))
     entities.save(tx, Conversation(id=DESK, person=nobody, opened_at=now, active_at=now))

@@ -44,7 +44,7 @@ async def persist(db: Database, use: Callable[[Session], Awaitable[object]]) -> 
 
 
 async def end(session: Session) -> None:
-    """Its locks are free when this returns. After a plain close, the server frees them a little later."""
+    """Free the session's locks, and close it. After a plain close, the server frees them a little later."""
     try:
         with suppress(psycopg.Error, TimeoutError):
             async with asyncio.timeout(_LONGEST_PAUSE):

@@ -1,21 +1,35 @@
-"""The tables. `data` holds a whole model as JSON, and the other columns are there to find it by."""
+"""The tables. `data` holds a whole model as JSON, and the other columns copy the parts that queries need."""
 
 from datetime import datetime
 from decimal import Decimal
 from typing import Any
 
-from sqlalchemy import BigInteger, Index, LargeBinary, Text, text
+from sqlalchemy import BigInteger, Index, LargeBinary, Table, Text, text
+from sqlalchemy.orm import registry
 from sqlmodel import Field, SQLModel
 
-from helpkin.storage.columns import Dollars, Moment, Name, Serial
+from helpkin.storage.columns import Dollars, NulSafeText, Serial, UtcDateTime
 
 REVISION = "0003"
 """The migration that these tables match."""
 
-metadata = SQLModel.metadata
+
+class Row(SQLModel, registry=registry()):
+    """The base of helpkin's tables. Its own registry keeps them apart from an extension's SQLModel tables."""
+
+    def values(self, without: set[str] | None = None) -> dict[str, Any]:
+        """Return the columns that were given a value."""
+        return self.model_dump(exclude_unset=True, exclude=without)
 
 
-def _column(kind: Any = Name, **options: Any) -> Any:
+metadata = Row.metadata
+
+
+def table_of(kind: type[Row]) -> Table:
+    return metadata.tables[str(kind.__tablename__)]
+
+
+def _column(kind: Any = NulSafeText, **options: Any) -> Any:
     return Field(sa_type=kind, **options)
 
 
@@ -23,13 +37,13 @@ def _serial() -> Any:
     return _column(Serial, primary_key=True)
 
 
-def _where_set(table: str, column: str, *columns: str) -> Index:
-    """Holds only the rows in which `column` is set, so it stays small however long the history grows."""
+def _partial_index(table: str, column: str, *columns: str) -> Index:
+    """Index only the rows in which `column` is set, so the index stays small however long the history grows."""
     where = text(f"{column} IS NOT NULL")
     return Index(f"ix_{table}_{column}", *(columns or [column]), sqlite_where=where, postgresql_where=where)
 
 
-class FactRow(SQLModel, table=True):
+class FactRow(Row, table=True):
     """Single values: the hash key, cursors, the articles' revision."""
 
     __tablename__ = "facts"
@@ -37,30 +51,30 @@ class FactRow(SQLModel, table=True):
     value: str = _column(Text)
 
 
-class ConversationRow(SQLModel, table=True):
+class ConversationRow(Row, table=True):
     __tablename__ = "conversations"
-    __table_args__ = (_where_set("conversations", "open_on"),)
+    __table_args__ = (_partial_index("conversations", "open_on"),)
     id: str = _column(primary_key=True)
     version: int
     person: str = _column(index=True)
     customer_id: str | None = _column()
     customer_email: str | None = _column()
     profile_email: str | None = _column()
-    opened_at: datetime = _column(Moment)
-    active_at: datetime = _column(Moment)
+    opened_at: datetime = _column(UtcDateTime)
+    active_at: datetime = _column(UtcDateTime)
     open_on: str | None = _column()
-    """Its platform, until it closes."""
+    """The conversation's platform, or None once it is closed."""
     origin_channel: str | None = _column()
     home_channel: str | None = _column()
     home: str = _column()
-    """The key of a place, the id of a thread, or nothing."""
+    """The key of the address where replies go, the id of the effect that opens its thread, or empty."""
     direct: str | None = _column(Text)
-    """Its home, if that is the top level of a DM."""
-    erased_at: datetime | None = _column(Moment)
+    """The home address as JSON, if that is the top level of a DM."""
+    erased_at: datetime | None = _column(UtcDateTime)
     data: str = _column(Text)
 
 
-class ThreadRow(SQLModel, table=True):
+class ThreadRow(Row, table=True):
     __tablename__ = "threads"
     key: str = _column(primary_key=True)
     conversation: str = _column(index=True)
@@ -69,34 +83,34 @@ class ThreadRow(SQLModel, table=True):
     data: str = _column(Text)
 
 
-class EntryRow(SQLModel, table=True):
+class EntryRow(Row, table=True):
     __tablename__ = "journal"
     conversation: str = _column(primary_key=True)
     number: int = Field(primary_key=True)
     type: str = _column()
-    at: datetime = _column(Moment)
+    at: datetime = _column(UtcDateTime)
     data: str = _column(Text)
 
 
-class MatterRow(SQLModel, table=True):
+class MatterRow(Row, table=True):
     __tablename__ = "matters"
-    __table_args__ = (_where_set("matters", "with_staff_since"), _where_set("matters", "staff_replied_at"))
+    __table_args__ = (_partial_index("matters", "with_staff_since"), _partial_index("matters", "staff_replied_at"))
     number: int = _serial()
     id: str = _column(unique=True)
     version: int
     conversation: str = _column(index=True)
     ticket: str | None = _column()
-    opened_at: datetime = _column(Moment, index=True)
-    ended_at: datetime | None = _column(Moment)
+    opened_at: datetime = _column(UtcDateTime, index=True)
+    ended_at: datetime | None = _column(UtcDateTime)
     ending: str | None = _column()
     intent: str | None = _column()
     priority: str = _column()
-    with_staff_since: datetime | None = _column(Moment)
-    """Set while it has an escalation."""
+    with_staff_since: datetime | None = _column(UtcDateTime)
+    """Set while the matter is escalated."""
     escalated_for: str | None = _column()
-    escalated_at: datetime | None = _column(Moment)
-    replied_at: datetime | None = _column(Moment)
-    staff_replied_at: datetime | None = _column(Moment)
+    escalated_at: datetime | None = _column(UtcDateTime)
+    replied_at: datetime | None = _column(UtcDateTime)
+    staff_replied_at: datetime | None = _column(UtcDateTime)
     rating: int | None
     cost: Decimal = _column(Dollars)
     handoffs: str = _column()
@@ -108,7 +122,7 @@ class MatterRow(SQLModel, table=True):
     data: str = _column(Text)
 
 
-class TicketRow(SQLModel, table=True):
+class TicketRow(Row, table=True):
     __tablename__ = "tickets"
     number: int = _serial()
     id: str = _column(unique=True)
@@ -118,15 +132,15 @@ class TicketRow(SQLModel, table=True):
     customer_id: str | None = _column(index=True)
     status: str = _column()
     priority: str = _column()
-    opened_at: datetime = _column(Moment)
-    ended_at: datetime | None = _column(Moment)
-    erased_at: datetime | None = _column(Moment)
+    opened_at: datetime = _column(UtcDateTime)
+    ended_at: datetime | None = _column(UtcDateTime)
+    erased_at: datetime | None = _column(UtcDateTime)
     data: str = _column(Text)
 
 
-class ActionRow(SQLModel, table=True):
+class ActionRow(Row, table=True):
     __tablename__ = "actions"
-    __table_args__ = (_where_set("actions", "with_staff_since"),)
+    __table_args__ = (_partial_index("actions", "with_staff_since"),)
     number: int = _serial()
     id: str = _column(unique=True)
     version: int
@@ -146,15 +160,15 @@ class ActionRow(SQLModel, table=True):
     denied: bool
     decider: str | None = _column()
     """The staff member who approved or denied it."""
-    with_staff_since: datetime | None = _column(Moment)
-    """Set while it needs staff."""
-    asked_at: datetime = _column(Moment, index=True)
-    decided_at: datetime | None = _column(Moment)
-    ended_at: datetime | None = _column(Moment)
+    with_staff_since: datetime | None = _column(UtcDateTime)
+    """Set while the action needs staff."""
+    asked_at: datetime = _column(UtcDateTime, index=True)
+    decided_at: datetime | None = _column(UtcDateTime)
+    ended_at: datetime | None = _column(UtcDateTime)
     data: str = _column(Text)
 
 
-class EntityRow(SQLModel, table=True):
+class EntityRow(Row, table=True):
     """Every kind of entity without a table of its own."""
 
     __tablename__ = "entities"
@@ -165,7 +179,7 @@ class EntityRow(SQLModel, table=True):
     data: str = _column(Text)
 
 
-class FileRow(SQLModel, table=True):
+class FileRow(Row, table=True):
     __tablename__ = "files"
     id: str = _column(primary_key=True)
     conversation: str = _column(index=True)
@@ -173,134 +187,114 @@ class FileRow(SQLModel, table=True):
     content: bytes = _column(LargeBinary)
 
 
-class InboxRow(SQLModel, table=True):
+class InboxRow(Row, table=True):
     """A handled event leaves its key behind, to drop repeats."""
 
     __tablename__ = "inbox"
     __table_args__ = (
-        _where_set("inbox", "due_at"),
-        _where_set("inbox", "urgency", "conversation"),
-        _where_set("inbox", "parked_at"),
+        _partial_index("inbox", "due_at"),
+        _partial_index("inbox", "urgency", "conversation"),
+        _partial_index("inbox", "parked_at"),
         # A step names its event by number, so no number may come round again.
         {"sqlite_autoincrement": True},
     )
     number: int = _serial()
     key: str = _column(unique=True)
     conversation: str | None = _column()
-    at: datetime = _column(Moment)
-    due_at: datetime | None = _column(Moment)
+    at: datetime = _column(UtcDateTime)
+    due_at: datetime | None = _column(UtcDateTime)
     urgency: int | None
     """Like `due_at`, set until the event is consumed."""
     attempts: int
-    parked_at: datetime | None = _column(Moment)
+    parked_at: datetime | None = _column(UtcDateTime)
     data: str | None = _column(Text)
 
 
-class OutboxRow(SQLModel, table=True):
+class OutboxRow(Row, table=True):
     __tablename__ = "outbox"
-    __table_args__ = (_where_set("outbox", "lane", "lane", "number"),)
+    __table_args__ = (_partial_index("outbox", "lane", "lane", "number"),)
     number: int = _serial()
     id: str = _column(unique=True)
     conversation: str = _column(index=True)
     lane: str | None = _column()
-    """None once it is parked."""
+    """None once the effect is given up on."""
     type: str = _column()
     by_agent: bool
-    made_at: datetime = _column(Moment)
-    due_at: datetime | None = _column(Moment)
-    """None until it is postponed."""
-    started_at: datetime | None = _column(Moment)
+    made_at: datetime = _column(UtcDateTime)
+    due_at: datetime | None = _column(UtcDateTime)
+    """None if the effect may be sent at once."""
+    started_at: datetime | None = _column(UtcDateTime)
     failures: int
     error: str | None = _column()
-    parked_at: datetime | None = _column(Moment)
+    parked_at: datetime | None = _column(UtcDateTime)
     data: str = _column(Text)
 
 
-class BindingRow(SQLModel, table=True):
-    """Where an effect arrived."""
+class BindingRow(Row, table=True):
+    """The address at which an effect was delivered."""
 
     __tablename__ = "bindings"
     id: str = _column(primary_key=True)
     conversation: str = _column(index=True)
-    at: datetime | None = _column(Moment)
+    at: datetime | None = _column(UtcDateTime)
     data: str = _column(Text)
 
 
-class ClaimRow(SQLModel, table=True):
+class ReservationRow(Row, table=True):
     __tablename__ = "ledger"
     __table_args__ = (Index("ix_ledger_key", "key", "at", "amount"),)
     owner: str = _column(primary_key=True)
     key: str = _column(primary_key=True)
     """A keyed hash, since keys name people and addresses."""
     amount: int = _column(BigInteger)
-    at: datetime = _column(Moment)
+    at: datetime = _column(UtcDateTime)
     lasting: bool
-    """Its limit has no window, so only a release ends it."""
+    """The limit has no time window, so only a release ends the reservation."""
 
 
-class TotalRow(SQLModel, table=True):
-    """The sum of a key's claims from `since` on. Any row can be made again from the ledger."""
+class TotalRow(Row, table=True):
+    """The sum of a key's reservations from `since` on. Any row can be made again from the ledger."""
 
     __tablename__ = "totals"
     key: str = _column(primary_key=True)
-    since: datetime = _column(Moment)
+    since: datetime = _column(UtcDateTime)
     amount: int = _column(BigInteger)
 
 
-class RecordRow(SQLModel, table=True):
+class RecordRow(Row, table=True):
     """A shop's records. `key`, `customer` and `email` are in lower case."""
 
     __tablename__ = "records"
     __table_args__ = (
         Index("ix_records_customer", "customer", "sample", "kind"),
-        _where_set("records", "email", "email", "sample", "kind"),
+        _partial_index("records", "email", "email", "sample", "kind"),
     )
     sample: bool = Field(primary_key=True)
     kind: str = _column(primary_key=True)
     key: str = _column(primary_key=True)
     id: str = _column()
-    """As it was first spelled, since actions refer to it."""
+    """The id as it was first spelled, since actions refer to it."""
     customer: str = _column()
     email: str | None = _column()
     data: str = _column(Text)
 
 
-class PerformedRow(SQLModel, table=True):
-    """What the sample shop made of an action."""
+class PerformedRow(Row, table=True):
+    """The outcome of an action that the sample shop carried out."""
 
     __tablename__ = "performed"
     id: str = _column(primary_key=True)
     data: str = _column(Text)
 
 
-class ArticleRow(SQLModel, table=True):
+class ArticleRow(Row, table=True):
     __tablename__ = "articles"
     origin: str = _column(primary_key=True)
     source: str = _column(primary_key=True)
     data: str = _column(Text)
 
 
-class VectorRow(SQLModel, table=True):
+class VectorRow(Row, table=True):
     __tablename__ = "vectors"
     key: str = _column(primary_key=True)
     content: bytes = _column(LargeBinary)
-
-
-actions = metadata.tables["actions"]
-articles = metadata.tables["articles"]
-bindings = metadata.tables["bindings"]
-conversations = metadata.tables["conversations"]
-entities = metadata.tables["entities"]
-facts = metadata.tables["facts"]
-files = metadata.tables["files"]
-inbox = metadata.tables["inbox"]
-journal = metadata.tables["journal"]
-ledger = metadata.tables["ledger"]
-matters = metadata.tables["matters"]
-outbox = metadata.tables["outbox"]
-performed = metadata.tables["performed"]
-records = metadata.tables["records"]
-threads = metadata.tables["threads"]
-tickets = metadata.tables["tickets"]
-totals = metadata.tables["totals"]
-vectors = metadata.tables["vectors"]

@@ -1,4 +1,4 @@
-"""Whether the database takes writes. It goes on answering reads with a full disk, a held lock or as a replica."""
+"""Checking that the database takes writes. It still answers reads with a full disk, a held lock or as a replica."""
 
 import asyncio
 import time
@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 
 from sqlalchemy import text
 
-from helpkin.storage import engines, tables
+from helpkin.storage import tables
 from helpkin.storage.database import Database
 
 LOCK_MILLISECONDS = 4000
@@ -34,7 +34,7 @@ def try_write(db: Database) -> None:
             tx.run(text(f"SET LOCAL lock_timeout = {LOCK_MILLISECONDS}"))
             tx.run(_LOCK_TABLES)
         else:
-            engines.driver_of(tx.connection).execute(f"PRAGMA busy_timeout={LOCK_MILLISECONDS}")
+            tx.run(text(f"PRAGMA busy_timeout={LOCK_MILLISECONDS}"))
             # Closed afterwards, so that nothing else gets a connection with so little patience.
-            tx.connection.detach()
+            tx.connection().detach()
         tx.set_fact("health_checked_at", datetime.now(UTC).isoformat())

@@ -19,7 +19,7 @@ from benchmarks.alone.visitor import FOLLOW_UPS, OPENERS
 from benchmarks.compare.mix import cases
 from helpkin.core.state.conversation import DESK
 from helpkin.storage.database import Database
-from helpkin.storage.tables import conversations
+from helpkin.storage.tables import ConversationRow
 from tests.process.rig import HELPKIN, Installation
 
 _SMALL = {"stored": 100, "rows": 100, "articles": 5}
@@ -64,8 +64,9 @@ async def _on_desk(folder: Path, stored: int, rows: int, articles: int) -> dict[
 def _lines(folder: Path) -> Iterator[tuple[str, str]]:
     """Each command, with the rest of its line."""
     with Database.open(Database.url_of(folder / "helpkin.db")) as db, db.transaction("read") as tx:
-        c = conversations.c
-        [(conversation, person)] = tx.rows(select(c.id, c.person).where(c.id != DESK).limit(1))
+        [(conversation, person)] = tx.exec(
+            select(ConversationRow.id, ConversationRow.person).where(ConversationRow.id != DESK).limit(1)
+        )
     yield from ((f"import {kind.__name__}", f"{kind.__name__}.csv") for kind in _RECORDS)
     yield from (("import knowledge", "articles"), ("doctor", ""), ("ask", shlex.quote(OPENERS[0])))
     yield from ((f"export {kind}", "") for kind in _EXPORTS)

@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 from functools import cache
 from pathlib import Path
 
-from sqlalchemy import Table, insert, text
+from sqlalchemy import Table, text
 
 from benchmarks.compare.mix import cases
 from benchmarks.report import DAYS, case, chance
@@ -18,7 +18,7 @@ from helpkin.core.state.matter import Matter, Ticket
 from helpkin.core.state.people import Address
 from helpkin.storage import entities, tables
 from helpkin.storage.database import Database
-from helpkin.storage.transaction import Tx
+from helpkin.storage.transaction import Transaction
 
 _ORIGINALS = 1000
 _MARK = "COPY"
@@ -45,7 +45,7 @@ def _made(scratch: Path, count: int) -> Path:
     return file
 
 
-def _original(tx: Tx, at: datetime, now: datetime) -> None:
+def _original(tx: Transaction, at: datetime, now: datetime) -> None:
     matter, *refunds = case(at)
     assert isinstance(matter, Matter)
     person = matter.person.model_copy(update={"id": matter.person.id + _MARK})
@@ -66,15 +66,16 @@ def _original(tx: Tx, at: datetime, now: datetime) -> None:
         entities.save(
             tx, refund.model_copy(update={"id": refund.id + _MARK, "matter": matter.id, "asker": person, **of})
         )
-    rows = [{**of, "number": n, "type": e.type, "at": at, "data": e.model_dump_json()} for n, e in enumerate(entries)]
-    tx.put(tables.journal, rows)
+    tx.upsert(
+        [tables.EntryRow(**of, number=n, type=e.type, at=at, data=e.model_dump_json()) for n, e in enumerate(entries)]
+    )
     for _ in range(_TURNS):
         name = new_id("E") + _MARK
-        tx.add(tables.bindings, {**of, "id": name, "data": home.model_dump_json()})
-        spend = {"owner": name, "amount": 4000, "at": at, "lasting": False}
-        tx.put(tables.ledger, [{**spend, "key": key} for key in (tx.hashed("spend"), tx.hashed(person.key) + _MARK)])
+        tx.add(tables.BindingRow(**of, id=name, data=home.model_dump_json()))
+        for key in (tx.hashed("spend"), tx.hashed(person.key) + _MARK):
+            tx.add(tables.ReservationRow(owner=name, key=key, amount=4000, at=at, lasting=False))
         if now - at < timedelta(days=29):  # A running desk has pruned older keys.
-            tx.run(insert(tables.inbox), **of, key=name, at=at, attempts=1)
+            tx.add(tables.InboxRow(**of, key=name, at=at, attempts=1))
 
 
 def _turn(matter: Matter) -> list[Entry]:
@@ -88,7 +89,7 @@ def _turn(matter: Matter) -> list[Entry]:
     ]
 
 
-def _multiply(tx: Tx, table: Table, times: int) -> None:
+def _multiply(tx: Transaction, table: Table, times: int) -> None:
     names = [f'"{column.name}"' for column in table.columns if column is not table.autoincrement_column]
     values = [f"iif(typeof({name}) = 'text', replace({name}, :mark, :mark || copy), {name})" for name in names]
     marked = " OR ".join(f"instr({name}, :mark)" for name in names)

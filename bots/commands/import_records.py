@@ -1,6 +1,5 @@
 """`helpkin import customers|orders|invoices`."""
 
-import gc
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -13,7 +12,7 @@ from helpkin.adapters.spreadsheets.reading import Kind, Reading, Record, read_re
 from helpkin.bots.folder import read_folder
 from helpkin.core.shop.records import Invoice, Order
 from helpkin.core.state.people import Customer
-from helpkin.storage.columns import folded
+from helpkin.storage.columns import normalized
 from helpkin.storage.database import Database
 from helpkin.storage.records import all_records, replace_records
 
@@ -23,15 +22,11 @@ def import_records(desk: Path, kind: Kind, file: Path, dates: DateOrder | None) 
     folder = read_folder(desk)
     with Database.open(folder.database_url) as db:
         err.print(f"Reading {file.name!r}")
-        # Every row stays in use until the end, so looking for garbage among them only costs time.
-        gc.disable()
         try:
             reading = _load(db, kind, file, folder.settings.desk.currency, dates, err)
         except BadFileError as error:
             err.print(f"{error}\nNothing was imported.")
             raise SystemExit(1) from None
-        finally:
-            gc.enable()
     count = len(reading.records)
     out.print("\n".join([f"Imported {count:,} {kind[:-1] if count == 1 else kind}.", *reading.notes]))
     if folder.records != "imported":
@@ -65,9 +60,9 @@ def _with_known_refunds(db: Database, records: Sequence[Record]) -> Iterator[Rec
     known = {}
     if any(not isinstance(record, Customer) and record.refunded is None for record in records):
         earlier = all_records(db, Order) if isinstance(records[0], Order) else all_records(db, Invoice)
-        known = {folded(old.id): old.refunded for old in earlier if old.refunded and old.refunded.minor}
+        known = {normalized(old.id): old.refunded for old in earlier if old.refunded and old.refunded.minor}
     for record in records:
-        refunded = known.get(folded(record.id))
+        refunded = known.get(normalized(record.id))
         if isinstance(record, Customer) or record.refunded or not refunded:
             yield record
         else:

@@ -1,6 +1,5 @@
 """`helpkin report`: how the desk did over a period."""
 
-import gc
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -24,8 +23,6 @@ def report(desk: Path, since: str | None, days: int | None, until: str | None, h
     period = period_of(since, days, until, datetime.now(UTC), zone)
     if html:
         check_name(html, PAGE_OPENING)
-    # Otherwise each batch of new rows sets off a search for garbage through all that was imported.
-    gc.freeze()
     with Database.open(folder.database_url) as db:
         found = figures(db, period.edges, most_listed=None if html else _MOST_LISTED)
 

@@ -12,7 +12,7 @@ from tests.bots.test_import_records import database
 def matter(tmp_path):
     """Beside its article, the desk has an imported one, and one that outlived the person who asked."""
     with database(desk_with_a_case(tmp_path)) as db:
-        found = Matter.model_validate_json(next(iter(db.stream(entities.every(Matter))))[0])
+        found = Matter.model_validate_json(next(db.stream(entities.select_all(Matter))))
         shelf = StoredArticles(db)
         shelf.put("chat", Article(title="Seats", source=f"staff/{found.id}", text="Add them under People."))
         shelf.put("chat", Article(title="Can my landlady\x1b[2J sign in?", source="staff/M-GONE", text="No."))

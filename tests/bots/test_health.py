@@ -78,7 +78,7 @@ async def test_a_disk_with_room_for_the_check_but_not_for_the_desks_writes_is_un
     def fill(tx):
         if tx.postgres:
             tx.run(text("DO $$ BEGIN RAISE disk_full; END $$"))
-        tx.driver.execute("PRAGMA max_page_count=1")
+        tx.run(text("PRAGMA max_page_count=1"))
         tx.set_fact("large", "x" * 100_000)
 
     async with served(db) as status:

@@ -3,7 +3,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import pytest
-from sqlalchemy import delete, select
+from sqlalchemy import delete, insert, select
 
 from helpkin.storage import tables
 from helpkin.storage.database import Database
@@ -34,13 +34,17 @@ def postgres_url(shared_postgres: str) -> Iterator[str]:
     """Emptying one database is much quicker than making a new one."""
     with Database(shared_postgres) as db:
         with db.transaction() as tx:
-            first = {table: tx.rows(select(table)) for table in (tables.conversations, tables.facts)}
+            first = {
+                table: tx.exec(select(table)).all()
+                for table in map(tables.table_of, (tables.ConversationRow, tables.FactRow))
+            }
         yield shared_postgres
         db.engine.dispose()
         with db.transaction() as tx:
             for table in tables.metadata.sorted_tables:
                 tx.run(delete(table))
-                tx.put(table, [row._asdict() for row in first.get(table, ())])
+                for row in first.get(table, ()):
+                    tx.run(insert(table), **row._asdict())
 
 
 @pytest.fixture(params=["sqlite", "postgres"])

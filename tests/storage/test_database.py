@@ -33,7 +33,7 @@ def upgrade():
 
 def test_the_migrations_make_the_tables(db: Database) -> None:
     with db.transaction("read") as tx:
-        assert compare_metadata(MigrationContext.configure(tx.connection), tables.metadata) == []
+        assert compare_metadata(MigrationContext.configure(tx.connection()), tables.metadata) == []
         assert ScriptDirectory.from_config(schema.alembic_config(tx)).get_heads() == [tables.REVISION]
 
 
@@ -46,7 +46,7 @@ def test_the_migrations_make_the_same_partial_indexes(sqlite_url: str) -> None:
 
 def test_a_current_database_opens_without_alembic_or_the_postgres_driver(sqlite_url: str) -> None:
     script = (
-        "import sys; from storage.database import Database; from storage import leader, peers\n"
+        "import sys; from helpkin.storage.database import Database; from helpkin.storage import leader, peers\n"
         "Database.open(sys.argv[1]).close(); print({'alembic', 'psycopg'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", script, sqlite_url], text=True) == "set()\n"
@@ -143,7 +143,9 @@ def test_the_first_transaction_after_a_server_restart_works() -> None:
 async def test_sqlite_is_private_and_only_the_count_of_attempts_skips_the_disk(sqlite_url: str) -> None:
     with Database.open(sqlite_url) as db:
         synchronous = select(column("synchronous")).select_from(table("pragma_synchronous"))
-        assert [await db.call(lambda tx: tx.value(synchronous), mode) for mode in ("jot", "write") * 2] == [1, 2] * 2
+        assert [
+            await db.call(lambda tx: tx.scalar(synchronous), mode) for mode in ("write_without_fsync", "write") * 2
+        ] == [1, 2] * 2
         modes = {path.name: path.stat().st_mode & 0o777 for path in db.path.parent.iterdir()}
     assert modes == {"helpkin.db": 0o600, "helpkin.db-wal": 0o600, "helpkin.db-shm": 0o600}
 

@@ -187,7 +187,7 @@ async def test_forget_says_so_if_a_reader_keeps_old_bytes_alive(
     with Database.open(sqlite_url) as db:
         await talk(Bench(db), "C-1", ZOE, None, WORDS)
         with db.transaction("snapshot") as export, pytest.raises(StillReadingError, match="again"):
-            export.rows(select(tables.journal))
+            export.exec(select(tables.EntryRow)).all()
             forget(db, ZOE.key)
         forget(db, ZOE.key)
         assert db.path.with_name("helpkin.db-wal").stat().st_size == 0

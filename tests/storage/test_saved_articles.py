@@ -24,7 +24,7 @@ def test_forget_reaches_an_article_that_the_first_release_saved(db: Database) ->
         entities.save(tx, conversation("C-2", person=OMAR))
         entities.save(tx, Matter(id="M-1", conversation="C-1", person=JANE, opened_at=NOW))
         row = {"conversation": "C-2", "number": 0, "type": quoted.type, "at": NOW, "data": quoted.model_dump_json()}
-        tx.put(tables.journal, [row])
+        tx.add(tables.EntryRow(**row))
 
     retention.forget(db, JANE.key)
 

@@ -2,7 +2,7 @@ from helpkin.adapters.local import LOCAL
 from helpkin.core.state.matter import Matter
 from helpkin.core.state.people import Person
 from helpkin.storage import entities
-from helpkin.storage.transaction import Tx
+from helpkin.storage.transaction import Transaction
 from tests.world import World
 
 
@@ -10,8 +10,14 @@ def digests(world):
     return [post.card for post in world.staff().posts if post.card.title == "Overdue"]
 
 
-def recording(rows, read):
-    return lambda *given, **values: read.extend(found := rows(*given, **values)) or found
+def recording(execute, read):
+    """Run each query twice, once to count its rows."""
+
+    def recorded(*given, **options):
+        read.extend(execute(*given, **options))
+        return execute(*given, **options)
+
+    return recorded
 
 
 async def rows_read_in_a_round(folder, monkeypatch, waiting):
@@ -21,8 +27,7 @@ async def rows_read_in_a_round(folder, monkeypatch, waiting):
             await world.dm(Person(platform=LOCAL, id=f"p{number}", name="Pat")).says("I want to talk to a human")
         read = []
         with monkeypatch.context() as patch:
-            for kind in (Tx, *Tx.__subclasses__()):
-                patch.setattr(kind, "rows", recording(kind.rows, read))
+            patch.setattr(Transaction, "exec", recording(Transaction.exec, read))
             await world.wait(hours=5)
         assert len(digests(world)) == 1
         return len(read)

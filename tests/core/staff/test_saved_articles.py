@@ -1,4 +1,5 @@
 import pytest
+from sqlmodel import select
 
 from helpkin.core.knowledge.library import Library
 from helpkin.storage import retention, tables
@@ -25,7 +26,7 @@ def articles(world):
 
 
 def vectors(world):
-    return {key for key, *_ in world.db.stream(tables.vectors.select().with_only_columns(tables.vectors.c.key))}
+    return set(world.db.stream(select(tables.VectorRow.key)))
 
 
 async def test_forget_removes_the_article_made_from_their_question_and_its_vectors(world):
