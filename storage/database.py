@@ -19,10 +19,12 @@ from helpkin.storage.transaction import ProcessState, Transaction
 
 T = TypeVar("T")
 Mode = Literal["read", "snapshot", "write", "write_without_fsync"]
-"""A `snapshot` reads one state throughout. A write without fsync survives a crash of the process, but no power cut."""
+"""Each query of a `read` sees the latest commits, and those of a `snapshot` all see one state.
+
+A `write_without_fsync` survives a crash of the process, but not of the machine.
+"""
 
 _BEGIN_SQLITE = {
-    "read": ["BEGIN"],
     "snapshot": ["BEGIN"],
     "write": ["PRAGMA synchronous=FULL", "BEGIN IMMEDIATE"],
     "write_without_fsync": ["PRAGMA synchronous=NORMAL", "BEGIN IMMEDIATE"],
@@ -106,10 +108,10 @@ class Database:
     @contextmanager
     def transaction(self, mode: Mode = "write") -> Iterator[Transaction]:
         """Run a transaction in the calling thread, which must not be the event loop's while the desk runs."""
-        with Transaction(self.engine, self.state) as tx, tx.begin():
+        with self.engine.connect() as connection, connection.begin():
             for statement in (_BEGIN_SQLITE if self.path else _BEGIN_POSTGRES).get(mode, ()):
-                tx.connection().exec_driver_sql(statement)
-            yield tx
+                connection.exec_driver_sql(statement)
+            yield Transaction(connection, self.state)
 
     def stream(self, statement: Any) -> Iterator[Any]:
         """Yield a query's results, fetching a few at a time in the calling thread."""

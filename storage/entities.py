@@ -54,7 +54,7 @@ def save(tx: Transaction, entity: Entity) -> None:
     replace = update(table).where(*of_kind, col(table.id) == entity.id, col(table.version) == entity.version)
     changed = row.values(without={"id"})
     if not entity.version:
-        saved = tx.insert_new(row)
+        saved = tx.add(row)
     elif isinstance(row, ConversationRow) and tx.run(replace.where(col(ConversationRow.home) == row.home), **changed):
         return  # Its home has not moved, so there is no thread to bind.
     else:

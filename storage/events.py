@@ -69,10 +69,10 @@ class SqlEvents:
         closed = dms.where(open_on.is_(None), col(ConversationRow.person).startswith(f"{platform}:"))
 
         def work(tx: Transaction) -> list[Any]:
-            found = list(tx.scalars(union_all(*still_open).order_by(desc("active_at"))))
+            found = list(tx.connection.scalars(union_all(*still_open).order_by(desc("active_at"))))
             if cursor := _cursor(tx, platform):
                 recent = closed.where(active_at > cursor - _CLOSED_DM_AGE).order_by(active_at.desc())
-                found += tx.scalars(recent.limit(_MOST_CLOSED_DMS))
+                found += tx.connection.scalars(recent.limit(_MOST_CLOSED_DMS))
             return found
 
         found = await self._db.read(work)

@@ -105,8 +105,9 @@ def _erase_mentions(tx: Transaction, who: Identity, now: datetime) -> Counter[st
     counts["outbox"] = _delete(
         tx, OutboxRow.id, [effect for effect, data in effects if any(one in data for one in ids)]
     )
-    for entry in tx.exec(select(EntryRow).where(EntryRow.conversation == DESK)).all():
-        if any(one in entry.data for one in ids):
-            entry.type, entry.data = blank.type, blank.model_dump_json()
-            counts["journal"] += 1
+    with tx.session() as session:
+        for entry in session.exec(select(EntryRow).where(EntryRow.conversation == DESK)).all():
+            if any(one in entry.data for one in ids):
+                entry.type, entry.data = blank.type, blank.model_dump_json()
+                counts["journal"] += 1
     return counts

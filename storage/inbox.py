@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import NamedTuple
 
-from sqlmodel import col, func, select, update
+from sqlalchemy import Update
+from sqlmodel import col, select, update
 
 from helpkin.core.ports.store import ConflictError
 from helpkin.core.state.changes import Changes, Interruption
@@ -32,7 +33,7 @@ def _row(key: str, conversation: str, event: Event, at: datetime, due_at: dateti
 
 def add(tx: Transaction, key: str, conversation: str, event: Event, now: datetime, urgency: int = 0) -> bool:
     """Queue an event. Return False if its key has been seen before."""
-    if added := tx.insert_new(_row(key, conversation, event, now, EPOCH, int(urgency))):
+    if added := tx.add(_row(key, conversation, event, now, EPOCH, int(urgency))):
         tx.notify("event", [conversation])
     return added
 
@@ -53,26 +54,31 @@ def due(tx: Transaction, now: datetime) -> list[str]:
 
 def take(tx: Transaction, conversation: str, now: datetime, *, counts: bool) -> NextEvent | None:
     """Return the oldest due event. With `counts`, add one to its attempts."""
-    number, due_at = col(InboxRow.number), col(InboxRow.due_at)
-    queue = (col(InboxRow.conversation) == conversation, _PENDING, due_at <= now)
-    # Events that are not timers share one due time, and go in order of arrival whatever the clock said.
-    # So the candidates are the first of those and the earliest timer.
-    candidates = select(func.min(number)).where(*queue).group_by(due_at).order_by(due_at).limit(2)
-    oldest = select(number).where(number.in_(candidates)).order_by(col(InboxRow.at), number).limit(1)
-    while first := tx.exec(oldest).first():
-        attempt = update(InboxRow).where(number == first, _PENDING).values(attempts=InboxRow.attempts + int(counts))
+    queue = select(InboxRow.at, InboxRow.number).where(InboxRow.conversation == conversation, _PENDING)
+    queue = queue.where(col(InboxRow.due_at) <= now).order_by(col(InboxRow.due_at), col(InboxRow.number))
+    while front := tx.exec(queue.limit(2)).all():
+        number, more_waiting = front[0].number, False
+        if len(front) > 1:
+            # Events that are not timers come first, in order of arrival whatever the clock said. A timer may be older.
+            timer = tx.exec(queue.where(col(InboxRow.due_at) != EPOCH).limit(1)).first()
+            _, number = min(front[0], timer or front[0])
+            urgent = queue.where(InboxRow.number != number, InboxRow.urgency != Interruption.NONE.value)
+            more_waiting = tx.exec(urgent.limit(1)).first() is not None
+        attempt = _update_pending(number).values(attempts=InboxRow.attempts + int(counts))
         # On PostgreSQL, another process may have consumed it since.
-        if row := tx.connection().execute(attempt.returning(col(InboxRow.data), col(InboxRow.attempts))).first():
-            urgent = select(number).where(*queue, number != first, col(InboxRow.urgency) > Interruption.NONE.value)
-            return NextEvent(first, row.data, row.attempts, tx.exec(urgent.limit(1)).first() is not None)
+        if row := tx.exec(attempt.returning(col(InboxRow.data), col(InboxRow.attempts))).first():
+            return NextEvent(number, row.data, row.attempts, more_waiting)
     return None
+
+
+def _update_pending(number: int) -> Update:
+    return update(InboxRow).where(col(InboxRow.number) == number, _PENDING)
 
 
 def remove(tx: Transaction, number: int, *, parked_at: datetime | None = None) -> bool:
     """Take an event out of the queue, and return whether it was there. Only a parked event keeps its data."""
-    pending = update(InboxRow).where(col(InboxRow.number) == number, _PENDING)
     outcome = {"parked_at": parked_at} if parked_at else {"data": None}
-    return tx.run(pending, due_at=None, urgency=None, **outcome) == 1
+    return tx.run(_update_pending(number), due_at=None, urgency=None, **outcome) == 1
 
 
 def consume(tx: Transaction, changes: Changes) -> None:

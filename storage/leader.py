@@ -47,7 +47,7 @@ def stopped(db: Database, advice: str = "Stop it first.") -> Iterator[None]:
             yield
     else:
         with db.transaction("read") as tx:
-            if not tx.scalar(text(f"SELECT pg_try_advisory_xact_lock({_LEADER})")):
+            if not tx.connection.scalar(text(f"SELECT pg_try_advisory_xact_lock({_LEADER})")):
                 raise taken
             yield
 

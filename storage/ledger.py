@@ -68,7 +68,7 @@ def _reserve_one(tx: Transaction, key: str, reservation: Reservation, now: datet
     row = ReservationRow(key=key, owner=owner, amount=amount, at=now, lasting=not reservation.since)
     running_total = select(TotalRow.amount).where(TotalRow.key == key, TotalRow.since == since)
     # The insert comes first, since it keeps `prune` out until this transaction ends.
-    if tx.insert_new(row) and (total := tx.exec(running_total).first()) is not None:
+    if tx.add(row) and (total := tx.exec(running_total).first()) is not None:
         total += amount if now >= since else 0
     else:
         # The window has moved, or this replaces an earlier reservation, so the total is added up again.

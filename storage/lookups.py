@@ -17,7 +17,9 @@ _OWNER = (
 
 
 async def owner_of(db: Database, sample: bool, reference: str) -> str | None:
-    owner: str | None = await db.read(lambda tx: tx.scalar(_OWNER, {"sample": sample, "key": normalized(reference)}))
+    owner: str | None = await db.read(
+        lambda tx: tx.connection.scalar(_OWNER, {"sample": sample, "key": normalized(reference)})
+    )
     return owner
 
 

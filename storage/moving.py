@@ -38,7 +38,7 @@ def copy_rows(source: Database, target: Database) -> dict[str, int]:
 def _is_unused(tx: Transaction, table: Table) -> bool:
     """Return whether the table holds only what a new database starts with."""
     added: dict[str, Any] = {"conversations": ConversationRow.id != DESK, "facts": FactRow.name != "hash_key"}
-    return not tx.connection().execute(select(table).where(added.get(table.name, true())).limit(1)).first()
+    return not tx.exec(select(table).where(added.get(table.name, true())).limit(1)).first()
 
 
 def _copy(old: Transaction, new: Transaction, table: Table) -> int:
@@ -46,7 +46,7 @@ def _copy(old: Transaction, new: Transaction, table: Table) -> int:
     rows, count = old.stream(select(table)), 0
     # A file may be 10 MB.
     while batch := [row._asdict() for row in islice(rows, 1 if table is table_of(FileRow) else _BATCH)]:
-        new.exec(insert(table), params=batch)
+        new.connection.execute(insert(table), batch)
         count += len(batch)
     if new.postgres and (serial := table.autoincrement_column) is not None:
         new.run(select(func.setval(func.pg_get_serial_sequence(table.name, serial.name), func.max(serial))))

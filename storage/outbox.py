@@ -8,13 +8,14 @@ from sqlmodel import col, delete, func, literal, select, update
 
 from helpkin.core.ports.store import Delivery
 from helpkin.core.state.changes import Changes, lane_of
+from helpkin.core.state.conversation import Conversation
 from helpkin.core.state.effects import Edit, OpenThread, Post, SendMail
 from helpkin.core.state.events import Event
 from helpkin.core.state.people import Address
 from helpkin.storage import entities, inbox
 from helpkin.storage.columns import UtcDateTime
 from helpkin.storage.database import Database
-from helpkin.storage.tables import BindingRow, ConversationRow, OutboxRow
+from helpkin.storage.tables import BindingRow, OutboxRow
 from helpkin.storage.transaction import Transaction
 from helpkin.storage.unions import parse_effect
 
@@ -84,7 +85,7 @@ class SqlOutbox:
         def work(tx: Transaction) -> None:
             removed = tx.run(delete(OutboxRow).where(col(OutboxRow.id) == effect.id))
             # A reply that was withdrawn on its way has still arrived. A forgotten person's leaves no trace.
-            if not removed and not tx.get(ConversationRow, conversation):
+            if not removed and not entities.load(tx, Conversation, conversation):
                 return
             if address:
                 tx.upsert([BindingRow(id=effect.id, conversation=conversation, at=now, data=address.model_dump_json())])
@@ -139,21 +140,23 @@ def _next(tx: Transaction, lane: str, now: datetime) -> Delivery | None:
     if head is None or (head.due_at and head.due_at > now):
         return None
     effect = parse_effect(head.data)
-    refs = list(effect.refers_to)
-    related = col(OutboxRow.id).in_(refs) | ((col(OutboxRow.conversation) == head.conversation) & _SET_ASIDE)
-    queued = tx.exec(select(OutboxRow).where(_QUEUED, related)).all()
-    arrived = tx.exec(select(BindingRow).where(col(BindingRow.id).in_(refs))).all() if refs else []
-    set_aside = [(row, row.lane) for row in queued if row.lane and row.parked_at]
+    addresses, queued = {}, list[OutboxRow]()
+    for ref in effect.refers_to:
+        if address := tx.exec(select(BindingRow.data).where(BindingRow.id == ref)).first():
+            addresses[ref] = Address.model_validate_json(address)
+        else:
+            queued += tx.exec(select(OutboxRow).where(OutboxRow.id == ref, _QUEUED))
+    waiting_lanes = tx.exec(select(OutboxRow.lane).where(OutboxRow.conversation == head.conversation, _SET_ASIDE))
     return Delivery(
         conversation=head.conversation,
         effect=effect,
         made_at=head.made_at,
         failures=head.failures,
         started_at=head.started_at,
-        addresses={row.id: Address.model_validate_json(row.data) for row in arrived},
+        addresses=addresses,
         early=any(not row.failures and not row.parked_at for row in queued),
         lane=lane,
         waiting=head.parked_at is not None,
-        waiting_refs={row.id: waits_in for row, waits_in in set_aside if row.id in refs},
-        waiting_lanes=frozenset(waits_in for row, waits_in in set_aside if row.conversation == head.conversation),
+        waiting_refs={row.id: row.lane for row in queued if row.lane and row.parked_at},
+        waiting_lanes=frozenset(filter(None, waiting_lanes)),
     )

@@ -75,7 +75,7 @@ class StoredShop:
         def work(tx: Transaction) -> Done | Rejected:
             tx.lock(["sample"])
             outcome = _outcome(tx, action) or _PERFORMERS[action.kind](tx, action)
-            tx.insert_new(PerformedRow(id=action.id, data=outcome.model_dump_json()))
+            tx.add(PerformedRow(id=action.id, data=outcome.model_dump_json()))
             return outcome
 
         return await self._db.write(work)
@@ -127,9 +127,7 @@ def _record(kind: type[R], first_id: str, data: str) -> R:
 def _find(tx: Transaction, sample: bool, kind: type[R], by: str, value: str) -> list[R]:
     return [
         _record(kind, *row)
-        for row in tx.connection().execute(
-            _BY[by].params(sample=sample, kind=kind.__name__.lower(), value=normalized(value))
-        )
+        for row in tx.exec(_BY[by].params(sample=sample, kind=kind.__name__.lower(), value=normalized(value)))
     ]
 
 
@@ -152,7 +150,7 @@ def _payment(tx: Transaction, sample: bool, customer_id: str, reference: str) ->
 
 
 def _outcome(tx: Transaction, action: Action) -> Done | Rejected | None:
-    data = tx.scalar(_OUTCOME, {"which": action.id})
+    data = tx.connection.scalar(_OUTCOME, {"which": action.id})
     return TypeAdapter[Done | Rejected](Done | Rejected).validate_json(data) if data else None
 
 

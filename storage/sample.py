@@ -17,7 +17,7 @@ MEI = Customer(id="CUS-1003", name="Mei Tanaka", email="mei@example.com", tier="
 def load_sample(db: Database, today: date) -> None:
     """Only the first call loads anything, so a restart undoes no refund."""
     with db.transaction() as tx:
-        if tx.insert_new(FactRow(name="sample_loaded", value=today.isoformat())):
+        if tx.add(FactRow(name="sample_loaded", value=today.isoformat())):
             save_samples(tx, JANE, OMAR, MEI, *_billing(today), *_orders(today))
 
 

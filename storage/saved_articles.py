@@ -37,8 +37,9 @@ def saved_articles(tx: Transaction) -> list[SavedArticle]:
 
 
 def saved_article(tx: Transaction, matter_id: str) -> Article | None:
-    row = tx.get(ArticleRow, (CHAT, SAVED_PREFIX + matter_id))
-    return Article.model_validate_json(row.data) if row else None
+    query = select(ArticleRow.data).where(ArticleRow.origin == CHAT, ArticleRow.source == SAVED_PREFIX + matter_id)
+    data = tx.exec(query).first()
+    return Article.model_validate_json(data) if data else None
 
 
 def remove_saved_article(db: Database, matter_id: str) -> Article | None:
@@ -67,8 +68,9 @@ def _erase(tx: Transaction, article: Article) -> None:
             or_(*(col(table.data).contains(form, autoescape=True) for text in texts for form in _stored_forms(text)))
             for texts in ([article.title], openings)
         ]
-        for row in tx.scalars(select(table).where(*quoting).with_for_update()).all():
-            row.data = _as_json(_redact_title(json.loads(row.data), article.title, openings))
+        with tx.session() as session:
+            for row in session.exec(select(table).where(*quoting).with_for_update()).all():
+                row.data = _as_json(_redact_title(json.loads(row.data), article.title, openings))
 
 
 def _redact_title(value: JsonValue, title: str, openings: Collection[str]) -> JsonValue:

@@ -46,7 +46,7 @@ def migrate(db: "Database") -> None:
 def alembic_config(tx: Transaction) -> "Config":
     from alembic.config import Config
 
-    config = Config(attributes={"connection": tx.connection()})
+    config = Config(attributes={"connection": tx.connection})
     config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
     return config
 
@@ -59,9 +59,9 @@ def copy_file(source: Path, target: Path) -> None:
 
 
 def _revision(tx: Transaction) -> str | None:
-    if not inspect(tx.connection()).has_table("alembic_version"):
+    if not inspect(tx.connection).has_table("alembic_version"):
         return None
-    revision: str | None = tx.scalar(text("SELECT version_num FROM alembic_version"))
+    revision: str | None = tx.connection.scalar(text("SELECT version_num FROM alembic_version"))
     return revision
 
 

@@ -53,7 +53,7 @@ class SqlStore:
         return await self.db.read(lambda tx: entities.load_where(tx, kind))
 
     async def file(self, file_id: str) -> File | None:
-        row = await self.db.read(lambda tx: tx.get(FileRow, file_id))
+        row = await self.db.read(lambda tx: tx.exec(select(FileRow).where(FileRow.id == file_id)).first())
         return File(**json.loads(row.data), data=row.content) if row else None
 
     async def saved_article(self, matter_id: str) -> Article | None:

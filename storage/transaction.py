@@ -1,20 +1,23 @@
-"""A sqlmodel session, with the few statements that SQLite and PostgreSQL spell differently."""
+"""One transaction, with the few statements that SQLite and PostgreSQL spell differently."""
 
 import hashlib
 import hmac
 import json
 import secrets
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from functools import cache
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar, overload
 
-from sqlalchemy import BigInteger, Engine, Executable
+from sqlalchemy import BigInteger, Connection, Executable, Result, ScalarResult
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlmodel import Session, func, literal, select
+from sqlmodel.sql.expression import SelectOfScalar
 
 from helpkin.storage.tables import FactRow, Row, table_of
 
+T = TypeVar("T")
 NOTIFY_CHANNEL = "helpkin"
 
 
@@ -32,35 +35,44 @@ class ProcessState:
     hash_key: bytes | None = field(default=None, repr=False)
 
 
-class Transaction(Session):
-    """`run`, `insert_new` and `upsert` write at once, and do not refresh row objects that were loaded before."""
+class Transaction:
+    def __init__(self, connection: Connection, state: ProcessState) -> None:
+        self.connection, self._state = connection, state
+        self.postgres = connection.dialect.name == "postgresql"
 
-    def __init__(self, engine: Engine, state: ProcessState) -> None:
-        super().__init__(engine, expire_on_commit=False)
-        self.postgres = engine.dialect.name == "postgresql"
-        self._state = state
+    @overload
+    def exec(self, query: SelectOfScalar[T], **options: Any) -> ScalarResult[T]: ...
+    @overload
+    def exec(self, query: Executable, **options: Any) -> Result[*tuple[Any, ...]]: ...
+    def exec(self, query: Executable, **options: Any) -> Any:
+        """Run a query. One column gives plain values. Several, or a whole row class, give read-only named tuples."""
+        result = self.connection.execute(query, execution_options=options)
+        return result.scalars() if len(result.keys()) == 1 else result
 
-    def stream(self, statement: Any) -> Iterator[Any]:
+    def stream(self, query: Executable) -> Iterator[Any]:
         """Yield what `exec` would return, fetching a few rows at a time."""
-        with self.exec(statement, execution_options={"yield_per": 100}) as result:
+        with closing(self.exec(query, yield_per=100)) as result:
             yield from result
 
     def run(self, statement: Executable, **values: Any) -> int:
         """Execute a statement, and return how many rows it changed. An update sets the columns in `values`."""
-        self.flush()
-        return self.connection().execute(statement, values).rowcount
+        return self.connection.execute(statement, values).rowcount
 
-    def insert_new(self, row: Row) -> bool:
+    @contextmanager
+    def session(self) -> Iterator[Session]:
+        """Open a session within this transaction, to load row objects and change them."""
+        with Session(self.connection) as session, session.begin():
+            yield session
+
+    def add(self, row: Row) -> bool:
         """Insert the row unless its key is taken. Return whether it was inserted."""
-        insert = (postgresql.insert if self.postgres else sqlite.insert)(type(row)).inline()
-        return self.run(insert.on_conflict_do_nothing().execution_options(preserve_rowcount=True), **row.values()) == 1
+        return self.run(_insert_new(self.postgres, type(row)), **row.values()) == 1
 
     def upsert(self, rows: Sequence[Row], *, unique: tuple[str, ...] = (), keeping: tuple[str, ...] = ()) -> None:
         """Insert rows of one table. Each replaces the row with its primary key, or with its `unique` columns."""
         if rows:
-            self.flush()
             statement = _upsert(self.postgres, type(rows[0]), unique, keeping)
-            self.connection().execute(statement, [row.values() for row in rows])
+            self.connection.execute(statement, [row.values() for row in rows])
 
     def lock(self, names: Iterable[str]) -> None:
         """Lock these names, always in one order, until the transaction ends. SQLite has one writer anyway."""
@@ -82,9 +94,15 @@ class Transaction(Session):
 
     def hashed(self, name: str) -> str:
         """Hash a name with this desk's secret key."""
-        key = self._state.hash_key or self.get_one(FactRow, "hash_key").value.encode()
+        key = self._state.hash_key or self.exec(select(FactRow.value).where(FactRow.name == "hash_key")).one().encode()
         self._state.hash_key = key
         return hmac.digest(key, name.encode(errors="replace"), "sha256")[:16].hex()
+
+
+@cache
+def _insert_new(postgres: bool, kind: type[Row]) -> Executable:
+    insert = (postgresql.insert if postgres else sqlite.insert)(table_of(kind)).inline()
+    return insert.on_conflict_do_nothing().execution_options(preserve_rowcount=True)
 
 
 @cache

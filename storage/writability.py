@@ -36,5 +36,5 @@ def try_write(db: Database) -> None:
         else:
             tx.run(text(f"PRAGMA busy_timeout={LOCK_MILLISECONDS}"))
             # Closed afterwards, so that nothing else gets a connection with so little patience.
-            tx.connection().detach()
+            tx.connection.detach()
         tx.set_fact("health_checked_at", datetime.now(UTC).isoformat())

@@ -33,7 +33,7 @@ def upgrade():
 
 def test_the_migrations_make_the_tables(db: Database) -> None:
     with db.transaction("read") as tx:
-        assert compare_metadata(MigrationContext.configure(tx.connection()), tables.metadata) == []
+        assert compare_metadata(MigrationContext.configure(tx.connection), tables.metadata) == []
         assert ScriptDirectory.from_config(schema.alembic_config(tx)).get_heads() == [tables.REVISION]
 
 
@@ -41,7 +41,7 @@ def test_the_migrations_make_the_same_partial_indexes(sqlite_url: str) -> None:
     indexes = text("SELECT sql FROM sqlite_master WHERE type = 'index' AND sql IS NOT NULL")
     with Database.open(sqlite_url) as db, create_engine("sqlite://").connect() as declared:
         tables.metadata.create_all(declared)
-        assert set(db.stream(indexes)) == set(declared.execute(indexes))
+        assert set(db.stream(indexes)) == set(declared.scalars(indexes))
 
 
 def test_a_current_database_opens_without_alembic_or_the_postgres_driver(sqlite_url: str) -> None:
@@ -144,7 +144,8 @@ async def test_sqlite_is_private_and_only_the_count_of_attempts_skips_the_disk(s
     with Database.open(sqlite_url) as db:
         synchronous = select(column("synchronous")).select_from(table("pragma_synchronous"))
         assert [
-            await db.call(lambda tx: tx.scalar(synchronous), mode) for mode in ("write_without_fsync", "write") * 2
+            await db.call(lambda tx: tx.connection.scalar(synchronous), mode)
+            for mode in ("write_without_fsync", "write") * 2
         ] == [1, 2] * 2
         modes = {path.name: path.stat().st_mode & 0o777 for path in db.path.parent.iterdir()}
     assert modes == {"helpkin.db": 0o600, "helpkin.db-wal": 0o600, "helpkin.db-shm": 0o600}

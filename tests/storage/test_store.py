@@ -225,7 +225,7 @@ async def test_staff_see_what_waits_and_how_long_others_waited(bench: Bench) -> 
 
     assert [one.id for one in (*matters, *actions)] == ["waits", "A-1", "A-3"]
     assert await bench.store.recent_waits() == [(NOW, NOW + HOUR)]
-    assert list(bench.db.stream(select(func.sum(tables.MatterRow.cost)))) == [(Decimal("0.3000003"),)]
+    assert list(bench.db.stream(select(func.sum(tables.MatterRow.cost)))) == [Decimal("0.3000003")]
 
 
 async def test_readers_stream_everything_but_the_desks_own_conversation(bench: Bench) -> None:
