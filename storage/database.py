@@ -107,7 +107,7 @@ class Database:
 
     @contextmanager
     def transaction(self, mode: Mode = "write") -> Iterator[Transaction]:
-        """Run a transaction in the calling thread, which must not be the event loop's while the desk runs."""
+        """Run a transaction in the calling thread. On the event loop, use `read` or `write` instead."""
         with self.engine.connect() as connection, connection.begin():
             for statement in (_BEGIN_SQLITE if self.path else _BEGIN_POSTGRES).get(mode, ()):
                 connection.exec_driver_sql(statement)

@@ -50,15 +50,14 @@ def select_all(kind: type[Entity]) -> SelectOfScalar[str]:
 
 def save(tx: Transaction, entity: Entity) -> None:
     """Store an entity under its next version. Raise `ConflictError` if it has changed since it was loaded."""
-    row, (table, of_kind) = _to_row(tx, entity), _table_for(type(entity))
+    columns, (table, of_kind) = _columns(tx, entity), _table_for(type(entity))
     replace = update(table).where(*of_kind, col(table.id) == entity.id, col(table.version) == entity.version)
-    changed = row.values(without={"id"})
     if not entity.version:
-        saved = tx.add(row)
-    elif isinstance(row, ConversationRow) and tx.run(replace.where(col(ConversationRow.home) == row.home), **changed):
+        saved = tx.add(table(id=entity.id, **columns))
+    elif table is ConversationRow and tx.run(replace.where(col(ConversationRow.home) == columns["home"]), **columns):
         return  # Its home has not moved, so there is no thread to bind.
     else:
-        saved = tx.run(replace, **changed) == 1
+        saved = tx.run(replace, **columns) == 1
     if not saved:
         raise ConflictError(f"{type(entity).__name__} {entity.id} is no longer at version {entity.version}")
     if isinstance(entity, Conversation) and isinstance(entity.home, Address):
@@ -77,13 +76,12 @@ def _table_for(kind: type[Entity]) -> tuple[type[VersionedRow], list[ColumnEleme
     return (_TABLES[kind], []) if kind in _TABLES else (EntityRow, [col(EntityRow.kind) == kind.tag])
 
 
-def _to_row(tx: Transaction, entity: Entity) -> VersionedRow:
-    """Make the row of an entity's next version. A column copies the field of the same name, unless it is derived."""
+def _columns(tx: Transaction, entity: Entity) -> dict[str, Any]:
+    """Return the columns of an entity's next version. Each copies the field of its name, unless it is derived."""
     entity = entity.model_copy(update={"version": entity.version + 1})
-    table, _ = _table_for(type(entity))
-    copied = {name: getattr(entity, name, None) for name in table.model_fields if name != "number"}
-    columns: dict[str, Any] = {**copied, **_derived_columns(tx, entity), "data": entity.model_dump_json()}
-    return table(**columns)
+    columns = _derived_columns(tx, entity) | {"data": entity.model_dump_json()}
+    copied = _table_for(type(entity))[0].model_fields.keys() - {"id", "number", *columns}
+    return columns | {name: getattr(entity, name, None) for name in copied}
 
 
 def _derived_columns(tx: Transaction, entity: Entity) -> dict[str, Any]:

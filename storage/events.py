@@ -53,7 +53,8 @@ class SqlEvents:
         )
 
     async def conversation_of(self, key: str) -> str | None:
-        return await self._db.read(lambda tx: tx.exec(select(InboxRow.conversation).where(InboxRow.key == key)).first())
+        query = select(col(InboxRow.conversation)).where(InboxRow.key == key)
+        return await self._db.read(lambda tx: tx.exec(query).first())
 
     async def due(self, now: datetime) -> Sequence[str]:
         return await self._db.read(lambda tx: inbox.due(tx, now))

@@ -48,7 +48,7 @@ def set_timers(tx: Transaction, timers: Sequence[tuple[str, TimerDue]], now: dat
 
 def due(tx: Transaction, now: datetime) -> list[str]:
     """List the conversations that have an event to handle."""
-    query = select(InboxRow.conversation).where(col(InboxRow.due_at) <= now)
+    query = select(col(InboxRow.conversation)).where(col(InboxRow.due_at) <= now)
     return list(dict.fromkeys(filter(None, tx.exec(query.order_by(col(InboxRow.due_at), col(InboxRow.number))))))
 
 

@@ -66,16 +66,15 @@ def _correct_totals(tx: Transaction, owner: str, amount: int) -> None:
 def _reserve_one(tx: Transaction, key: str, reservation: Reservation, now: datetime) -> int:
     owner, amount, since = reservation.owner, reservation.amount, reservation.since or EPOCH
     row = ReservationRow(key=key, owner=owner, amount=amount, at=now, lasting=not reservation.since)
-    running_total = select(TotalRow.amount).where(TotalRow.key == key, TotalRow.since == since)
-    # The insert comes first, since it keeps `prune` out until this transaction ends.
-    if tx.add(row) and (total := tx.exec(running_total).first()) is not None:
-        total += amount if now >= since else 0
-    else:
+    running = update(TotalRow).where(col(TotalRow.key) == key, col(TotalRow.since) == since)
+    increase = running.values(amount=TotalRow.amount + (amount if now >= since else 0)).returning(col(TotalRow.amount))
+    total = tx.connection.scalar(increase) if tx.add(row) else None
+    if total is None:
         # The window has moved, or this replaces an earlier reservation, so the total is added up again.
         tx.upsert([row])
         counting = ReservationRow.key == key, ReservationRow.at >= since
         total = int(tx.exec(select(func.sum(ReservationRow.amount)).where(*counting)).one() or 0)
-    tx.upsert([TotalRow(key=key, since=since, amount=total)])
+        tx.upsert([TotalRow(key=key, since=since, amount=total)])
     if reservation.most is not None and total > reservation.most:
         raise ConflictError("a limit has no room")
     return total

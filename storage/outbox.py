@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from datetime import datetime
 
 from sqlalchemy import Update
-from sqlmodel import col, delete, func, literal, select, update
+from sqlmodel import col, delete, func, insert, literal, select, update
 
 from helpkin.core.ports.store import Delivery
 from helpkin.core.state.changes import Changes, lane_of
@@ -40,14 +40,14 @@ def enqueue(tx: Transaction, changes: Changes) -> None:
             failures=0,
             data=effect.model_dump_json(),
         )
-        tx.add(row)
+        tx.run(insert(OutboxRow), **row.values())
     tx.notify("effect", (lane_of(changes.conversation, effect) for effect in changes.effects))
 
 
 def due_lanes(tx: Transaction, now: datetime) -> list[str]:
     number, due_at = col(OutboxRow.number), col(OutboxRow.due_at)
     heads = select(func.min(number)).where(_QUEUED).group_by(OutboxRow.lane)
-    query = select(OutboxRow.lane).where(number.in_(heads), due_at.is_(None) | (due_at <= now)).order_by(number)
+    query = select(col(OutboxRow.lane)).where(number.in_(heads), due_at.is_(None) | (due_at <= now)).order_by(number)
     return [lane for lane in tx.exec(query) if lane is not None]
 
 
@@ -146,7 +146,7 @@ def _next(tx: Transaction, lane: str, now: datetime) -> Delivery | None:
             addresses[ref] = Address.model_validate_json(address)
         else:
             queued += tx.exec(select(OutboxRow).where(OutboxRow.id == ref, _QUEUED))
-    waiting_lanes = tx.exec(select(OutboxRow.lane).where(OutboxRow.conversation == head.conversation, _SET_ASIDE))
+    waiting_lanes = tx.exec(select(col(OutboxRow.lane)).where(OutboxRow.conversation == head.conversation, _SET_ASIDE))
     return Delivery(
         conversation=head.conversation,
         effect=effect,

@@ -73,7 +73,8 @@ class SqlStore:
         return await self._load(Action, query.order_by(col(ActionRow.asked_at), col(ActionRow.number)))
 
     async def arrival_of(self, post: str) -> datetime | None:
-        return await self.db.read(lambda tx: tx.exec(select(BindingRow.at).where(BindingRow.id == post)).first())
+        query = select(col(BindingRow.at)).where(BindingRow.id == post)
+        return await self.db.read(lambda tx: tx.exec(query).first())
 
     async def tickets_of(self, person: str, customer_id: str | None, ended_after: datetime) -> Sequence[Ticket]:
         theirs, ended_at = col(TicketRow.person) == person, col(TicketRow.ended_at)

@@ -1,7 +1,9 @@
+import asyncio
 import shutil
 import sqlite3
 import subprocess
 import sys
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, nullcontext
 from pathlib import Path
@@ -11,12 +13,15 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
 from sqlalchemy import column, create_engine, event, select, table, text
+from sqlmodel import Field, SQLModel
+from sqlmodel.main import default_registry
 
 from helpkin.core.ports.errors import SetupError
 from helpkin.core.state.changes import Reservation
 from helpkin.core.state.events import TimerDue
 from helpkin.core.state.journal import StaffNote
-from helpkin.storage import schema, tables
+from helpkin.storage import reading, schema, tables
+from helpkin.storage.backup import backup, restore
 from helpkin.storage.database import Database, DatabaseDownError
 from helpkin.storage.leader import stopped
 from tests.standins.postgres import cluster
@@ -149,6 +154,47 @@ async def test_sqlite_is_private_and_only_the_count_of_attempts_skips_the_disk(s
         ] == [1, 2] * 2
         modes = {path.name: path.stat().st_mode & 0o777 for path in db.path.parent.iterdir()}
     assert modes == {"helpkin.db": 0o600, "helpkin.db-wal": 0o600, "helpkin.db-shm": 0o600}
+
+
+async def test_a_read_does_not_wait_behind_a_write_that_waits_for_sqlites_lock(sqlite_url: str) -> None:
+    with Database.open(sqlite_url) as db:
+        with db.transaction():
+            writes = [asyncio.create_task(db.write(lambda tx: tx.set_fact("late", "yes"))) for _ in range(10)]
+            await asyncio.sleep(0)
+            async with asyncio.timeout(10):
+                assert await db.read(lambda tx: tx.fact("late")) is None
+            assert not any(write.done() for write in writes)
+        await asyncio.gather(*writes)
+
+
+async def test_no_query_runs_on_the_event_loop(bench: Bench) -> None:
+    threads = set()
+    event.listen(bench.db.engine, "before_cursor_execute", lambda *_: threads.add(threading.current_thread()))
+    await bench.step(effects=[post()])
+    await bench.outbox.due(NOW)
+    assert threads and threading.current_thread() not in threads
+
+
+async def test_an_extensions_tables_neither_collide_with_ours_nor_get_into_backups(
+    db: Database, tmp_path: Path
+) -> None:
+    class TicketRow(SQLModel, table=True):
+        __tablename__ = "tickets"
+        seat: str = Field(primary_key=True)
+
+    class Venue(SQLModel, table=True):
+        name: str = Field(primary_key=True)
+
+    try:
+        await Bench(db).step(ticket())
+        backup(db, tmp_path / "backup.db")
+        with Database.open("sqlite://") as restored:
+            assert restore(tmp_path / "backup.db", restored).keys() == tables.metadata.tables.keys() - {"venue"}
+            assert list(reading.all_tickets(restored)) == [ticket(version=1)]
+        assert SQLModel.metadata.tables.keys() == {"tickets", "venue"}
+    finally:
+        default_registry.dispose()
+        SQLModel.metadata.clear()
 
 
 async def test_a_database_without_a_file_leaves_nothing_behind() -> None:
