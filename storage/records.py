@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import date
-from typing import Any, Self, TypeVar
+from typing import Self, TypeVar
 
 from pydantic import TypeAdapter
 from sqlalchemy import bindparam, select
@@ -102,21 +102,21 @@ def save_samples(tx: Transaction, *samples: Record) -> None:
     _put(tx, [_row(record, sample=True) for record in samples])
 
 
-def _put(tx: Transaction, rows: Sequence[dict[str, Any]]) -> None:
+def _put(tx: Transaction, rows: Sequence[RecordRow]) -> None:
     for start in range(0, len(rows), _BATCH):
-        tx.upsert([RecordRow(**row) for row in rows[start : start + _BATCH]], keeping=("id",))
+        tx.upsert(rows[start : start + _BATCH], keeping=("id",))
 
 
-def _row(record: Record, *, sample: bool) -> dict[str, Any]:
-    return {
-        "sample": sample,
-        "kind": type(record).__name__.lower(),
-        "key": normalized(record.id),
-        "id": record.id,
-        "customer": normalized(record.id if isinstance(record, Customer) else record.customer_id),
-        "email": (normalized(record.email) or None) if isinstance(record, Customer) else None,
-        "data": record.model_dump_json(),
-    }
+def _row(record: Record, *, sample: bool) -> RecordRow:
+    return RecordRow(
+        sample=sample,
+        kind=type(record).__name__.lower(),
+        key=normalized(record.id),
+        id=record.id,
+        customer=normalized(record.id if isinstance(record, Customer) else record.customer_id),
+        email=(normalized(record.email) or None) if isinstance(record, Customer) else None,
+        data=record.model_dump_json(),
+    )
 
 
 def _record(kind: type[R], first_id: str, data: str) -> R:
