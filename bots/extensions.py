@@ -7,12 +7,15 @@ from dataclasses import dataclass
 from functools import cache, cached_property
 from importlib import import_module, invalidate_caches
 from pathlib import Path
+from typing import Any
 
 from helpkin.bots.settings import Settings, settings_model
 from helpkin.bots.variables import VARIABLES
+from helpkin.core.agents.mcp_tools import McpCall
 from helpkin.core.extensions.desk_kind import DeskKind
 from helpkin.core.extensions.extension import BackendOpener, Extension
 from helpkin.core.extensions.reporting import RecordTable
+from helpkin.core.ports.actions import ActionKind
 from helpkin.core.ports.errors import SetupError
 
 BUILT_IN = (
@@ -45,6 +48,11 @@ class Extensions:
     def variables(self) -> dict[str, str]:
         """Every environment variable that the desk reads, with what it means."""
         return VARIABLES | {name: meaning for one in self for name, meaning in one.variables.items()}
+
+    @property
+    def kept_when_forgotten(self) -> dict[str, tuple[str, ...]]:
+        kinds: list[type[ActionKind[Any]]] = [McpCall, *(kind for one in self for kind in one.action_kinds)]
+        return {kind.name: kind.kept_when_forgotten for kind in kinds}
 
     @cached_property
     def settings_model(self) -> type[Settings]:

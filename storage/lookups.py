@@ -1,18 +1,13 @@
 """Finding a ticket's conversation, for callers that are in no conversation."""
 
-from sqlalchemy import bindparam, select
+from sqlmodel import col, select
 
 from helpkin.storage.database import Database
-from helpkin.storage.tables import matters
-
-m = matters.c
-_TALKED_ABOUT_IN = (
-    select(m.conversation)
-    .where(m.ticket == bindparam("ticket"), m.ending.is_(None))
-    .order_by(m.with_staff_since.is_(None), m.opened_at.desc())
-)
+from helpkin.storage.tables import MatterRow
 
 
 async def talked_about_in(db: Database, ticket: str) -> str | None:
-    conversation: str | None = await db.read(lambda tx: tx.value(_TALKED_ABOUT_IN, ticket=ticket))
-    return conversation
+    """Find the conversation with an open matter about the ticket, preferring one that staff have."""
+    query = select(MatterRow.conversation).where(MatterRow.ticket == ticket, col(MatterRow.ending).is_(None))
+    query = query.order_by(col(MatterRow.with_staff_since).is_(None), col(MatterRow.opened_at).desc())
+    return await db.read(lambda tx: tx.exec(query).first())

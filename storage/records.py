@@ -1,20 +1,18 @@
 """An extension's records as rows: the samples, or what the operator imported. The two never mix."""
 
-import asyncio
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, TypeVar, cast
 
-from sqlalchemy import select
+from sqlmodel import select
 
 from helpkin.core.ports.records import Record
 from helpkin.core.state.people import Customer
-from helpkin.storage.columns import folded
+from helpkin.storage.columns import normalized
 from helpkin.storage.database import Database
-from helpkin.storage.tables import facts, records
+from helpkin.storage.tables import FactRow, RecordRow
+from helpkin.storage.transaction import Transaction
 
 R = TypeVar("R", bound=Record | Customer)
-_BATCH = 5000
-c = records.c
 
 
 class SqlRecords:
@@ -25,53 +23,55 @@ class SqlRecords:
         return await self.get(Customer, customer_id)
 
     async def with_email(self, email: str) -> Sequence[Customer]:
-        return await self._find(Customer, c.email == folded(email))
+        return await self._find(Customer, RecordRow.email == normalized(email))
 
     async def get(self, kind: type[R], record_id: str) -> R | None:
-        return next(iter(await self._find(kind, c.key == folded(record_id))), None)
+        return next(iter(await self._find(kind, RecordRow.key == normalized(record_id))), None)
 
     async def owned_by(self, kind: type[R], customer_id: str) -> list[R]:
-        return await self._find(kind, c.customer == folded(customer_id))
+        return await self._find(kind, RecordRow.customer == normalized(customer_id))
 
     async def save(self, *records: Record | Customer) -> None:
-        await asyncio.to_thread(self.save_blocking, records)
+        await self._db.write(lambda tx: tx.upsert_values(RecordRow, [*map(self._row, records)], keeping=("id",)))
 
     async def save_once(self, *samples: Record | Customer) -> None:
-        """Only the first call on a database saves anything, so that a restart undoes no action."""
-        with self._db.transaction() as tx:
-            if samples and tx.add(facts, {"name": "sample_loaded", "value": "yes"}):
-                tx.put(records, [self._row(record) for record in samples])
+        """Save these on the first call for a database only, so that a restart undoes no action."""
 
-    def save_blocking(self, given: Iterable[Record | Customer]) -> None:
+        def work(tx: Transaction) -> None:
+            if samples and tx.add(FactRow(name="sample_loaded", value="yes")):
+                tx.upsert_values(RecordRow, [*map(self._row, samples)])
+
+        await self._db.write(work)
+
+    def save_blocking(self, records: Iterable[Record | Customer]) -> None:
         # All are read first, so that a running desk waits only for the writing.
-        rows = [self._row(record) for record in given]
+        rows = [self._row(record) for record in records]
         with self._db.transaction() as tx:
-            for start in range(0, len(rows), _BATCH):
-                tx.put(records, rows[start : start + _BATCH], keeping=("id",))
+            tx.upsert_values(RecordRow, rows, keeping=("id",))
 
     def stream(self, kind: type[R]) -> Iterator[R]:
-        return (_record(kind, *row) for row in self._db.stream(self._select(kind)))
+        return (_record(kind, *row) for row in self._db.stream(self._select(kind).order_by(RecordRow.key)))
 
-    async def _find(self, kind: type[R], where: Any) -> list[R]:
-        return await asyncio.to_thread(
-            lambda: [_record(kind, *row) for row in self._db.stream(self._select(kind).where(where))]
-        )
+    async def _find(self, kind: type[R], condition: Any) -> list[R]:
+        # Sorted here, since SQLite would rather scan in the key's order than use the index for the condition.
+        rows = await self._db.read(lambda tx: tx.exec(self._select(kind).where(condition)).all())
+        return [_record(kind, *row) for row in sorted(rows)]
 
     def _select(self, kind: type[R]) -> Any:
-        return select(c.id, c.data).where(c.sample == self._sample, c.kind == kind.tag).order_by(c.key)
+        return select(RecordRow.id, RecordRow.data).where(RecordRow.sample == self._sample, RecordRow.kind == kind.tag)
 
     def _row(self, record: Record | Customer) -> dict[str, Any]:
         return {
             "sample": self._sample,
             "kind": record.tag,
-            "key": folded(record.id),
+            "key": normalized(record.id),
             "id": record.id,
-            "customer": folded(record.id if isinstance(record, Customer) else record.customer_id),
-            "email": (folded(record.email) or None) if isinstance(record, Customer) else None,
+            "customer": normalized(record.id if isinstance(record, Customer) else record.customer_id),
+            "email": (normalized(record.email) or None) if isinstance(record, Customer) else None,
             "data": record.model_dump_json(),
         }
 
 
 def _record(kind: type[R], first_id: str, data: str) -> R:
-    """Its id is spelled as it first was, since actions refer to that."""
+    """Spell its id as it first was, since actions refer to that."""
     return cast(R, kind.model_validate_json(data).model_copy(update={"id": first_id}))

@@ -1,6 +1,5 @@
 """`helpkin import NAME FILE`, for the tables that extensions bring."""
 
-import gc
 from collections.abc import Callable
 from pathlib import Path
 
@@ -25,15 +24,11 @@ def import_records(desk: Path, name: str, file: Path, dates: DateOrder | None) -
         raise SetupError(f"There is nothing named `{name}` to import. {suggest(name, [*readers, 'knowledge'])}")
     with Database.open(folder.database_url) as db:
         err.print(f"Reading {file.name!r}")
-        # Every row stays in use until the end, so looking for garbage among them only costs time.
-        gc.disable()
         try:
             reading = _load(db, name, readers[name], file, folder.settings.desk.currency, dates, err)
         except BadFileError as error:
             err.print(f"{error}\nNothing was imported.")
             raise SystemExit(1) from None
-        finally:
-            gc.enable()
     count = len(reading.records)
     out.print("\n".join([f"Imported {count:,} {name.removesuffix('s') if count == 1 else name}.", *reading.notes]))
     if folder.records != "imported" and "imported" in folder.extensions.backends(folder.kind.name):

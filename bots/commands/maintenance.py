@@ -28,9 +28,10 @@ _ELSEWHERE = (
 
 
 def forget(desk: Path, person: str) -> None:
-    with _existing(read_folder(desk)) as db:
+    folder = read_folder(desk)
+    with _existing(folder) as db:
         try:
-            counts = retention.forget(db, person)
+            counts = retention.forget(db, person, kept=folder.extensions.kept_when_forgotten)
         except (retention.UnsettledError, retention.StillReadingError) as error:
             _fail(str(error))
     if not counts:

@@ -168,7 +168,7 @@ class ActionKind(ABC, Generic[R]):
     approve_verbs: ClassVar[tuple[str, ...]] = ()
     """The buttons other than Approve that `approve_verb` may return."""
     kept_when_forgotten: ClassVar[tuple[str, ...]] = ()
-    """The details, and the fields of its record, that the policy still needs after `helpkin forget`."""
+    """The details that the policy still needs after `helpkin forget`. `record.NAME` becomes the detail NAME."""
     has_record: ClassVar[bool] = True
     """A reference names the same record whoever asks."""
 

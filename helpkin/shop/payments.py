@@ -52,7 +52,7 @@ def priority_of(payment: Paid, env: Environment) -> Priority:
 class PaymentKind(ActionKind[Paid]):
     """A kind of action on an invoice or an order."""
 
-    kept_when_forgotten = ("items", "percent", "type", "refunded")
+    kept_when_forgotten = ("items", "percent", "record.type", "record.refunded")
 
     def __init__(self, env: Environment) -> None:
         super().__init__(env)

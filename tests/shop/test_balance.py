@@ -3,8 +3,7 @@
 import pytest
 
 from helpkin.core.state.people import Customer
-from helpkin.storage.retention import forget
-from tests.records import replace_records
+from tests.records import forget, replace_records
 from tests.script import call, hand_off, refund
 from tests.shop.orders import LATELY, asks, by_hand, give_back, imported, invoice, order, stock, swap, usd
 from tests.world import MEMBER, OMAR

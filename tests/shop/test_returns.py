@@ -4,8 +4,9 @@ import pytest
 
 from helpkin.shop.records import Item
 from helpkin.storage import entities
-from helpkin.storage.retention import UnsettledError, forget
+from helpkin.storage.retention import UnsettledError
 from helpkin.testing.harness import SAM, SUE
+from tests.records import forget
 from tests.shop.orders import LATELY, asks, by_hand, give_back, imported, order, pay_back, stock, usd, waiting
 from tests.world import MEMBER, OMAR
 

@@ -6,7 +6,8 @@ from helpkin.core.state.money import Money
 from helpkin.core.state.people import Person
 from helpkin.storage import entities
 from helpkin.storage.reports import SqlReportData, Wait, figures
-from helpkin.storage.retention import expire, forget
+from helpkin.storage.retention import expire
+from tests.records import forget
 from tests.storage.bench import DAY, HOUR, JANE, NOW, action, conversation, matter, usd
 
 SAM = Person(platform="slack", id="U9", name="Sam")

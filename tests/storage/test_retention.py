@@ -19,8 +19,8 @@ from helpkin.core.state.people import Customer, Link, Person
 from helpkin.shop.records import Invoice
 from helpkin.storage import erasing, reading, tables
 from helpkin.storage.database import Database
-from helpkin.storage.retention import StillReadingError, UnsettledError, expire, forget
-from tests.records import replace_records
+from helpkin.storage.retention import StillReadingError, UnsettledError, expire
+from tests.records import forget, replace_records
 from tests.storage.bench import DAY, HELP, NOW, OMAR, Bench, action, everything, matter, post, said, ticket, usd
 
 WORDS = "xylophone"
@@ -157,7 +157,7 @@ async def test_work_under_way_brings_nothing_back(bench: Bench) -> None:
 
 
 async def test_no_byte_is_left_in_the_files_of_a_running_desk(sqlite_url: str) -> None:
-    script = "import sys; from storage.database import Database as D; from storage.retention import forget\n"
+    script = "import sys; from helpkin.storage.database import Database as D; from tests.records import forget\n"
     script += "forget(D.open(sys.argv[1]), 'slack:UZOE')"
     # In a process of its own, since closing a file drops this process's locks on it.
     read = "import sys; sys.stdout.buffer.writelines(open(sys.argv[1] + end, 'rb').read() for end in ('', '-wal'))"
@@ -187,7 +187,7 @@ async def test_forget_says_so_if_a_reader_keeps_old_bytes_alive(
     with Database.open(sqlite_url) as db:
         await talk(Bench(db), "C-1", ZOE, None, WORDS)
         with db.transaction("snapshot") as export, pytest.raises(StillReadingError, match="again"):
-            export.rows(select(tables.journal))
+            export.exec(select(tables.EntryRow)).all()
             forget(db, ZOE.key)
         forget(db, ZOE.key)
         assert db.path.with_name("helpkin.db-wal").stat().st_size == 0

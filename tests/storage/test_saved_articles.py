@@ -3,10 +3,11 @@ import json
 from helpkin.core.ports.knowledge import Article
 from helpkin.core.state.journal import Briefing
 from helpkin.core.state.matter import Matter
-from helpkin.storage import entities, retention, tables
+from helpkin.storage import entities, tables
 from helpkin.storage.articles import StoredArticles
 from helpkin.storage.database import Database
 from helpkin.storage.store import journal_of
+from tests.records import forget
 from tests.storage.bench import JANE, NOW, OMAR, conversation
 
 # As version 0.1.0 stored them.
@@ -24,9 +25,9 @@ def test_forget_reaches_an_article_that_the_first_release_saved(db: Database) ->
         entities.save(tx, conversation("C-2", person=OMAR))
         entities.save(tx, Matter(id="M-1", conversation="C-1", person=JANE, opened_at=NOW))
         row = {"conversation": "C-2", "number": 0, "type": quoted.type, "at": NOW, "data": quoted.model_dump_json()}
-        tx.put(tables.journal, [row])
+        tx.add(tables.EntryRow(**row))
 
-    retention.forget(db, JANE.key)
+    forget(db, JANE.key)
 
     assert shelf.all() == []
     assert list(shelf.vectors([VECTOR, "any/model:0123"])) == ["any/model:0123"]

@@ -1,9 +1,11 @@
 import pytest
+from sqlmodel import select
 
 from helpkin.core.knowledge.library import Library
-from helpkin.storage import retention, tables
+from helpkin.storage import tables
 from helpkin.storage.articles import StoredArticles
 from tests.core.knowledge.fakes import WordEmbedder
+from tests.records import forget
 from tests.script import call, hand_off
 from tests.world import JANE, OMAR
 
@@ -25,7 +27,7 @@ def articles(world):
 
 
 def vectors(world):
-    return {key for key, *_ in world.db.stream(tables.vectors.select().with_only_columns(tables.vectors.c.key))}
+    return set(world.db.stream(select(tables.VectorRow.key)))
 
 
 async def test_forget_removes_the_article_made_from_their_question_and_its_vectors(world):
@@ -37,7 +39,7 @@ async def test_forget_removes_the_article_made_from_their_question_and_its_vecto
     await library.embed(WordEmbedder())
     assert vectors(world) > omars
 
-    counts = retention.forget(world.db, JANE.key)
+    counts = forget(world.db, JANE.key)
 
     assert counts["articles"] == 1
     assert articles(world) == [("Can I pay in shells?", "Only in dollars.")]
@@ -60,7 +62,7 @@ async def test_forget_takes_the_title_out_of_conversations_that_were_given_the_a
         await chat.clicks("Technical")
     assert "landlady" in (chat.text if guided else world.model.last_seen)
 
-    retention.forget(world.db, JANE.key)
+    forget(world.db, JANE.key)
 
     assert not world.stored("landlady")
     assert world.stored("Do you have a Klingon interface?")
@@ -72,7 +74,7 @@ async def test_words_that_only_happen_to_match_the_title_stay(world):
     await publish(world, title="Other languages")
     await world.answered("Other languages are planned.", OMAR)
 
-    retention.forget(world.db, JANE.key)
+    forget(world.db, JANE.key)
 
     assert world.stored("Other languages are planned.")
 
@@ -84,7 +86,7 @@ async def test_the_vectors_of_a_passage_that_was_edited_out_are_dropped(world):
 
     await world.staff().clicks("Save as article", text=ANSWER)
     await library.embed(WordEmbedder())
-    retention.forget(world.db, JANE.key)
+    forget(world.db, JANE.key)
 
     assert vectors(world) == set()
 
