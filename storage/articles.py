@@ -59,7 +59,7 @@ class StoredArticles:
 
     def save_vectors(self, mapping: Mapping[str, bytes]) -> None:
         with self._db.transaction("write_without_fsync") as tx:
-            tx.upsert([VectorRow(key=key, content=content) for key, content in sorted(mapping.items())])
+            tx.upsert(VectorRow, *({"key": key, "content": content} for key, content in sorted(mapping.items())))
 
     def keep_vectors(self, keys: Iterable[str]) -> None:
         """Delete every cached vector but these."""
@@ -84,5 +84,5 @@ def _revision(tx: Transaction) -> int:
 def _write(tx: Transaction, origin: str, changed: Mapping[str, str], gone: Iterable[str] = ()) -> None:
     for batch in in_batches(ArticleRow.source, gone):
         tx.run(delete(ArticleRow).where(col(ArticleRow.origin) == origin, batch))
-    tx.upsert([ArticleRow(origin=origin, source=source, data=data) for source, data in changed.items()])
+    tx.upsert(ArticleRow, *({"origin": origin, "source": source, "data": data} for source, data in changed.items()))
     tx.set_fact(_REVISION, str(_revision(tx) + 1))

@@ -1,8 +1,9 @@
 """Saving entities as rows, and loading them."""
 
+from functools import cache
 from typing import Any, TypeVar
 
-from sqlalchemy import ColumnElement
+from sqlalchemy import ColumnElement, Update, bindparam
 from sqlmodel import col, select, update
 from sqlmodel.sql.expression import SelectOfScalar
 
@@ -31,14 +32,12 @@ _TABLES: dict[type[Entity], type[VersionedRow]] = {
 
 
 def load(tx: Transaction, kind: type[E], entity_id: str) -> E | None:
-    table, of_kind = _table_for(kind)
-    data = tx.exec(select(table.data).where(*of_kind, table.id == entity_id)).first()
-    return kind.model_validate_json(data) if data else None
+    return next(iter(load_where(tx, kind, id=entity_id)), None)
 
 
-def load_where(tx: Transaction, kind: type[E], *conditions: Any) -> list[E]:
-    """Load the entities whose rows meet the conditions, oldest first."""
-    return [kind.model_validate_json(data) for data in tx.exec(select_all(kind).where(*conditions))]
+def load_where(tx: Transaction, kind: type[E], /, **columns: str) -> list[E]:
+    """Load the entities whose rows have these values, oldest first."""
+    return [kind.model_validate_json(data) for data in tx.exec(_select_where(kind, *columns), **columns)]
 
 
 def select_all(kind: type[Entity]) -> SelectOfScalar[str]:
@@ -50,14 +49,14 @@ def select_all(kind: type[Entity]) -> SelectOfScalar[str]:
 
 def save(tx: Transaction, entity: Entity) -> None:
     """Store an entity under its next version. Raise `ConflictError` if it has changed since it was loaded."""
-    columns, (table, of_kind) = _columns(tx, entity), _table_for(type(entity))
-    replace = update(table).where(*of_kind, col(table.id) == entity.id, col(table.version) == entity.version)
+    kind, columns = type(entity), _columns(tx, entity)
+    loaded = {"old_id": entity.id, "old_version": entity.version}
     if not entity.version:
-        saved = tx.add(table(id=entity.id, **columns))
-    elif table is ConversationRow and tx.run(replace.where(col(ConversationRow.home) == columns["home"]), **columns):
+        saved = tx.add(_table_for(kind)[0], id=entity.id, **columns)
+    elif kind is Conversation and tx.run(_update_where(kind, "home"), **loaded, old_home=columns["home"], **columns):
         return  # Its home has not moved, so there is no thread to bind.
     else:
-        saved = tx.run(replace, **columns) == 1
+        saved = tx.run(_update_where(kind), **loaded, **columns) == 1
     if not saved:
         raise ConflictError(f"{type(entity).__name__} {entity.id} is no longer at version {entity.version}")
     if isinstance(entity, Conversation) and isinstance(entity.home, Address):
@@ -67,8 +66,21 @@ def save(tx: Transaction, entity: Entity) -> None:
 def bind_thread(tx: Transaction, conversation: str, thread: Address) -> None:
     """Record that messages in this thread belong to the conversation."""
     if thread.thread:
-        key, platform, channel, data = thread.key, thread.platform, thread.channel_key, thread.place.model_dump_json()
-        tx.upsert([ThreadRow(key=key, conversation=conversation, platform=platform, channel=channel, data=data)])
+        row = {"key": thread.key, "conversation": conversation, "data": thread.place.model_dump_json()}
+        tx.upsert(ThreadRow, row | {"platform": thread.platform, "channel": thread.channel_key})
+
+
+@cache
+def _select_where(kind: type[Entity], *columns: str) -> SelectOfScalar[str]:
+    return select_all(kind).filter_by(**{name: bindparam(name) for name in columns})
+
+
+@cache
+def _update_where(kind: type[Entity], *columns: str) -> Update:
+    """Match the id, the version and these columns, each against the parameter `old_<name>`."""
+    table, of_kind = _table_for(kind)
+    matching: dict[str, Any] = {name: bindparam(f"old_{name}") for name in ("id", "version", *columns)}
+    return update(table).where(*of_kind).filter_by(**matching)
 
 
 def _table_for(kind: type[Entity]) -> tuple[type[VersionedRow], list[ColumnElement[bool]]]:

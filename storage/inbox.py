@@ -3,9 +3,9 @@
 import json
 from collections.abc import Sequence
 from datetime import UTC, datetime
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from sqlalchemy import Update
+from sqlalchemy import bindparam
 from sqlmodel import col, select, update
 
 from helpkin.core.ports.store import ConflictError
@@ -17,6 +17,14 @@ from helpkin.storage.transaction import Transaction
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 """The due time of every event but a timer, so that clocks that differ or step back delay nothing."""
 _PENDING = col(InboxRow.urgency).is_not(None)
+_QUEUE = select(InboxRow.at, InboxRow.number).where(InboxRow.conversation == bindparam("conversation"), _PENDING)
+_DUE = _QUEUE.where(col(InboxRow.due_at) <= bindparam("now")).order_by(col(InboxRow.due_at), col(InboxRow.number))
+_FIRST_TWO_DUE = _DUE.limit(2)
+_ANY_AS_URGENT = _QUEUE.where(col(InboxRow.urgency) >= bindparam("urgency")).limit(1)
+_UPDATE = update(InboxRow).where(col(InboxRow.number) == bindparam("event"), _PENDING)
+_ATTEMPT = _UPDATE.values(attempts=InboxRow.attempts + bindparam("more")).returning(
+    col(InboxRow.data), col(InboxRow.attempts)
+)
 
 
 class NextEvent(NamedTuple):
@@ -26,14 +34,14 @@ class NextEvent(NamedTuple):
     more_waiting: bool
 
 
-def _row(key: str, conversation: str, event: Event, at: datetime, due_at: datetime, urgency: int = 0) -> InboxRow:
+def _row(key: str, conversation: str, event: Event, at: datetime, due_at: datetime) -> dict[str, Any]:
     data = event.model_dump_json()
-    return InboxRow(key=key, conversation=conversation, at=at, due_at=due_at, urgency=urgency, attempts=0, data=data)
+    return {"key": key, "conversation": conversation, "at": at, "due_at": due_at, "attempts": 0, "data": data}
 
 
 def add(tx: Transaction, key: str, conversation: str, event: Event, now: datetime, urgency: int = 0) -> bool:
     """Queue an event. Return False if its key has been seen before."""
-    if added := tx.add(_row(key, conversation, event, now, EPOCH, int(urgency))):
+    if added := tx.add(InboxRow, **_row(key, conversation, event, now, EPOCH), urgency=int(urgency)):
         tx.notify("event", [conversation])
     return added
 
@@ -42,7 +50,7 @@ def set_timers(tx: Transaction, timers: Sequence[tuple[str, TimerDue]], now: dat
     """Add or replace timers. A replaced one gets a new number, so a step on the old one cannot consume it."""
     latest = {json.dumps([conversation, due.name, due.ref]): (conversation, due) for conversation, due in timers}
     rows = [_row(f"timer:{key}", conversation, due, due.when, due.when) for key, (conversation, due) in latest.items()]
-    tx.upsert(rows, unique=("key",))
+    tx.upsert(InboxRow, *(row | {"urgency": 0} for row in rows), unique=("key",))
     tx.notify("event", (conversation for conversation, due in latest.values() if due.when <= now))
 
 
@@ -54,38 +62,31 @@ def due(tx: Transaction, now: datetime) -> list[str]:
 
 def take(tx: Transaction, conversation: str, now: datetime, *, counts: bool) -> NextEvent | None:
     """Return the oldest due event. With `counts`, add one to its attempts."""
-    queue = select(InboxRow.at, InboxRow.number).where(InboxRow.conversation == conversation, _PENDING)
-    queue = queue.where(col(InboxRow.due_at) <= now).order_by(col(InboxRow.due_at), col(InboxRow.number))
-    while front := tx.exec(queue.limit(2)).all():
+    while front := tx.exec(_FIRST_TWO_DUE, conversation=conversation, now=now).all():
         number, more_waiting = front[0].number, False
         if len(front) > 1:
+            queue = _DUE.params(conversation=conversation, now=now).limit(1)
             # Events that are not timers come first, in order of arrival whatever the clock said. A timer may be older.
-            timer = tx.exec(queue.where(col(InboxRow.due_at) != EPOCH).limit(1)).first()
+            timer = tx.exec(queue.where(col(InboxRow.due_at) != EPOCH)).first()
             _, number = min(front[0], timer or front[0])
             urgent = queue.where(InboxRow.number != number, InboxRow.urgency != Interruption.NONE.value)
-            more_waiting = tx.exec(urgent.limit(1)).first() is not None
-        attempt = _update_pending(number).values(attempts=InboxRow.attempts + int(counts))
+            more_waiting = tx.exec(urgent).first() is not None
         # On PostgreSQL, another process may have consumed it since.
-        if row := tx.exec(attempt.returning(col(InboxRow.data), col(InboxRow.attempts))).first():
+        if row := tx.exec(_ATTEMPT, event=number, more=int(counts)).first():
             return NextEvent(number, row.data, row.attempts, more_waiting)
     return None
-
-
-def _update_pending(number: int) -> Update:
-    return update(InboxRow).where(col(InboxRow.number) == number, _PENDING)
 
 
 def remove(tx: Transaction, number: int, *, parked_at: datetime | None = None) -> bool:
     """Take an event out of the queue, and return whether it was there. Only a parked event keeps its data."""
     outcome = {"parked_at": parked_at} if parked_at else {"data": None}
-    return tx.run(_update_pending(number), due_at=None, urgency=None, **outcome) == 1
+    return tx.run(_UPDATE, event=number, due_at=None, urgency=None, **outcome) == 1
 
 
 def consume(tx: Transaction, changes: Changes) -> None:
     """Remove a step's event. Raise `ConflictError` if it is gone, or if the step must yield to a later one."""
     if not remove(tx, changes.number, parked_at=changes.at if changes.parked else None):
         raise ConflictError("the event was consumed already")
-    if changes.yields_to is not None:
-        queue = select(InboxRow.number).where(InboxRow.conversation == changes.conversation, _PENDING)
-        if tx.exec(queue.where(col(InboxRow.urgency) >= int(changes.yields_to)).limit(1)).first():
-            raise ConflictError("a more urgent event arrived")
+    urgency = changes.yields_to
+    if urgency is not None and tx.exec(_ANY_AS_URGENT, conversation=changes.conversation, urgency=int(urgency)).first():
+        raise ConflictError("a more urgent event arrived")

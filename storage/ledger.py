@@ -2,7 +2,9 @@
 
 from collections.abc import Collection, Iterable, Sequence
 from datetime import datetime
+from typing import Any
 
+from sqlalchemy import bindparam
 from sqlmodel import col, delete, func, select, text, update
 
 from helpkin.core.ports.store import ConflictError
@@ -11,11 +13,28 @@ from helpkin.storage.inbox import EPOCH
 from helpkin.storage.tables import ReservationRow, TotalRow
 from helpkin.storage.transaction import Transaction
 
+_OWNED = col(ReservationRow.owner) == bindparam("owned_by")
+_AMOUNTS = select(ReservationRow.owner, ReservationRow.amount).where(
+    ReservationRow.key == bindparam("key"), ReservationRow.at >= bindparam("since")
+)
+_SET_AMOUNT = update(ReservationRow).where(_OWNED)
+_CORRECT_TOTALS = (
+    update(TotalRow)
+    .where(_OWNED, col(ReservationRow.key) == TotalRow.key, col(ReservationRow.at) >= TotalRow.since)
+    .values(amount=TotalRow.amount + bindparam("instead") - ReservationRow.amount)
+)
+"""Counts the amount `instead` in place of each of an owner's reservations."""
+_ADD_TO_TOTAL = (
+    update(TotalRow)
+    .where(col(TotalRow.key) == bindparam("of"), col(TotalRow.since) == bindparam("start"))
+    .values(amount=TotalRow.amount + bindparam("more"))
+    .returning(col(TotalRow.amount))
+)
+
 
 def amounts(tx: Transaction, key: str, since: datetime | None) -> dict[str, int]:
     """Return what each owner has reserved under a key."""
-    counting = ReservationRow.key == tx.hashed(key), ReservationRow.at >= (since or EPOCH)
-    return dict(tx.exec(select(ReservationRow.owner, ReservationRow.amount).where(*counting)).all())
+    return dict(tx.exec(_AMOUNTS, key=tx.hashed(key), since=since or EPOCH).all())
 
 
 def reserve(
@@ -25,16 +44,16 @@ def reserve(
     keys = [tx.hashed(reservation.key) for reservation in reservations]
     _lock(tx, keys, releasing)
     for owner in releasing:
-        _correct_totals(tx, owner, 0)
-        tx.run(delete(ReservationRow).where(col(ReservationRow.owner) == owner))
+        tx.run(_CORRECT_TOTALS, owned_by=owner, instead=0)
+        tx.run(delete(ReservationRow).where(_OWNED), owned_by=owner)
     return [_reserve_one(tx, key, reservation, now) for key, reservation in zip(keys, reservations, strict=True)]
 
 
 def settle(tx: Transaction, owner: str, amount: int) -> None:
     """Change the amount of each of an owner's reservations."""
     _lock(tx, [], [owner])
-    _correct_totals(tx, owner, amount)
-    tx.run(update(ReservationRow).where(col(ReservationRow.owner) == owner), amount=amount)
+    tx.run(_CORRECT_TOTALS, owned_by=owner, instead=amount)
+    tx.run(_SET_AMOUNT, owned_by=owner, amount=amount)
 
 
 def owners_for(tx: Transaction, action_ids: Iterable[str]) -> set[str]:
@@ -56,25 +75,19 @@ def _lock(tx: Transaction, keys: Sequence[str], owners: Collection[str]) -> None
         tx.lock([*keys, *owned])
 
 
-def _correct_totals(tx: Transaction, owner: str, amount: int) -> None:
-    """Count `amount` in place of each of the owner's reservations."""
-    counted = (col(ReservationRow.key) == TotalRow.key) & (col(ReservationRow.at) >= TotalRow.since)
-    totals = update(TotalRow).where(col(ReservationRow.owner) == owner, counted)
-    tx.run(totals.values(amount=TotalRow.amount + amount - ReservationRow.amount))
-
-
 def _reserve_one(tx: Transaction, key: str, reservation: Reservation, now: datetime) -> int:
     owner, amount, since = reservation.owner, reservation.amount, reservation.since or EPOCH
-    row = ReservationRow(key=key, owner=owner, amount=amount, at=now, lasting=not reservation.since)
-    running = update(TotalRow).where(col(TotalRow.key) == key, col(TotalRow.since) == since)
-    increase = running.values(amount=TotalRow.amount + (amount if now >= since else 0)).returning(col(TotalRow.amount))
-    total = tx.connection.scalar(increase) if tx.add(row) else None
+    row = {"key": key, "owner": owner, "amount": amount, "at": now, "lasting": not reservation.since}
+    more = amount if now >= since else 0
+    total: Any = (
+        tx.exec(_ADD_TO_TOTAL, of=key, start=since, more=more).first() if tx.add(ReservationRow, **row) else None
+    )
     if total is None:
         # The window has moved, or this replaces an earlier reservation, so the total is added up again.
-        tx.upsert([row])
+        tx.upsert(ReservationRow, row)
         counting = ReservationRow.key == key, ReservationRow.at >= since
         total = int(tx.exec(select(func.sum(ReservationRow.amount)).where(*counting)).one() or 0)
-        tx.upsert([TotalRow(key=key, since=since, amount=total)])
+        tx.upsert(TotalRow, {"key": key, "since": since, "amount": total})
     if reservation.most is not None and total > reservation.most:
         raise ConflictError("a limit has no room")
-    return total
+    return int(total)

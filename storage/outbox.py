@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from datetime import datetime
 
-from sqlalchemy import Update
+from sqlalchemy import Update, bindparam
 from sqlmodel import col, delete, func, insert, literal, select, update
 
 from helpkin.core.ports.store import Delivery
@@ -22,6 +22,11 @@ from helpkin.storage.unions import parse_effect
 _QUEUED = col(OutboxRow.lane).is_not(None)
 # A parked effect that still has a lane has been set aside, and is tried again.
 _SET_ASIDE = _QUEUED & col(OutboxRow.parked_at).is_not(None)
+_WAITING_LANES = select(col(OutboxRow.lane)).where(OutboxRow.conversation == bindparam("conversation"), _SET_ASIDE)
+_HEAD = select(OutboxRow).where(OutboxRow.lane == bindparam("lane")).order_by(col(OutboxRow.number)).limit(1)
+_ADDRESS = select(BindingRow.data).where(BindingRow.id == bindparam("effect"))
+_INSERT = insert(OutboxRow)
+_DELETE = delete(OutboxRow).where(col(OutboxRow.id) == bindparam("effect"))
 
 
 def enqueue(tx: Transaction, changes: Changes) -> None:
@@ -29,7 +34,8 @@ def enqueue(tx: Transaction, changes: Changes) -> None:
         replies = col(OutboxRow.conversation) == changes.conversation, col(OutboxRow.by_agent)
         tx.run(delete(OutboxRow).where(*replies, _QUEUED))
     for effect in changes.effects:
-        row = OutboxRow(
+        tx.run(
+            _INSERT,
             id=effect.id,
             conversation=changes.conversation,
             lane=lane_of(changes.conversation, effect),
@@ -40,7 +46,6 @@ def enqueue(tx: Transaction, changes: Changes) -> None:
             failures=0,
             data=effect.model_dump_json(),
         )
-        tx.run(insert(OutboxRow), **row.values())
     tx.notify("effect", (lane_of(changes.conversation, effect) for effect in changes.effects))
 
 
@@ -83,12 +88,13 @@ class SqlOutbox:
         effect, conversation = delivery.effect, delivery.conversation
 
         def work(tx: Transaction) -> None:
-            removed = tx.run(delete(OutboxRow).where(col(OutboxRow.id) == effect.id))
+            removed = tx.run(_DELETE, effect=effect.id)
             # A reply that was withdrawn on its way has still arrived. A forgotten person's leaves no trace.
             if not removed and not entities.load(tx, Conversation, conversation):
                 return
             if address:
-                tx.upsert([BindingRow(id=effect.id, conversation=conversation, at=now, data=address.model_dump_json())])
+                row = {"id": effect.id, "conversation": conversation, "at": now, "data": address.model_dump_json()}
+                tx.upsert(BindingRow, row)
             if address and isinstance(effect, OpenThread):
                 entities.bind_thread(tx, conversation, address)
             if event:
@@ -136,17 +142,17 @@ def _set_aside(effect: str, lane: str, now: datetime) -> Update:
 
 
 def _next(tx: Transaction, lane: str, now: datetime) -> Delivery | None:
-    head = tx.exec(select(OutboxRow).where(OutboxRow.lane == lane).order_by(col(OutboxRow.number)).limit(1)).first()
+    head = tx.exec(_HEAD, lane=lane).first()
     if head is None or (head.due_at and head.due_at > now):
         return None
     effect = parse_effect(head.data)
     addresses, queued = {}, list[OutboxRow]()
     for ref in effect.refers_to:
-        if address := tx.exec(select(BindingRow.data).where(BindingRow.id == ref)).first():
+        if address := tx.exec(_ADDRESS, effect=ref).first():
             addresses[ref] = Address.model_validate_json(address)
         else:
             queued += tx.exec(select(OutboxRow).where(OutboxRow.id == ref, _QUEUED))
-    waiting_lanes = tx.exec(select(col(OutboxRow.lane)).where(OutboxRow.conversation == head.conversation, _SET_ASIDE))
+    waiting_lanes = tx.exec(_WAITING_LANES, conversation=head.conversation)
     return Delivery(
         conversation=head.conversation,
         effect=effect,

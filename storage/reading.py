@@ -96,12 +96,12 @@ def journal(db: Database, conversation: str) -> list[Entry]:
 def matters_of(db: Database, conversation: str) -> list[Matter]:
     """List a conversation's matters, including ended ones, oldest first."""
     with db.transaction("read") as tx:
-        return entities.load_where(tx, Matter, MatterRow.conversation == conversation)
+        return entities.load_where(tx, Matter, conversation=conversation)
 
 
 def actions_in(db: Database, conversation: str) -> list[Action]:
     with db.transaction("read") as tx:
-        return entities.load_where(tx, Action, ActionRow.conversation == conversation)
+        return entities.load_where(tx, Action, conversation=conversation)
 
 
 def parked(db: Database) -> list[Parked]:

@@ -32,14 +32,14 @@ class SqlRecords:
         return await self._find(kind, RecordRow.customer == normalized(customer_id))
 
     async def save(self, *records: Record | Customer) -> None:
-        await self._db.write(lambda tx: tx.upsert_values(RecordRow, [*map(self._row, records)], keeping=("id",)))
+        await self._db.write(lambda tx: tx.upsert(RecordRow, *map(self._row, records), keeping=("id",)))
 
     async def save_once(self, *samples: Record | Customer) -> None:
         """Save these on the first call for a database only, so that a restart undoes no action."""
 
         def work(tx: Transaction) -> None:
-            if samples and tx.add(FactRow(name="sample_loaded", value="yes")):
-                tx.upsert_values(RecordRow, [*map(self._row, samples)])
+            if samples and tx.add(FactRow, name="sample_loaded", value="yes"):
+                tx.upsert(RecordRow, *map(self._row, samples))
 
         await self._db.write(work)
 
@@ -47,7 +47,7 @@ class SqlRecords:
         # All are read first, so that a running desk waits only for the writing.
         rows = [self._row(record) for record in records]
         with self._db.transaction() as tx:
-            tx.upsert_values(RecordRow, rows, keeping=("id",))
+            tx.upsert(RecordRow, *rows, keeping=("id",))
 
     def stream(self, kind: type[R]) -> Iterator[R]:
         return (_record(kind, *row) for row in self._db.stream(self._select(kind).order_by(RecordRow.key)))

@@ -85,19 +85,19 @@ def _erase_each(
 
 
 def _erase_conversation(tx: Transaction, conversation_id: str) -> Counter[str]:
-    [conversation] = entities.load_where(tx, Conversation, ConversationRow.id == conversation_id)
+    [conversation] = entities.load_where(tx, Conversation, id=conversation_id)
     entities.save(tx, redact_text(conversation).model_copy(update={"length": 0, "window": 0}))
     entries = tx.run(delete(EntryRow).where(col(EntryRow.conversation) == conversation_id))
     files = tx.run(delete(FileRow).where(col(FileRow.conversation) == conversation_id))
-    for matter in entities.load_where(tx, Matter, MatterRow.conversation == conversation_id):
+    for matter in entities.load_where(tx, Matter, conversation=conversation_id):
         entities.save(tx, redact_text(matter))
-    for action in entities.load_where(tx, Action, ActionRow.conversation == conversation_id):
+    for action in entities.load_where(tx, Action, conversation=conversation_id):
         entities.save(tx, action.model_copy(update={"reason": "", "remark": ""}))
     return Counter(conversations=1, journal=entries, files=files)
 
 
 def _erase_ticket(tx: Transaction, ticket_id: str) -> Counter[str]:
-    [ticket] = entities.load_where(tx, Ticket, TicketRow.id == ticket_id)
+    [ticket] = entities.load_where(tx, Ticket, id=ticket_id)
     entities.save(tx, redact_text(ticket).model_copy(update={"notes_mirrored": 0}))
     return Counter(tickets=1)
 

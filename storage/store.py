@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from datetime import datetime
 from typing import TypeVar
 
+from sqlalchemy import bindparam
 from sqlalchemy.exc import DBAPIError
 from sqlmodel import col, delete, select
 from sqlmodel.sql.expression import SelectOfScalar
@@ -29,6 +30,12 @@ from helpkin.storage.unions import parse_entry, parse_event
 E = TypeVar("E", bound=Entity)
 RECENT_WAITS = 20
 _DEADLOCK = "40P01"
+_OPEN_MATTERS = entities.select_all(Matter).filter_by(conversation=bindparam("conversation"), ending=None)
+_JOURNAL = (
+    select(EntryRow.data)
+    .where(EntryRow.conversation == bindparam("conversation"), EntryRow.number >= bindparam("start"))
+    .order_by(col(EntryRow.number))
+)
 
 
 class SqlStore:
@@ -63,9 +70,7 @@ class SqlStore:
         return await self.db.read(lambda tx: journal_of(tx, conversation))
 
     async def actions_of(self, customer_id: str) -> Sequence[Action]:
-        found = await self.db.read(
-            lambda tx: entities.load_where(tx, Action, ActionRow.customer == tx.hashed(customer_id))
-        )
+        found = await self.db.read(lambda tx: entities.load_where(tx, Action, customer=tx.hashed(customer_id)))
         return sorted(found, key=lambda action: action.asked_at)
 
     async def actions_on(self, reference: str) -> Sequence[Action]:
@@ -114,8 +119,7 @@ class SqlStore:
 
 
 def journal_of(tx: Transaction, conversation: str, start: int = 0) -> list[Entry]:
-    query = select(EntryRow.data).where(EntryRow.conversation == conversation, EntryRow.number >= start)
-    return [parse_entry(data) for data in tx.exec(query.order_by(col(EntryRow.number))).all()]
+    return [parse_entry(data) for data in tx.exec(_JOURNAL, conversation=conversation, start=start).all()]
 
 
 def _begin(tx: Transaction, conversation_id: str, now: datetime, counts: bool) -> Snapshot | None:
@@ -129,9 +133,7 @@ def _begin(tx: Transaction, conversation_id: str, now: datetime, counts: bool) -
 
 def _snapshot(tx: Transaction, event: inbox.NextEvent, conversation: Conversation) -> Snapshot:
     # Whatever moves after the conversation was read moves its version too, so the commit will notice.
-    under_way = MatterRow.conversation == conversation.id, col(MatterRow.ending).is_(None)
-    matters = entities.load_where(tx, Matter, *under_way)
-    tickets = [matter.ticket for matter in matters if matter.ticket]
+    matters = [Matter.model_validate_json(data) for data in tx.exec(_OPEN_MATTERS, conversation=conversation.id)]
     return Snapshot(
         number=event.number,
         event=parse_event(event.data),
@@ -140,8 +142,8 @@ def _snapshot(tx: Transaction, event: inbox.NextEvent, conversation: Conversatio
         conversation=conversation,
         journal=journal_of(tx, conversation.id, conversation.window),
         matters=matters,
-        tickets=entities.load_where(tx, Ticket, col(TicketRow.id).in_(tickets)) if tickets else [],
-        actions=entities.load_where(tx, Action, ActionRow.conversation == conversation.id),
+        tickets=[ticket for one in matters if one.ticket for ticket in entities.load_where(tx, Ticket, id=one.ticket)],
+        actions=entities.load_where(tx, Action, conversation=conversation.id),
     )
 
 
@@ -150,14 +152,12 @@ def _commit(tx: Transaction, changes: Changes) -> None:
     inbox.consume(tx, changes)
     for entity in changes.entities:
         entities.save(tx, entity)
-    entries = [
-        EntryRow(conversation=conversation, number=number, type=entry.type, at=entry.at, data=entry.model_dump_json())
-        for number, entry in changes.entries.items()
-    ]
-    tx.upsert(entries)
+    for number, entry in changes.entries.items():
+        row = {"conversation": conversation, "number": number, "type": entry.type, "at": entry.at}
+        tx.upsert(EntryRow, row | {"data": entry.model_dump_json()})
     for file in changes.files:
         about = file.model_dump_json(exclude={"data"})
-        tx.upsert([FileRow(id=file.id, conversation=conversation, data=about, content=file.data)])
+        tx.upsert(FileRow, {"id": file.id, "conversation": conversation, "data": about, "content": file.data})
     for file_id in changes.erased_files:
         tx.run(delete(FileRow).where(col(FileRow.id) == file_id))
     outbox.enqueue(tx, changes)

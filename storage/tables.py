@@ -17,10 +17,6 @@ REVISION = "0003"
 class Row(SQLModel, registry=registry()):
     """The base of helpkin's tables. Its own registry keeps them apart from an extension's SQLModel tables."""
 
-    def values(self) -> dict[str, Any]:
-        """Return the columns that were given a value."""
-        return self.model_dump(exclude_unset=True)
-
 
 metadata = Row.metadata
 

@@ -1,16 +1,19 @@
-"""One transaction, with the few statements that SQLite and PostgreSQL spell differently."""
+"""One transaction, with the few statements that SQLite and PostgreSQL spell differently.
+
+Building a statement takes longer than running it. So those that every message needs are constants with `bindparam`.
+"""
 
 import hashlib
 import hmac
 import json
 import secrets
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from functools import cache
 from typing import Any, Literal, TypeVar, overload
 
-from sqlalchemy import BigInteger, Connection, Executable, Result, ScalarResult
+from sqlalchemy import BigInteger, Connection, Executable, Result, ScalarResult, bindparam
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlmodel import Session, func, literal, select
 from sqlmodel.sql.expression import SelectOfScalar
@@ -19,6 +22,7 @@ from helpkin.storage.tables import FactRow, Row, table_of
 
 T = TypeVar("T")
 NOTIFY_CHANNEL = "helpkin"
+_FACT = select(FactRow.value).where(FactRow.name == bindparam("name"))
 
 
 def lock_number(name: str) -> int:
@@ -41,21 +45,21 @@ class Transaction:
         self.postgres = connection.dialect.name == "postgresql"
 
     @overload
-    def exec(self, query: SelectOfScalar[T], **options: Any) -> ScalarResult[T]: ...
+    def exec(self, query: SelectOfScalar[T], /, **values: Any) -> ScalarResult[T]: ...
     @overload
-    def exec(self, query: Executable, **options: Any) -> Result[*tuple[Any, ...]]: ...
-    def exec(self, query: Executable, **options: Any) -> Any:
+    def exec(self, query: Executable, /, **values: Any) -> Result[*tuple[Any, ...]]: ...
+    def exec(self, query: Executable, /, **values: Any) -> Any:
         """Run a query. One column gives plain values. Several, or a whole row class, give read-only named tuples."""
-        result = self.connection.execute(query, execution_options=options)
+        result = self.connection.execute(query, values)
         return result.scalars() if len(result.keys()) == 1 else result
 
     def stream(self, query: Executable) -> Iterator[Any]:
         """Yield what `exec` would return, fetching a few rows at a time."""
-        with closing(self.exec(query, yield_per=100)) as result:
+        with closing(self.exec(query.execution_options(yield_per=100))) as result:
             yield from result
 
-    def run(self, statement: Executable, **values: Any) -> int:
-        """Execute a statement, and return how many rows it changed. An update sets the columns in `values`."""
+    def run(self, statement: Executable, /, **values: Any) -> int:
+        """Execute a statement, and return how many rows it changed. `values` fill its parameters, or set columns."""
         return self.connection.execute(statement, values).rowcount
 
     @contextmanager
@@ -64,26 +68,16 @@ class Transaction:
         with Session(self.connection) as session, session.begin():
             yield session
 
-    def add(self, row: Row) -> bool:
-        """Insert the row unless its key is taken. Return whether it was inserted."""
-        return self.run(_insert_new(self.postgres, type(row)), **row.values()) == 1
+    def add(self, table: type[Row], /, **columns: Any) -> bool:
+        """Insert a row unless its key is taken. Return whether it was inserted."""
+        return self.run(_insert_new(self.postgres, table), **columns) == 1
 
-    def upsert(self, rows: Sequence[Row], *, unique: tuple[str, ...] = ()) -> None:
-        """Insert rows of one table. Each replaces the row with its primary key, or with its `unique` columns."""
-        if rows:
-            self.upsert_values(type(rows[0]), [row.values() for row in rows], unique=unique)
-
-    def upsert_values(
-        self,
-        kind: type[Row],
-        rows: Sequence[Mapping[str, Any]],
-        *,
-        unique: tuple[str, ...] = (),
-        keeping: tuple[str, ...] = (),
+    def upsert(
+        self, table: type[Row], *rows: Mapping[str, Any], unique: tuple[str, ...] = (), keeping: tuple[str, ...] = ()
     ) -> None:
-        """Do the same with plain values, for an import's many rows. A replaced row keeps the columns in `keeping`."""
+        """Insert rows. Each replaces the row with its primary key, or with its `unique` columns, except `keeping`."""
         if rows:
-            self.connection.execute(_upsert(self.postgres, kind, unique, keeping), rows)
+            self.connection.execute(_upsert(self.postgres, table, unique, keeping), rows)
 
     def lock(self, names: Iterable[str]) -> None:
         """Lock these names, always in one order, until the transaction ends. SQLite has one writer anyway."""
@@ -98,14 +92,14 @@ class Transaction:
                 self.run(select(func.pg_notify(NOTIFY_CHANNEL, json.dumps([self._state.sender, what, name]))))
 
     def fact(self, name: str) -> str | None:
-        return self.exec(select(FactRow.value).where(FactRow.name == name)).first()
+        return self.exec(_FACT, name=name).first()
 
     def set_fact(self, name: str, value: str) -> None:
-        self.upsert([FactRow(name=name, value=value)])
+        self.upsert(FactRow, {"name": name, "value": value})
 
     def hashed(self, name: str) -> str:
         """Hash a name with this desk's secret key."""
-        key = self._state.hash_key or self.exec(select(FactRow.value).where(FactRow.name == "hash_key")).one().encode()
+        key = self._state.hash_key or self.exec(_FACT, name="hash_key").one().encode()
         self._state.hash_key = key
         return hmac.digest(key, name.encode(errors="replace"), "sha256")[:16].hex()
 

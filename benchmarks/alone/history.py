@@ -66,16 +66,15 @@ def _original(tx: Transaction, at: datetime, now: datetime) -> None:
         entities.save(
             tx, refund.model_copy(update={"id": refund.id + _MARK, "matter": matter.id, "asker": person, **of})
         )
-    tx.upsert(
-        [tables.EntryRow(**of, number=n, type=e.type, at=at, data=e.model_dump_json()) for n, e in enumerate(entries)]
-    )
+    for number, entry in enumerate(entries):
+        tx.add(tables.EntryRow, **of, number=number, type=entry.type, at=at, data=entry.model_dump_json())
     for _ in range(_TURNS):
         name = new_id("E") + _MARK
-        tx.add(tables.BindingRow(**of, id=name, data=home.model_dump_json()))
+        tx.add(tables.BindingRow, **of, id=name, data=home.model_dump_json())
         for key in (tx.hashed("spend"), tx.hashed(person.key) + _MARK):
-            tx.add(tables.ReservationRow(owner=name, key=key, amount=4000, at=at, lasting=False))
+            tx.add(tables.ReservationRow, owner=name, key=key, amount=4000, at=at, lasting=False)
         if now - at < timedelta(days=29):  # A running desk has pruned older keys.
-            tx.add(tables.InboxRow(**of, key=name, at=at, attempts=1))
+            tx.add(tables.InboxRow, **of, key=name, at=at, attempts=1)
 
 
 def _turn(matter: Matter) -> list[Entry]:

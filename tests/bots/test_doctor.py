@@ -83,7 +83,7 @@ async def test_a_desk_with_posts_that_wait_for_a_channel_is_not_ready(helpkin, t
         row = {"id": post.id, "conversation": "C-ONE", "lane": "waiting", "type": "post", "by_agent": False}
         row |= {"made_at": at, "parked_at": at, "failures": 1, "error": "slack:C0STAFF: not_in_channel"}
         with Database.open(Database.url_of(tmp_path / "helpkin.db")) as db, db.transaction() as tx:
-            tx.add(tables.OutboxRow(**row, data=post.model_dump_json()))
+            tx.add(tables.OutboxRow, **row, data=post.model_dump_json())
         result = await asyncio.to_thread(helpkin, "doctor")
 
     assert result.status == 1 and marked(result, "FAIL") == ["1 waiting for access to a channel"]
@@ -120,7 +120,7 @@ def test_what_is_parked_is_listed_without_its_words(helpkin, tmp_path):
     said = MessagePosted(by=person, at=Address(platform="slack", channel="D1"), text="my words", sent=at)
     row = {"key": "k", "conversation": "C-ONE", "at": at, "attempts": 3, "parked_at": at}
     with Database.open(Database.url_of(tmp_path / "helpkin.db")) as db, db.transaction() as tx:
-        tx.add(tables.InboxRow(**row, data=said.model_dump_json()))
+        tx.add(tables.InboxRow, **row, data=said.model_dump_json())
 
     result = helpkin("doctor")
 

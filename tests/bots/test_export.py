@@ -57,7 +57,7 @@ def desk_with_a_case(folder):
         ):
             entities.save(tx, entity)
         for number, entry in enumerate(JOURNAL):
-            tx.add(tables.EntryRow(**case, number=number, type=entry.type, at=NOW, data=entry.model_dump_json()))
+            tx.add(tables.EntryRow, **case, number=number, type=entry.type, at=NOW, data=entry.model_dump_json())
     return folder
 
 

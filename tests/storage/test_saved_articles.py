@@ -25,7 +25,7 @@ def test_forget_reaches_an_article_that_the_first_release_saved(db: Database) ->
         entities.save(tx, conversation("C-2", person=OMAR))
         entities.save(tx, Matter(id="M-1", conversation="C-1", person=JANE, opened_at=NOW))
         row = {"conversation": "C-2", "number": 0, "type": quoted.type, "at": NOW, "data": quoted.model_dump_json()}
-        tx.add(tables.EntryRow(**row))
+        tx.add(tables.EntryRow, **row)
 
     forget(db, JANE.key)
 
