@@ -1,1 +1,1 @@
-"""One module or package for each outside thing. Adapters translate and decide nothing."""
+"""One module or package for each external system. Adapters only translate; the core makes the decisions."""

@@ -32,7 +32,7 @@ log = structlog.get_logger()
 
 
 class UnreadableError(Exception):
-    """The message says why, for the operator."""
+    """A document cannot be imported. The message tells the operator why."""
 
 
 class _Parsed(BaseModel):
@@ -74,7 +74,7 @@ def _markdown(data: bytes, url: str | None) -> _Parsed:
 
 
 def _first_line(text: str) -> str | None:
-    """A heading, or a short opening line that is not a sentence."""
+    """Return the first line as a title, if it is a heading or is short and not a sentence."""
     line = text.partition("\n")[0].strip()
     if heading := re.match(r"#+\s*(.+?)(\s+#+)?$", line):
         return heading[1]
@@ -128,7 +128,7 @@ _OTHER_DOCUMENTS = (".doc", ".docx", ".odt", ".rtf", ".pages", ".pptx", ".xlsx",
 
 
 def read_document(data: bytes, suffix: str, source: str, url: str | None = None) -> Article:
-    """Raises UnreadableError."""
+    """Parse a document as an article, or raise `UnreadableError`."""
     if suffix not in _READERS:
         raise UnreadableError("it is not Markdown, HTML, PDF or text; save it as one of those")
     if not data:
@@ -156,7 +156,7 @@ def _storable(text: str) -> str:
 
 
 def find_documents(root: Path) -> list[Path]:
-    """The file itself, or the documents below a folder and any folder that cannot be listed. Nothing hidden."""
+    """Return the file itself, or a folder's documents that are not hidden and any subfolder that cannot be listed."""
     if root.is_file():
         return [root]
     found: list[Path] = []
@@ -169,7 +169,7 @@ def find_documents(root: Path) -> list[Path]:
 
 
 def read_files(root: Path, paths: Iterable[Path], home: Path) -> Harvest:
-    """Each is named by its path from `home`. Whatever lies in a folder called `internal` is internal."""
+    """Read documents, naming each by its path from `home`. Those in a folder called `internal` are internal."""
     harvest = Harvest()
     for path in paths:
         source = source_of(path, home)
@@ -186,7 +186,7 @@ def read_files(root: Path, paths: Iterable[Path], home: Path) -> Harvest:
 
 
 def source_of(path: Path, home: Path) -> str:
-    """Relative where it lies within the desk, so that the desk can move."""
+    """Return a document's name: relative to `home` where possible, so that the desk's folder can move."""
     return _storable((path.relative_to(home) if path.is_relative_to(home) else path).as_posix())
 
 

@@ -3,14 +3,13 @@
 import asyncio
 import hashlib
 import os
-import threading
 from collections.abc import Sequence
-from concurrent.futures import Future
 from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
 
+from helpkin.adapters.background import in_daemon_thread
 from helpkin.core.knowledge.vectors import Floats
 from helpkin.core.ports.errors import UnavailableError
 
@@ -57,20 +56,11 @@ _embedder = lru_cache(1)(OnnxEmbedder)
 
 
 async def load_embedder(model: str, home: Path | None = None) -> OnnxEmbedder:
-    """From a folder (relative to `home`) or from Hugging Face. Raises UnavailableError with the cause."""
-    found: Future[list[Path]] = Future()
-
-    def find() -> None:
-        if found.set_running_or_notify_cancel():
-            try:
-                found.set_result(_files(model, home or Path()))
-            except Exception as error:
-                found.set_exception(error)
-
-    # Not the loop's executor, which the process waits for on exit: a download may hang for minutes.
-    threading.Thread(target=find, name="model-download", daemon=True).start()
+    """Load a model from a folder (relative to `home`) or Hugging Face. Raise `UnavailableError` with the cause."""
     try:
-        return await asyncio.to_thread(_embedder, *await asyncio.wrap_future(found))
+        # A download may hang for minutes, and must not keep the process from exiting.
+        files = await in_daemon_thread(lambda: _files(model, home or Path()))
+        return await asyncio.to_thread(_embedder, *files)
     except Exception as error:  # The hub, the tokenizer and the runtime share no narrower class.
         cause = next(iter(str(error).strip().splitlines()), type(error).__name__)
         raise UnavailableError(f"The embedding model {model} could not be loaded: {cause}") from error

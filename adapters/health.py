@@ -58,7 +58,7 @@ class Health:
         self._platforms, self._figures, self._check_writes = platforms, figures, check_writes
 
     async def serve(self, host: str, port: int) -> None:
-        """Until cancelled. A port that is taken is no reason to leave customers waiting, so it is tried again."""
+        """Serve until cancelled. If the port is taken, keep trying instead of stopping the desk."""
         app = web.Application()
         app.add_routes([web.get("/health", self._health), web.get("/metrics", self._metrics)])
         runner = web.AppRunner(app, access_log=None, shutdown_timeout=1)

@@ -1,4 +1,4 @@
-"""A chat platform and a mailbox in memory: the ground of the playground, the terminal and the scenarios."""
+"""An in-memory chat platform and mailbox, for the playground, the terminal and the scenarios."""
 
 import asyncio
 from collections.abc import AsyncIterator, Mapping, Sequence
@@ -24,7 +24,7 @@ class RefusedError(ValueError):
 
 
 def command_in(typed: str) -> str | None:
-    """What follows `/helpkin`, if the line begins with it."""
+    """Return what follows `/helpkin`, or None if the line does not begin with it."""
     first, _, rest = typed.strip().partition(" ")
     return rest if first == "/helpkin" else None
 
@@ -50,16 +50,16 @@ class Pulse:
 
 @dataclass
 class Message:
-    """A message as it looks now. A person's words are the `text` of its card."""
+    """A message as it looks now. What a person wrote is the `text` of its card."""
 
     at: Address
     card: Card
     sent: datetime
     files: tuple[File, ...] = ()
     said: MessagePosted | None = None
-    """None for the desk's own."""
+    """The event that it caused. None for the desk's own messages."""
     only_for: Person | None = None
-    """The one reader of a whisper."""
+    """The only person who sees it, if it is an ephemeral reply."""
     acknowledged: bool = False
     edited: bool = False
     pressed: str = ""
@@ -80,14 +80,14 @@ class LocalChat:
         self._clock, self._rooted = clock, rooted
         self._inbox: Inbox | None = None
         self._dms: dict[str, Address] = {}
-        self._made: dict[str, Address] = {}
+        self._sent_by_key: dict[str, Address] = {}
         self._askers: dict[str, tuple[Person, Address]] = {}
         self._deleted_threads: set[str] = set()
 
-    # Looking
+    # Lookups
 
     def dm(self, person_id: str) -> Address:
-        """The top level of this person's DM."""
+        """Return the top level of this person's DM, creating the DM on first use."""
         return self._dms.get(person_id) or self.new_dm(person_id)
 
     def new_dm(self, person_id: str) -> Address:
@@ -99,7 +99,7 @@ class LocalChat:
         return self._dms[person_id]
 
     def owner(self, at: Address) -> str | None:
-        """Whose DM or private thread this is in."""
+        """Return the id of the person whose DM or private thread this is in."""
         return self.owners.get(at.thread or "") or self.owners.get(at.channel)
 
     def find(self, message_id: str | None) -> Message | None:
@@ -109,7 +109,7 @@ class LocalChat:
         return next((file for message in self.messages for file in message.files if file.id == file_id), None)
 
     def within(self, place: Address) -> list[Message]:
-        """The messages of a thread, or of a channel's top level."""
+        """Return the messages of a thread, or of a channel's top level."""
         return [message for message in self.messages if message.at.key == place.key]
 
     # What people do
@@ -151,7 +151,7 @@ class LocalChat:
         return at
 
     async def rewrite(self, at: Address, text: str) -> None:
-        """The author edits their message."""
+        """Edit a message as its author."""
         message = self.find(at.message)
         if message is None or message.said is None:
             raise RefusedError("There is no such message of yours.")
@@ -170,7 +170,7 @@ class LocalChat:
     async def click(self, by: Person, at: Address, button: Button | str) -> Form | None:
         """Press a button of this message, or the one with this label. Returns the form that opened, if any."""
         pressed = self._button(at, button)
-        form = await self._desk().form(pressed.id, by)
+        form = await self._connected_inbox().form(pressed.id, by)
         if form is None:
             await self._press(by, at, pressed, {}, None)
         return form
@@ -178,27 +178,27 @@ class LocalChat:
     async def fill(self, by: Person, at: Address, button: Button | str, answers: Mapping[str, str | Person]) -> None:
         """Send the form that this button opens, with answers by field name."""
         pressed = self._button(at, button)
-        form = await self._desk().form(pressed.id, by)
+        form = await self._connected_inbox().form(pressed.id, by)
         if form is None:
             raise RefusedError(f"{pressed.label} opens no form.")
-        await self._press(by, at, pressed, *_checked(form, answers))
+        await self._press(by, at, pressed, *_validate_answers(form, answers))
 
     async def command(self, by: Person, where: Address, line: str, *, picked: Person | None = None) -> None:
-        """Run `/helpkin LINE`. The answer is whispered in `where`."""
+        """Run `/helpkin LINE`. The answer is an ephemeral reply in `where`."""
         name, _, text = line.strip().partition(" ")
-        key = self._asked_by(by, where)
-        await self._desk().receive(
+        key = self._register_asker(by, where)
+        await self._connected_inbox().receive(
             SlashCommand(key=key, by=by, name=name.lower(), text=text.strip(), reply=key, picked=picked)
         )
 
-    # What the desk does
+    # The `Platform` port
 
     @property
     def healthy(self) -> bool:
         return self._inbox is not None
 
     def connect(self, inbox: Inbox | None) -> None:
-        """What `listen` does, for a caller that runs no tasks. None disconnects."""
+        """Connect to an inbox without running `listen` as a task. Pass None to disconnect."""
         self._inbox = inbox
         self.pulse.beat()
         if inbox is not None:
@@ -221,20 +221,20 @@ class LocalChat:
             yield batch
 
     async def open(self, key: str, person: Person, near: Address, card: Card, *, again: bool) -> Address:
-        if key not in self._made:
+        if key not in self._sent_by_key:
             thread = new_id("T")
             self.owners[thread] = person.id
             self._add(Address(platform=LOCAL, channel=near.channel, thread=thread), card, key=key)
-        return self._locate(self._made[key].place)
+        return self._locate(self._sent_by_key[key].place)
 
     async def post(self, key: str, to: Address, card: Card, *, again: bool) -> Address:
-        return self._made.get(key) or self._add(to, card, key=key).at
+        return self._sent_by_key.get(key) or self._add(to, card, key=key).at
 
     async def direct(self, person_id: str) -> Address:
         return self.dm(person_id)
 
     async def upload(self, key: str, to: Address, file: File, *, again: bool) -> Address:
-        return self._made.get(key) or self._add(to, Card(), key=key, files=(file,)).at
+        return self._sent_by_key.get(key) or self._add(to, Card(), key=key, files=(file,)).at
 
     async def erase(self, at: Address) -> None:
         self.messages[:] = [message for message in self.messages if message.at.message != at.message]
@@ -273,12 +273,12 @@ class LocalChat:
         message = Message(self._locate(to, new_id("M")), card, now, files)
         self.messages.append(message)
         if key is not None:
-            self._made[key] = message.at
+            self._sent_by_key[key] = message.at
         self.pulse.beat()
         return message
 
     def _locate(self, to: Address, message: str | None = None) -> Address:
-        """The full address of the place where a post to `to` lands, or of a message there."""
+        """Return the full address of the place where a post to `to` lands, or of a message there."""
         thread = to.thread or to.message
         return Address(
             platform=LOCAL,
@@ -294,7 +294,7 @@ class LocalChat:
         return bool(self._deleted_threads) and self._locate(at).key in self._deleted_threads
 
     def _button(self, at: Address, button: Button | str) -> Button:
-        """A `Button` is taken as it is, like one on a screen that has not caught up."""
+        """Find a message's button by label. A `Button` is returned unchecked, like one on a stale screen."""
         if isinstance(button, Button):
             return button
         message = self.find(at.message)
@@ -308,17 +308,18 @@ class LocalChat:
     ) -> None:
         if message := self.find(at.message):
             message.pressed = button.label
-        key = self._asked_by(by, at)
-        await self._desk().receive(
+        key = self._register_asker(by, at)
+        await self._connected_inbox().receive(
             ButtonClicked(key=key, by=by, at=at, button=button.id, reply=key, answers=answers, picked=picked)
         )
 
-    def _asked_by(self, by: Person, at: Address) -> str:
+    def _register_asker(self, by: Person, at: Address) -> str:
+        """Remember who asked and where, and return the key for an ephemeral reply to them."""
         key = new_id("E")
         self._askers[key] = (by, at.place)
         return key
 
-    def _desk(self) -> Inbox:
+    def _connected_inbox(self) -> Inbox:
         if self._inbox is None:
             raise RefusedError("The desk is not listening.")
         return self._inbox
@@ -328,8 +329,8 @@ class LocalChat:
             await self._inbox.receive(event)
 
 
-def _checked(form: Form, answers: Mapping[str, str | Person]) -> tuple[dict[str, str], Person | None]:
-    """The words and the person in a form's answers, once they pass what a chat client would check."""
+def _validate_answers(form: Form, answers: Mapping[str, str | Person]) -> tuple[dict[str, str], Person | None]:
+    """Validate a form's answers as a chat client would. Return the text answers and the picked person."""
     if unknown := answers.keys() - {asked.name for asked in form.fields}:
         raise RefusedError(f"The form has no field {min(unknown)!r}.")
     words: dict[str, str] = {}

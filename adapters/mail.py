@@ -53,7 +53,7 @@ class Smtp:
             async with self._client() as client:
                 await client.send_message(message, sender=self._sender.addr_spec, recipients=[recipient.addr_spec])
         except (aiosmtplib.SMTPException, OSError) as error:
-            # The server's own words are left out: they repeat the customer's address.
+            # The server's own message is left out, since it repeats the customer's address.
             code = _code(error)
             if code >= 500 or isinstance(error, aiosmtplib.SMTPNotSupported):
                 is_gone = isinstance(error, aiosmtplib.SMTPRecipientsRefused) and code != 530
@@ -61,7 +61,7 @@ class Smtp:
             raise UnavailableError(self._explain(error)) from None
 
     async def check(self) -> list[Finding]:
-        """Connects, logs in and names the sender, but sends nothing."""
+        """Connect, log in and name the sender, without sending mail."""
         try:
             async with self._client() as client:
                 await client.mail(self._sender.addr_spec)
@@ -126,12 +126,12 @@ def _address(text: str, name: str = "") -> Address | None:
 
 
 def _one_line(text: str) -> str:
-    """`=?` opens an encoded word, which the mail library would decode, line breaks and all."""
+    """Make text safe for a header. `=?` opens an encoded word, which the library would decode into line breaks."""
     return " ".join("".join(c if c.isprintable() else " " for c in text).split()).replace("=?", "= ?")
 
 
 def _code(error: Exception) -> int:
-    """The server's reply code, or 0 when it gave none."""
+    """Return the server's reply code, or 0 if it gave none."""
     if isinstance(error, aiosmtplib.SMTPRecipientsRefused):
         return error.recipients[0].code
     return error.code if isinstance(error, aiosmtplib.SMTPResponseException) else 0

@@ -1,11 +1,9 @@
 """Markdown that is safe to show in chat, in pieces that fit."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from functools import cache
 
-from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode
 
 from helpkin.core.text.markup import Parser, backticks_around
@@ -30,14 +28,14 @@ def tidy(markdown: str, *, escape: Escape, escape_code: Escape = str) -> str:
     """
     writer = _Writer(escape, escape_code)
     try:
-        return writer.blocks(SyntaxTreeNode(_parser().parse(markdown)))
+        return writer.blocks(SyntaxTreeNode(_PARSER.parse(markdown)))
     except RecursionError:
         # The parser puts no bound on emphasis within emphasis.
         return writer.text(markdown)
 
 
 def is_safe_link(url: str) -> bool:
-    """Other schemes run code, or are a platform's way to ping."""
+    """Return whether this is a web or mail link. Other schemes can run code or ping people."""
     return bool(_ALLOWED_TARGET.match(url))
 
 
@@ -51,24 +49,35 @@ def split(markdown: str, limit: int) -> list[str]:
     return [part for part in (*parts, rest) if part.strip()]
 
 
+def pack(pieces: Iterable[str], separator: str, limit: int, size: Callable[[str], int] = len) -> list[str]:
+    """Join consecutive pieces with a one-character separator, for as long as the result fits in `limit`."""
+    texts: list[str] = []
+    for piece in pieces:
+        if texts and size(texts[-1]) + size(piece) < limit:
+            texts[-1] += separator + piece
+        else:
+            texts.append(piece)
+    return texts
+
+
 def shorten(text: str, limit: int) -> str:
-    """At most `limit` characters, ending in an ellipsis if anything was cut."""
+    """Cut text to at most `limit` characters, ending in an ellipsis if anything was cut."""
     return text if len(text) <= limit else f"{text[: _break(text, limit - 1)].rstrip()}…"[:limit]
 
 
 class _Parser(Parser):
     def validateLink(self, url: str) -> bool:
-        """A link that the parser refused would stay in the text, so all are parsed and the writer judges them."""
+        """Accept every link, for the writer to judge. One that the parser refused would stay in the text."""
         return True
 
 
-@cache
-def _parser() -> MarkdownIt:
-    return _Parser("js-default").disable("text_join")
+_PARSER = _Parser("js-default").disable("text_join")
 
 
 @dataclass(frozen=True)
 class _Writer:
+    """Writes a syntax tree back as Markdown."""
+
     escape: Escape
     escape_code: Escape
 
@@ -102,7 +111,7 @@ class _Writer:
         return "\n".join(items)
 
     def _table(self, node: SyntaxTreeNode) -> str:
-        """A row becomes a list item that names its columns, which also reads well on a phone."""
+        """Write each row as a list item that names its columns, which also reads well on a phone."""
         names, *rows = (
             [self._inline(cell) for cell in row.children] for part in node.children for row in part.children
         )
@@ -161,7 +170,7 @@ def _bold(text: str) -> str:
 
 
 def _break(text: str, room: int) -> int:
-    """Where to cut: after the strongest break in the second half of the room."""
+    """Return where to cut: after the strongest break in the second half of the first `room` characters."""
     for separator in _BREAKS:
         if (found := text.rfind(separator, room // 2, room)) > 0:
             return found + len(separator)
@@ -190,7 +199,7 @@ def _open_fence(text: str) -> re.Match[str] | None:
 
 
 def _take(text: str, limit: int) -> tuple[str, str]:
-    """The first part, and the rest."""
+    """Return the first part and the rest, closing and reopening a code fence that the cut would split."""
     room = limit
     while True:
         cut = _outside_addresses(text, _break(text, room))

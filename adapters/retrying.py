@@ -1,4 +1,4 @@
-"""Asking an outside service again."""
+"""Retries of calls to outside services."""
 
 from collections.abc import Awaitable, Callable
 from typing import TypeVar
@@ -16,15 +16,15 @@ def error_of(state: RetryCallState) -> BaseException | None:
 
 
 def pause(state: RetryCallState) -> float:
-    """As long as a rate limit asks, or else a moment."""
+    """Return the seconds to wait: what a rate limit asks for, or else a short backoff."""
     return error.seconds if isinstance(error := error_of(state), RateLimitedError) else _PAUSES(state)
 
 
-def _may_pass(error: BaseException) -> bool:
+def _is_transient(error: BaseException) -> bool:
     return isinstance(error, Exception) and not isinstance(error, UndeliverableError | SetupError)
 
 
-@retry(retry=retry_if_exception(_may_pass), wait=pause, stop=stop_after_attempt(3), reraise=True)
+@retry(retry=retry_if_exception(_is_transient), wait=pause, stop=stop_after_attempt(3), reraise=True)
 async def retried(read: Callable[[], Awaitable[T]]) -> T:
-    """Three tries, unless the answer is a definite no. For a read that is one of many, and must not undo the others."""
+    """Try a read up to three times, so that one failure does not end a series. A definite refusal is not retried."""
     return await read()

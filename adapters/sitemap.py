@@ -12,9 +12,10 @@ from defusedxml import ElementTree
 from yarl import URL
 
 from helpkin.adapters.documents import MOST_BYTES, UnreadableError, read_document
+from helpkin.adapters.downloads import REDIRECT_STATUSES, read_at_most
 from helpkin.adapters.proxy import client_session
 from helpkin.core.knowledge.imports import Harvest
-from helpkin.core.ports.errors import UnavailableError
+from helpkin.core.ports.errors import UnavailableError, UndeliverableError
 
 _SUFFIXES = {
     "text/html": ".html",
@@ -41,14 +42,14 @@ class _GoneError(UnreadableError):
 
 
 def same_site(site: URL, url: URL) -> bool:
-    """The same host, give or take `www.`, and the same port, give or take http and https."""
+    """Return whether host and port match, ignoring `www.` and the difference between http and https."""
     hosts = {(one.host or "").removeprefix("www.") for one in (site, url)}
     ports_agree = site.port == url.port or (site.is_default_port() and url.is_default_port())
     return url.scheme in ("http", "https") and len(hosts) == 1 and ports_agree
 
 
 async def read_sitemap(address: str, limits: Limits, progress: Callable[[int, int], None]) -> Harvest:
-    """Calls `progress(done, total)` after each page. Raises UnavailableError if the sitemap itself is unreadable."""
+    """Read every page, calling `progress(done, total)`. Raise `UnavailableError` if the sitemap is unreadable."""
     timeout = aiohttp.ClientTimeout(total=limits.seconds_a_page)
     async with client_session(timeout=timeout, headers={"User-Agent": "helpkin"}) as session:
         crawl = _Crawl(session, address, limits, progress)
@@ -116,7 +117,7 @@ class _Crawl:
             self._progress(self._done, total)
 
     async def _get(self, address: str) -> tuple[bytes, str, str]:
-        """The body, its media type and its final address. Each redirect is checked before it is followed."""
+        """Return the body, its media type and its final URL. Each redirect is checked before it is followed."""
         try:
             site, url = URL(self._address), URL(address)
             for _ in range(_REDIRECTS + 1):
@@ -124,9 +125,15 @@ class _Crawl:
                 if not same_site(site, url):
                     raise UnreadableError(f"it leads to another site ({url.host or url.scheme})")
                 async with self._session.get(url, allow_redirects=False) as response:
-                    if response.status not in (301, 302, 303, 307, 308):
-                        return await self._body(response), response.content_type, str(url.with_user(None))
+                    if response.status == 200:
+                        body = await read_at_most(response, self._limits.bytes_a_page)
+                        return body, response.content_type, str(url.with_user(None))
+                    if response.status not in REDIRECT_STATUSES:
+                        kind = _GoneError if response.status in (404, 410) else UnreadableError
+                        raise kind(f"the server answered {response.status}")
                     url = url.join(URL(response.headers.get("Location", "")))
+        except UndeliverableError as error:
+            raise UnreadableError(f"it is larger than {self._limits.bytes_a_page / 2**20:g} MB") from error
         except TimeoutError as error:
             raise UnreadableError(f"it took more than {self._limits.seconds_a_page:g} seconds") from error
         except ValueError as error:
@@ -135,20 +142,9 @@ class _Crawl:
             raise UnreadableError(f"the connection failed ({error})") from error
         raise UnreadableError("it redirects too often")
 
-    async def _body(self, response: aiohttp.ClientResponse) -> bytes:
-        if response.status != 200:
-            kind = _GoneError if response.status in (404, 410) else UnreadableError
-            raise kind(f"the server answered {response.status}")
-        body = bytearray()
-        async for chunk in response.content.iter_chunked(2**16):
-            body += chunk
-            if len(body) > self._limits.bytes_a_page:
-                raise UnreadableError(f"it is larger than {self._limits.bytes_a_page / 2**20:g} MB")
-        return bytes(body)
-
 
 def _listed(data: bytes, most_bytes: int) -> tuple[bool, list[str]]:
-    """Whether this is an index of other sitemaps, and the addresses in it."""
+    """Return whether this is an index of other sitemaps, and the URLs in it."""
     not_a_sitemap = UnreadableError("it is not a sitemap; most sites keep theirs at /sitemap.xml")
     try:
         unpacked = gzip.GzipFile(fileobj=io.BytesIO(data)).read(most_bytes) if data[:2] == b"\x1f\x8b" else data

@@ -6,13 +6,14 @@ from collections.abc import Mapping
 
 import aiohttp
 from pydantic import BaseModel, ValidationError
-from yarl import URL
 
+from helpkin.adapters.downloads import full_url, read_at_most
 from helpkin.adapters.proxy import client_session
 from helpkin.core.ports.checks import Finding
-from helpkin.core.ports.errors import SetupError, UnavailableError
+from helpkin.core.ports.errors import UnavailableError, UndeliverableError
 
 _MOST_BYTES = 4 * 1024 * 1024
+_TIMEOUT = aiohttp.ClientTimeout(total=5)
 
 
 class _Component(BaseModel):
@@ -27,16 +28,11 @@ class _Summary(BaseModel):
 
 
 class Statuspage:
-    def __init__(self, url: str, *, cache_seconds: float = 30, seconds: float = 5) -> None:
+    def __init__(self, url: str, *, cache_seconds: float = 30) -> None:
         """`url` is the page's own address, or that of its summary."""
-        try:
-            page = URL(url.strip())
-        except ValueError:
-            page = URL()
-        if page.scheme not in ("http", "https") or not page.host:
-            raise SetupError("The status page needs a full address, such as https://status.example.com.")
+        page = full_url(url, "The status page needs a full address, such as https://status.example.com.")
         self._url = page if page.path.endswith(".json") else (page / "api/v2/summary.json").with_query(page.query)
-        self._cache_seconds, self._seconds = cache_seconds, seconds
+        self._cache_seconds = cache_seconds
         self._reading: asyncio.Task[Mapping[str, str] | str] | None = None
         self._expires = 0.0
 
@@ -62,20 +58,14 @@ class Statuspage:
             await asyncio.wait([reading])
 
     async def _read(self) -> Mapping[str, str] | str:
-        """The statuses, or why there are none."""
-        body = bytearray()
+        """Return the statuses, or a sentence that says why there are none."""
         try:
-            async with (
-                client_session(timeout=aiohttp.ClientTimeout(total=self._seconds)) as session,
-                session.get(self._url) as response,
-            ):
+            async with client_session(timeout=_TIMEOUT) as session, session.get(self._url) as response:
                 if response.status != 200:
                     return f"The status page answered HTTP {response.status}."
-                async for chunk in response.content.iter_any():
-                    body += chunk
-                    if len(body) > _MOST_BYTES:
-                        return "The status page's summary is too large."
-            return _by_name(_Summary.model_validate_json(body).components)
+                return _by_name(_Summary.model_validate_json(await read_at_most(response, _MOST_BYTES)).components)
+        except UndeliverableError:
+            return "The status page's summary is too large."
         except (aiohttp.ClientError, TimeoutError):
             return "The status page did not answer."
         except ValidationError:
@@ -83,7 +73,7 @@ class Statuspage:
 
 
 def _by_name(components: list[_Component]) -> dict[str, str]:
-    """Groups often repeat a name, and a healthy "API" must not hide a broken one."""
+    """Return each status under its group and name. Where names repeat, a broken component wins."""
     groups = {component.id: component.name for component in components if component.id}
     statuses: dict[str, str] = {}
     for component in components:

@@ -1,9 +1,6 @@
 """One conversation in the terminal, where the same person may also press the staff's buttons."""
 
-import asyncio
-import threading
 from collections.abc import Awaitable, Callable, Iterator, Sequence
-from concurrent.futures import Future
 from itertools import count
 from typing import BinaryIO
 
@@ -13,6 +10,7 @@ from rich.markdown import Markdown
 from rich.style import StyleType
 from rich.text import Text
 
+from helpkin.adapters.background import in_daemon_thread
 from helpkin.adapters.local import STAFF, LocalChat, Message, RefusedError, command_in
 from helpkin.core.state.cards import Button, Card, Form
 from helpkin.core.state.people import Person
@@ -31,20 +29,11 @@ _HINTS = (
 
 
 def lines_of(stream: BinaryIO, encoding: str) -> ReadLine:
-    """The stream must not be `sys.stdin`, which Python cannot close at exit while a thread waits inside it."""
-
-    def read(result: Future[bytes]) -> None:
-        result.set_running_or_notify_cancel()
-        try:
-            result.set_result(stream.readline())
-        except OSError as error:
-            result.set_exception(error)
+    """Return a line reader. Do not pass `sys.stdin`, which Python cannot close at exit while a thread reads it."""
 
     async def read_line() -> str | None:
-        result: Future[bytes] = Future()
-        # Not the loop's own threads, which it waits for, so that Ctrl+C would need an Enter as well.
-        threading.Thread(target=read, args=(result,), daemon=True).start()
-        line = await asyncio.wrap_future(result)
+        # With the loop's own threads, which it waits for, Ctrl+C would need an Enter as well.
+        line = await in_daemon_thread(stream.readline)
         return line.decode(encoding, "replace").removeprefix("\ufeff").rstrip("\r\n") if line else None
 
     return read_line
@@ -90,7 +79,7 @@ def _body(message: Message, markdown: Text) -> Iterator[Text]:
 
 
 def _numbered(messages: Sequence[Message]) -> dict[str, tuple[Message, Button]]:
-    """A button whose label is a number, like a rating, answers to that number. The others take those that are left."""
+    """Number the buttons. One whose label is a number, like a rating, keeps that number."""
     buttons = [(message, button) for message in messages for button in message.card.buttons]
     own = {button.label: (message, button) for message, button in buttons if button.label.isdecimal()}
     free = (number for number in map(str, count(1)) if number not in own)
@@ -112,14 +101,14 @@ class Terminal:
         self._print(_literal(words) + Text(f"\n{_HINTS}", "dim"))
 
     async def talk(self, idle: Callable[[], Awaitable[None]]) -> None:
-        """Until the input ends. `idle` waits until the desk has nothing left to do."""
+        """Chat until the input ends. `idle` waits until the desk has nothing left to do."""
         while (line := await self._ask("You")) not in (None, "/quit"):
             try:
-                await self._obey(line or "")
+                await self._handle_line(line or "")
             except RefusedError as refusal:
                 self._print(_literal(str(refusal), "red"))
             await idle()
-            self._show_news()
+            self._show_unseen()
 
     async def _ask(self, prompt: str) -> str | None:
         self._console.print(_literal(f"\n{prompt}> ", "bold"), end="", soft_wrap=True)
@@ -128,7 +117,7 @@ class Terminal:
             self._print(_literal(clip(line or "", _LONGEST_ECHO)))
         return line and line.strip()
 
-    async def _obey(self, line: str) -> None:
+    async def _handle_line(self, line: str) -> None:
         chat, home = self._chat, self._chat.dm(self._customer.id)
         first, _, rest = line.partition(" ")
         if pressed := self._button(line):
@@ -141,7 +130,7 @@ class Terminal:
             await chat.write(self._customer, home, words)
 
     def _button(self, typed: str) -> tuple[Message, Button] | None:
-        """Digits that no button answers to, like a code, are words."""
+        """Return the button with this number or label. Other digits, such as a code, are an ordinary message."""
         if typed in self._numbers:
             message, button = self._numbers[typed]
             if button in message.card.buttons:
@@ -176,15 +165,15 @@ class Terminal:
     def _for_staff(self, message: Message) -> bool:
         return self._chat.owner(message.at) != self._customer.id
 
-    def _is_news(self, message: Message) -> bool:
-        """A card that only lost its buttons is not."""
+    def _is_unseen(self, message: Message) -> bool:
+        """Return whether the desk's message is new or changed. Losing its buttons does not count."""
         before = self._printed.get(message.at.message)
         return message.said is None and (before is None or message.card not in (before, before.but(buttons=())))
 
-    def _show_news(self) -> None:
-        news = [message for message in self._chat.messages if self._is_news(message)]
-        self._numbers = _numbered(news) or self._numbers
-        for message in news:
+    def _show_unseen(self) -> None:
+        unseen = [message for message in self._chat.messages if self._is_unseen(message)]
+        self._numbers = _numbered(unseen) or self._numbers
+        for message in unseen:
             self._show(message)
             self._printed[message.at.message] = message.card
 

@@ -1,4 +1,4 @@
-"""The operator's own webhooks: one hears of escalations, others carry out actions."""
+"""The operator's webhooks: one is told of escalations, and others carry out actions."""
 
 import asyncio
 import ipaddress
@@ -7,13 +7,12 @@ import math
 import re
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass
 from decimal import Decimal
 
 import aiohttp
 from pydantic import JsonValue
-from yarl import URL
 
+from helpkin.adapters.downloads import full_url
 from helpkin.adapters.proxy import ProxyConnector, client_session, proxy_for
 from helpkin.core.ports.checks import Finding
 from helpkin.core.ports.errors import NotSentError, RateLimitedError, SetupError, UnavailableError, UndeliverableError
@@ -25,24 +24,12 @@ _LONGEST_WAIT_MINUTES = 14 * 24 * 60
 _DEFAULT_PAUSE, _LONGEST_PAUSE = 30, 3600
 
 
-@dataclass(frozen=True)
-class _Reply:
-    status: int
-    retry_after: str
-    body: bytes
+class _Webhook:
+    """A URL to post JSON to. The URL may be a secret, so errors give the webhook's name instead."""
 
-
-class _Hook:
-    """Its URL may itself be a secret, so errors give its name and hide the library's own, which quote the URL."""
-
-    def __init__(self, name: str, url: str, key: str | None, seconds: float) -> None:
+    def __init__(self, name: str, url: str, key: str | None = None, *, seconds: float = 30) -> None:
         self.name, self._seconds = name, seconds
-        try:
-            self._url = URL(url.strip())
-        except ValueError:
-            self._url = URL()
-        if self._url.scheme not in ("http", "https") or not self._url.host:
-            raise SetupError(f"{name} needs a full address, such as https://example.com/hook.")
+        self._url = full_url(url, f"{name} needs a full address, such as https://example.com/hook.")
         key = (key or "").strip()
         if key and self._url.user:
             raise SetupError(f"{name} has both a key and a user name in its address. Remove one of them.")
@@ -50,7 +37,7 @@ class _Hook:
             raise SetupError(f"{name} has a key with a line break or a non-ASCII character. Copy the key again.")
         self._headers = {"Authorization": f"Bearer {key}"} if key else {}
 
-    async def post(self, key: str, payload: Mapping[str, JsonValue]) -> _Reply:
+    async def _post(self, key: str, payload: Mapping[str, JsonValue]) -> tuple[aiohttp.ClientResponse, bytes]:
         headers = self._headers | {"Idempotency-Key": key}
         timeout = aiohttp.ClientTimeout(total=self._seconds, connect=self._seconds / 2)
         try:
@@ -59,18 +46,21 @@ class _Hook:
                 client_session(timeout=timeout) as session,
                 session.post(self._url, json=dict(payload), headers=headers, allow_redirects=False) as response,
             ):
-                return _Reply(response.status, response.headers.get("Retry-After", ""), await _short_body(response))
+                return response, await _short_body(response)
         except (aiohttp.ClientConnectorError, aiohttp.ClientHttpProxyError, aiohttp.ConnectionTimeoutError):
             raise NotSentError(f"{self.name} could not be reached.") from None
         except (aiohttp.ClientError, TimeoutError):
             raise UnavailableError(f"{self.name} did not answer.") from None
 
-    def answered(self, reply: _Reply) -> str:
-        hint = " Redirects are not followed: set the final address." if reply.status // 100 == 3 else ""
-        return f"{self.name} answered HTTP {reply.status}.{hint}"
+    def _explain(self, status: int) -> str:
+        hint = " Redirects are not followed: set the final address." if status // 100 == 3 else ""
+        return f"{self.name} answered HTTP {status}.{hint}"
 
-    async def check(self) -> Finding:
-        """Only connects: any request could open a ticket or grant access."""
+    async def check(self) -> list[Finding]:
+        return [Finding(subject=self.name, problem=await self._connection_problem())]
+
+    async def _connection_problem(self) -> str | None:
+        """Connect without sending a request, since any request could have an effect."""
         request = aiohttp.ClientRequest("POST", self._url.origin(), loop=asyncio.get_running_loop())
         proxied = proxy_for(self._url) is not None
         try:
@@ -80,58 +70,49 @@ class _Hook:
                 connection.close()
         except (OSError, aiohttp.ClientError) as error:
             fix = "the server and the proxy, or name the host in NO_PROXY" if proxied else "and the server"
-            problem = f"Connecting to {self._url.raw_host} failed ({type(error).__name__}). Check the address, {fix}."
-            return Finding(subject=self.name, problem=problem)
+            return f"Connecting to {self._url.raw_host} failed ({type(error).__name__}). Check the address, {fix}."
         if self._url.scheme == "http" and peer and ipaddress.ip_address(peer[0]).is_global:
-            return Finding(subject=self.name, problem="It is sent over the internet unencrypted. Use an https address.")
-        return Finding(subject=self.name)
+            return "It is sent over the internet unencrypted. Use an https address."
+        return None
 
 
-class EscalationWebhook:
-    """Hears of each escalation, and may answer with a ticket id and a wait."""
+class EscalationWebhook(_Webhook):
+    """Is told of each escalation, and may answer with a ticket id and an estimated wait."""
 
     def __init__(self, url: str, key: str | None = None, *, seconds: float = 15) -> None:
-        self._hook = _Hook("The escalation webhook", url, key, seconds)
+        super().__init__("The escalation webhook", url, key, seconds=seconds)
 
     async def tell(self, key: str, payload: Mapping[str, JsonValue]) -> Mapping[str, str]:
-        reply = await self._hook.post(key, payload)
-        if reply.status == 429:
-            pause = int(reply.retry_after) if re.fullmatch(r"[0-9]{1,9}", reply.retry_after) else _DEFAULT_PAUSE
+        response, body = await self._post(key, payload)
+        if response.status == 429:
+            retry_after = response.headers.get("Retry-After", "")
+            pause = int(retry_after) if re.fullmatch(r"[0-9]{1,9}", retry_after) else _DEFAULT_PAUSE
             raise RateLimitedError(min(max(pause, 1), _LONGEST_PAUSE))
-        if reply.status >= 500:
-            raise UnavailableError(self._hook.answered(reply))
-        if reply.status >= 300:
-            raise UndeliverableError(self._hook.answered(reply))
-        return _ticket_and_wait(reply.body)
-
-    async def check(self) -> list[Finding]:
-        return [await self._hook.check()]
+        if response.status >= 500:
+            raise UnavailableError(self._explain(response.status))
+        if response.status >= 300:
+            raise UndeliverableError(self._explain(response.status))
+        return _ticket_and_wait(body)
 
 
-class ActionWebhook:
+class ActionWebhook(_Webhook):
     """Carries out an action by posting it."""
-
-    def __init__(self, name: str, url: str, *, seconds: float = 30) -> None:
-        self._hook = _Hook(name, url, None, seconds)
 
     async def perform(self, action_id: str, payload: Mapping[str, JsonValue]) -> Done | Rejected:
         try:
-            reply = await self._hook.post(action_id, payload)
+            response, _ = await self._post(action_id, payload)
         except NotSentError as error:
             return Rejected(reason=str(error))
-        if reply.status // 100 == 2:
+        if response.status // 100 == 2:
             return Done()
-        if reply.status // 100 == 4:
-            return Rejected(reason=self._hook.answered(reply))
-        # Some services redirect after doing the work, so that is no refusal.
-        raise UnavailableError(self._hook.answered(reply))
-
-    async def check(self) -> list[Finding]:
-        return [await self._hook.check()]
+        if response.status // 100 == 4:
+            return Rejected(reason=self._explain(response.status))
+        # Some services redirect after doing the work, so a redirect is not a refusal.
+        raise UnavailableError(self._explain(response.status))
 
 
 async def _short_body(response: aiohttp.ClientResponse) -> bytes:
-    """Empty if it is long or broken: the status has already said what happened."""
+    """Return the body, or nothing if it is long or broken. The status has already said what happened."""
     with suppress(aiohttp.ClientError, TimeoutError):
         try:
             await response.content.readexactly(_REPLY_BYTES + 1)
@@ -141,7 +122,7 @@ async def _short_body(response: aiohttp.ClientResponse) -> bytes:
 
 
 def _ticket_and_wait(body: bytes) -> dict[str, str]:
-    """Both are shown to people, so whatever does not look like an id or a wait is dropped."""
+    """Parse a reply's ticket id and wait. Both are shown to people, so a malformed one is dropped."""
     try:
         reply = json.loads(body, parse_float=str, parse_int=str)
     except (ValueError, RecursionError):

@@ -1,4 +1,4 @@
-"""Claude as the model that plays the agents."""
+"""Claude, behind the core's `Model` port."""
 
 import asyncio
 import re
@@ -41,7 +41,7 @@ class Claude:
         deadline = asyncio.get_running_loop().time() + request.seconds
         try:
             async with asyncio.timeout_at(deadline):
-                prompt, response = await self._negotiate(request, deadline)
+                prompt, response = await self._send_with_fallbacks(request, deadline)
         except (anthropic.AnthropicError, TimeoutError) as error:
             raise UnavailableError(self._explain(error, request.role.model)) from None
         try:
@@ -50,7 +50,7 @@ class Claude:
             raise UnavailableError("Claude's answer could not be read. Check ANTHROPIC_BASE_URL.") from None
 
     async def check(self, models: Iterable[str]) -> list[Finding]:
-        """Looks each model up, which costs nothing. No finding is fatal, since guided mode needs no model."""
+        """Look each model up, which costs nothing. No finding is fatal, since guided mode needs no model."""
         names = list(dict.fromkeys(models))
         problems = await asyncio.gather(*map(self._problem_with, names))
         if _BAD_KEY in problems:
@@ -69,22 +69,22 @@ class Claude:
             return self._explain(error, model)
         return None
 
-    async def _negotiate(self, request: ModelRequest, deadline: float) -> tuple[Prompt, bytes]:
-        """Each further attempt leaves out something that the API refused, so there are few."""
+    async def _send_with_fallbacks(self, request: ModelRequest, deadline: float) -> tuple[Prompt, bytes]:
+        """Send the request. If the API rejects its thinking, effort or files, send it again without them."""
         prompt, afresh, model = prompt_for(request), False, request.role.model
         while True:
             with_effort = bool(request.role.effort) and model not in self._without_effort
             try:
                 return prompt, await self._post(prompt.body(with_effort=with_effort), deadline)
             except (anthropic.BadRequestError, anthropic.ContentTooLargeError) as error:
-                said, refused = _said(error), prompt.refused_files
-                if prompt.replays and re.search("thinking|signature|bound to", said):
+                message, refused = _error_message(error), prompt.refused_files
+                if prompt.replays and re.search("thinking|signature|bound to", message):
                     afresh, left_out = True, "thinking"
-                elif with_effort and "effort" in said:
+                elif with_effort and "effort" in message:
                     self._without_effort.add(model)
                     left_out = "effort"
                 elif prompt.files:
-                    refused, left_out = refused | _suspects(said, prompt, request), "files"
+                    refused, left_out = refused | _files_to_drop(message, prompt, request), "files"
                 else:
                     raise
             log.info("model.retried", model=model, without=left_out)
@@ -93,8 +93,10 @@ class Claude:
     async def _post(self, body: bytes, deadline: float) -> bytes:
         left = deadline - asyncio.get_running_loop().time()
         stop = tenacity.stop_after_attempt(3) | tenacity.stop_before_delay(left)
-        retrying = tenacity.retry(retry=tenacity.retry_if_exception(_may_pass), wait=_pause, stop=stop, reraise=True)
-        # `messages.create` would walk and encode the whole request again, and build an object for every block.
+        retrying = tenacity.retry(
+            retry=tenacity.retry_if_exception(_is_transient), wait=_pause, stop=stop, reraise=True
+        )
+        # `messages.create` would build an object for every block, and the journal keeps them as JSON.
         return await retrying(self._client.post)("/v1/messages", content=body, cast_to=bytes)
 
     def _explain(self, error: Exception, model: str) -> str:
@@ -106,21 +108,21 @@ class Claude:
             case anthropic.NotFoundError():
                 return f"Anthropic has no model `{model}` for this key. Check its name, and ANTHROPIC_BASE_URL if set."
             case anthropic.APIStatusError():
-                said = _said(error).replace(self._key, "[secret]")[:300]
-                return f"Anthropic answered with status {error.status_code}" + (f": {said}" if said else ".")
+                message = _error_message(error).replace(self._key, "[secret]")[:300]
+                return f"Anthropic answered with status {error.status_code}" + (f": {message}" if message else ".")
         return "Claude cannot be reached. Check the network, and ANTHROPIC_BASE_URL if set."
 
 
-def _said(error: anthropic.APIStatusError) -> str:
-    """The API's own message. A proxy's error page has none."""
+def _error_message(error: anthropic.APIStatusError) -> str:
+    """Return the API's own error message, or "" for a proxy's error page."""
     match error.body:
         case {"error": {"message": str(message)}}:
             return message
     return ""
 
 
-def _may_pass(error: BaseException) -> bool:
-    """Whether sending the same request again can help."""
+def _is_transient(error: BaseException) -> bool:
+    """Return whether sending the same request again can help."""
     if not isinstance(error, anthropic.APIStatusError):
         return isinstance(error, anthropic.APIConnectionError)
     passing = error.status_code >= 500 or error.status_code in (408, 409, 429)
@@ -133,9 +135,9 @@ def _pause(state: tenacity.RetryCallState) -> float:
     return float(asked) if re.fullmatch(r"\d+(\.\d+)?", asked) else _PAUSES(state)
 
 
-def _suspects(said: str, prompt: Prompt, request: ModelRequest) -> set[str]:
-    """The file that the error points to; or else those that no answer has followed yet; or else all of them."""
-    place = re.search(r"messages\.(\d+)\.content\.(\d+)", said)
+def _files_to_drop(message: str, prompt: Prompt, request: ModelRequest) -> set[str]:
+    """Return the files to drop: the one that the error names, else those since the last reply, else all."""
+    place = re.search(r"messages\.(\d+)\.content\.(\d+)", message)
     if place and (named := prompt.files.get((int(place[1]), int(place[2])))):
         return {named}
     sent, recent = set(prompt.files.values()), set()

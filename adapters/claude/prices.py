@@ -3,10 +3,9 @@
 import json
 import re
 from decimal import Decimal
-from functools import lru_cache
 from typing import NamedTuple
 
-from helpkin.core.ports.model import AgentPrompt, ModelRequest
+from helpkin.core.ports.model import ModelRequest
 from helpkin.core.state.files import IMAGES, PDF, File
 from helpkin.core.state.journal import ModelReply, Usage
 
@@ -15,7 +14,7 @@ MAX_TOKENS = 6_000
 
 
 class Price(NamedTuple):
-    """For a million tokens."""
+    """Dollars for a million tokens."""
 
     input: Decimal
     output: Decimal
@@ -38,7 +37,7 @@ _LISTED = {
 PRICES = {f"claude-{name}": Price(*map(Decimal, price)) for price, names in _LISTED.items() for name in names.split()}
 _HIGHEST = Price(*map(max, zip(*PRICES.values(), strict=True)))
 _LONG_PROMPTS = {"claude-haiku-5-5": (100_000, 5)}
-"""Past so many tokens of prompt, the whole call costs so many times as much."""
+"""For a model: the prompt tokens beyond which the whole call costs more, and the factor."""
 _CACHE_WRITE = Decimal("1.25")
 _MILLION = 1_000_000
 
@@ -51,7 +50,7 @@ _FRAMING_TOKENS = 600
 
 
 def cost(usage: Usage) -> Decimal:
-    """A model that is not listed costs the highest listed price, so that the daily cap errs on the safe side."""
+    """Return a call's cost. An unlisted model gets the highest listed price, so that the daily cap still holds."""
     model = re.sub(r"-\d{8}$", "", usage.model)
     price = PRICES.get(model, _HIGHEST)
     threshold, times = _LONG_PROMPTS.get(model, (0, 1))
@@ -61,15 +60,10 @@ def cost(usage: Usage) -> Decimal:
 
 
 def ceiling(request: ModelRequest) -> Decimal:
-    """The most that the call can plausibly cost: nothing comes from the cache, and the reply is as long as allowed."""
-    tokens = _role_tokens(request.role) + sum(_tokens(item) for item in request.history)
+    """Return the most that the call can plausibly cost, with no cache hit and the longest reply allowed."""
+    tools = (f"{tool.name}{tool.description}{json.dumps(dict(tool.schema))}" for tool in request.role.tools)
+    tokens = _FRAMING_TOKENS + sum(map(_tokens, (request.role.instructions, *tools, *request.history)))
     return cost(Usage(model=request.role.model, cache_write=tokens, output=MAX_TOKENS))
-
-
-@lru_cache(maxsize=256)
-def _role_tokens(role: AgentPrompt) -> int:
-    tools = (f"{tool.name}{tool.description}{json.dumps(dict(tool.schema))}" for tool in role.tools)
-    return _FRAMING_TOKENS + _tokens(role.instructions) + sum(map(_tokens, tools))
 
 
 def _tokens(item: str | File | ModelReply) -> int:
@@ -77,8 +71,10 @@ def _tokens(item: str | File | ModelReply) -> int:
         return len(item.encode(errors="replace")) // _BYTES_PER_TOKEN + 1
     if isinstance(item, ModelReply):
         # Its thinking is read again too, and only the usage says how long that was.
-        written = _tokens(item.text) + sum(_tokens(str(used.call.arguments)) for used in item.used)
-        return max(written, item.usage.output if item.usage else 0) + sum(_tokens(used.result) for used in item.used)
+        written = _tokens(item.text) + sum(_tokens(str(result.call.arguments)) for result in item.used)
+        return max(written, item.usage.output if item.usage else 0) + sum(
+            _tokens(result.result) for result in item.used
+        )
     if item.media_type in IMAGES:
         return _PAGE_TOKENS
     if item.media_type == PDF:

@@ -3,7 +3,8 @@
 from typing import Literal
 
 from helpkin.adapters.claude.prices import cost
-from helpkin.adapters.claude.prompt import Block, Head, Prompt, head_of, text_of
+from helpkin.adapters.claude.prompt import Block, Prompt, text_of
+from helpkin.adapters.claude.tools import with_own_names
 from helpkin.core.ports.model import ModelAnswer
 from helpkin.core.state.base import Value
 from helpkin.core.state.journal import ToolCall, Usage
@@ -32,20 +33,18 @@ class _Message(Value):
 
 
 def answer_from(response: bytes, prompt: Prompt) -> ModelAnswer:
-    """Raises `ValueError`, `KeyError` or `TypeError` when the response is not a message."""
+    """Parse a response. Raise `ValueError`, `KeyError` or `TypeError` if it is not a message."""
     message = _Message.model_validate_json(response)
     stop = _STOPS.get(message.stop_reason)
     text, usage = text_of(message.content), _usage(message)
     if stop != "complete":
         return ModelAnswer(text, stop=stop or "cut_off", usage=usage, native=prompt.native([]))
-    calls = tuple(_call(block, head_of(prompt.role)) for block in message.content if block["type"] == "tool_use")
+    calls = tuple(
+        with_own_names(ToolCall(id=block["id"], tool=block["name"], arguments=block["input"]), prompt.agent.tools)
+        for block in message.content
+        if block["type"] == "tool_use"
+    )
     return ModelAnswer(text, calls, usage=usage, native=prompt.native(message.content))
-
-
-def _call(block: Block, head: Head) -> ToolCall:
-    call = ToolCall(id=block["id"], tool=head.tools.get(block["name"], block["name"]), arguments=block["input"])
-    arguments = {head.parameters.get(name, name): value for name, value in call.arguments.items()}
-    return call.model_copy(update={"arguments": arguments})
 
 
 def _usage(message: _Message) -> Usage:

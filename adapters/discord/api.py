@@ -15,14 +15,15 @@ import discord
 from discord.gateway import DiscordWebSocket
 from discord.http import Route
 from discord.webhook.async_ import async_context
+from tenacity import retry, retry_if_exception, stop_after_attempt, wait_exponential
 from yarl import URL
 
+from helpkin.adapters.chat import Json, PlatformError
 from helpkin.adapters.discord.settings import DiscordSettings
 from helpkin.adapters.proxy import ProxyConnector, client_session
-from helpkin.core.ports.errors import RateLimitedError, SetupError, UndeliverableError
+from helpkin.core.ports.errors import RateLimitedError, SetupError
 
-Json = dict[str, Any]
-NAME = "discord"
+PLATFORM = "discord"
 
 BAD_TOKEN = (
     "Discord rejected DISCORD_BOT_TOKEN. In the Developer Portal, open your application's Bot page, "
@@ -48,8 +49,8 @@ _LONGEST_WAIT = 30.0
 _CALL_SECONDS = 90
 
 
-class RefusedError(UndeliverableError):
-    """A refusal with Discord's own error code."""
+class RefusedError(PlatformError):
+    """Discord refused a call, with one of its error codes."""
 
     def __init__(self, error: discord.HTTPException) -> None:
         reason = f"Discord refused: {error.text} (error {error.code or error.status})"
@@ -59,8 +60,8 @@ class RefusedError(UndeliverableError):
 
 
 @contextmanager
-def refusals() -> Iterator[None]:
-    """Turn the library's errors into the port's. Server errors pass, since the call may have got through."""
+def translating_errors() -> Iterator[None]:
+    """Translate the library's errors to the core's. Server errors stay, since the call may have succeeded."""
     try:
         yield
     except discord.RateLimited as error:
@@ -102,17 +103,17 @@ class Api:
 
     @cached_property
     def anonymous(self) -> aiohttp.ClientSession:
-        """For calls that must not carry the bot's token."""
+        """The session for calls that must not carry the bot's token."""
         return client_session(timeout=aiohttp.ClientTimeout(_CALL_SECONDS), cookie_jar=aiohttp.DummyCookieJar())
 
     async def login(self) -> discord.AppInfo:
-        """Log in, unless that is done."""
+        """Log in, unless already logged in, and return the application."""
         async with self._logging_in:
             while self.client.application is None:
                 # Each attempt makes a session, and closing that closes its connector.
                 self.client.http.connector = ProxyConnector(limit=0)
                 try:
-                    with refusals():
+                    with translating_errors():
                         await self.client.login(self._token)
                 except BaseException:
                     await self.client.http.close()
@@ -120,34 +121,40 @@ class Api:
             return self.client.application
 
     async def call(self, method: str, path: str, ids: Json | None = None, **request: Any) -> Any:
-        """One REST call. Rate limits are kept by `path` and the ids called `channel_id` and `guild_id`."""
+        """Make one REST call. The library tracks rate limits by `path`, `channel_id` and `guild_id`."""
         await self.login()
-        with refusals():
+        with translating_errors():
             async with asyncio.timeout(_CALL_SECONDS):
                 return await self.client.http.request(Route(method, path, **ids or {}), **request)
 
     async def in_channel(self, method: str, channel: str, path: str = "", **request: Any) -> Any:
         return await self.call(method, "/channels/{channel_id}" + path, {"channel_id": channel}, **request)
 
-    async def on_message(self, method: str, channel: str, message: str, path: str = "", **request: Any) -> Any:
+    async def at_message(self, method: str, channel: str, message: str, path: str = "", **request: Any) -> Any:
         ids = {"channel_id": channel, "message_id": message}
         return await self.call(method, "/channels/{channel_id}/messages/{message_id}" + path, ids, **request)
 
     async def respond(self, interaction: Json, response: Json) -> None:
-        """The first answer to a click or a command, which is due within three seconds."""
+        """Send the first response to a click or a command, which is due within three seconds."""
         path = "/interactions/{webhook_id}/{webhook_token}/callback"
-        await self._hook(
-            Route("POST", path, webhook_id=interaction["id"], webhook_token=interaction["token"]), response
-        )
+        route = Route("POST", path, webhook_id=interaction["id"], webhook_token=interaction["token"])
+        await self._call_webhook(route, response)
 
+    @retry(
+        retry=retry_if_exception(lambda error: isinstance(error, RefusedError) and error.code == UNKNOWN_WEBHOOK),
+        wait=wait_exponential(0.05, max=2, exp_base=5),
+        stop=stop_after_attempt(5),
+        reraise=True,
+    )
     async def follow_up(self, token: str, message: Json) -> None:
+        """Send a later message for an interaction. Retry briefly, since it may overtake the first response."""
         application = await self.login()
         route = Route("POST", "/webhooks/{webhook_id}/{webhook_token}", webhook_id=application.id, webhook_token=token)
-        await self._hook(route, message)
+        await self._call_webhook(route, message)
 
-    async def _hook(self, route: Route, payload: Json) -> None:
+    async def _call_webhook(self, route: Route, payload: Json) -> None:
         # Interactions are outside the bot's rate limits, and this path keeps their tokens out of the library's log.
-        with refusals():
+        with translating_errors():
             await async_context.get().request(route, self.anonymous, payload=payload)
 
     async def close(self) -> None:

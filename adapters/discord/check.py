@@ -6,14 +6,14 @@ import aiohttp
 import discord
 from discord.abc import GuildChannel
 
-from helpkin.adapters.discord.api import NO_INTENT, Api, RefusedError, refusals
+from helpkin.adapters.discord.api import NO_INTENT, Api, RefusedError, translating_errors
 from helpkin.adapters.discord.invite import IN_CHANNEL, IN_FORUM, IN_HELP_CHANNEL, Permission, invite_url
 from helpkin.adapters.discord.settings import COPY_ID, DiscordSettings
 from helpkin.core.ports.checks import Finding
 from helpkin.core.ports.errors import RateLimitedError, SetupError
 
 
-class Inspection:
+class Checker:
     def __init__(self, api: Api, settings: DiscordSettings, staff_channels: Sequence[str]) -> None:
         self._api, self._settings, self._staff_channels = api, settings, staff_channels
         self._servers: dict[int, tuple[discord.Guild, discord.Member]] = {}
@@ -42,11 +42,11 @@ class Inspection:
         return findings + [self._role(role) for role in settings.staff_roles if self._servers]
 
     async def _channel(self, number: str, use: str, application: discord.AppInfo) -> list[tuple[str, bool]]:
-        """Each problem, and whether it is fatal."""
+        """Return each problem with the channel, and whether it is fatal."""
         if not number.isdecimal():
             return [(f"That is not a channel's id, which is all digits: {COPY_ID}.", True)]
         try:
-            with refusals():
+            with translating_errors():
                 channel, me = await self._fetch(int(number))
         except RefusedError:
             fix = f"add the bot to the server with {invite_url(application.id)} and give it View Channel there"
@@ -54,7 +54,7 @@ class Inspection:
         forum = isinstance(channel, discord.ForumChannel) and use != "staff"
         if me is None or channel is None or not (forum or channel.type is discord.ChannelType.text):
             return [(f"Use the id of a text channel{'' if use == 'staff' else ' or a forum'} here.", True)]
-        problems = [] if use == "help" else list(self._onlookers(channel, use))
+        problems = [] if use == "help" else list(self._unwanted_readers(channel, use))
         needed = IN_FORUM if forum else IN_HELP_CHANNEL if use == "help" else IN_CHANNEL
         if lacking := Permission(needed.value & ~channel.permissions_for(me).value):
             fix = "Allow that for the bot's role under Edit Channel, Permissions."
@@ -63,7 +63,7 @@ class Inspection:
         return problems
 
     async def _fetch(self, number: int) -> tuple[GuildChannel | None, discord.Member | None]:
-        """The channel and the desk's own membership, both knowing their server's roles."""
+        """Fetch the channel and the bot's membership, with the server's roles that their permissions need."""
         client = self._api.client
         channel = await client.fetch_channel(number)
         if not isinstance(channel, GuildChannel):
@@ -74,7 +74,8 @@ class Inspection:
         channel.guild, me = self._servers[channel.guild.id]
         return channel, me
 
-    def _onlookers(self, channel: GuildChannel, use: str) -> Iterator[tuple[str, bool]]:
+    def _unwanted_readers(self, channel: GuildChannel, use: str) -> Iterator[tuple[str, bool]]:
+        """Yield a problem if people other than staff can read the channel, and whether it is fatal."""
         readers = [role for role in channel.guild.roles if channel.permissions_for(role).view_channel]
         if channel.guild.default_role in readers:
             fix = "Under Edit Channel, Permissions, turn on Private Channel, then add the staff and the bot."

@@ -1,4 +1,4 @@
-"""Reads what was written while the desk was not listening."""
+"""Catching up on messages that were posted while the desk was not listening."""
 
 from collections.abc import AsyncIterator, Sequence
 from datetime import datetime
@@ -6,8 +6,9 @@ from functools import partial
 
 from discord.utils import time_snowflake
 
+from helpkin.adapters.chat import Json
 from helpkin.adapters.discord import translate
-from helpkin.adapters.discord.api import Api, Json, RefusedError
+from helpkin.adapters.discord.api import Api, RefusedError
 from helpkin.adapters.discord.places import Place, Places
 from helpkin.adapters.retrying import retried
 from helpkin.core.state.events import MessagePosted
@@ -17,7 +18,7 @@ PAGE = 100
 
 
 class CatchUp:
-    """One reading of everything after `since`."""
+    """One pass over everything that was posted after `since`."""
 
     def __init__(self, api: Api, places: Places, since: datetime) -> None:
         self._api, self._places, self._since = api, places, since
@@ -31,7 +32,7 @@ class CatchUp:
             try:
                 batch = await retried(partial(self._read, channel))
             except RefusedError:
-                # Deleted or closed to the desk, which must not hold up the other places.
+                # A channel that is deleted or closed to the desk must not hold up the others.
                 continue
             if batch:
                 yield batch
@@ -46,7 +47,7 @@ class CatchUp:
         # A listing names each thread's last message, which saves a call for every quiet one.
         quiet = {thread["id"] for thread in listed if _last_message(thread) <= self._after}
         wanted = [channel.id for channel in channels if not channel.is_forum]
-        # The latest first, so that a reading which is cut short again and again still reaches what is new.
+        # The latest first, so that a catch-up that keeps being interrupted still reaches what is new.
         listed.sort(key=_last_message, reverse=True)
         wanted += [thread["id"] for thread in listed if thread["parent_id"] in help_channels]
         wanted += [thread.thread or thread.channel for thread in threads]
@@ -69,20 +70,20 @@ class CatchUp:
 
     async def _read(self, channel: str) -> list[MessagePosted]:
         place = await self._places.get(channel)
-        reader = translate.Reader(self._api.me, self._api.client.get_guild(int(place.guild or 0)))
+        translator = translate.Translator(self._api.me, self._api.client.get_guild(int(place.guild or 0)))
         batch, after = [], self._after
         while True:
             page = await self._api.in_channel("GET", place.id, "/messages", params={"after": after, "limit": PAGE})
             for message in sorted(page, key=lambda message: int(message["id"])):
                 after = int(message["id"])
-                if translate.by_a_person(message):
+                if translate.by_person(message):
                     member = await self._member(place, message["author"]["id"])
-                    batch.append(reader.said({**message, "member": member}, place))
+                    batch.append(translator.message({**message, "member": member}, place))
             if len(page) < PAGE:
-                return [said for said in batch if said.sent > self._since]
+                return [message for message in batch if message.sent > self._since]
 
     async def _member(self, place: Place, user: str) -> Json:
-        """History names no roles, and without them staff would pass for customers."""
+        """Return the author's membership. History omits roles, and without them staff would pass for customers."""
         if place.guild is None:
             return {}
         if (place.guild, user) not in self._members:

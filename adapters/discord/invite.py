@@ -36,6 +36,6 @@ IN_HELP_CHANNEL = (
 
 
 def invite_url(application_id: str | int) -> str:
-    """The link with which a server's manager adds the desk."""
+    """Return the link with which a server's manager adds the bot."""
     query = f"client_id={application_id}&scope=bot+applications.commands&permissions={IN_HELP_CHANNEL.value}"
     return f"https://discord.com/oauth2/authorize?{query}"

@@ -1,18 +1,18 @@
 """Keeps the gateway connection, and hands its events to the desk in order."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Coroutine
+from collections.abc import Awaitable, Callable
 from functools import partial
-from typing import Any
-from weakref import WeakValueDictionary
 
 import discord
 import structlog
 from discord import InteractionResponseType, InteractionType
 from tenacity import retry, retry_if_exception_type, retry_if_not_exception_type, wait_random_exponential
 
+from helpkin.adapters.background import Tasks
+from helpkin.adapters.chat import ChannelLocks, Json
 from helpkin.adapters.discord import render, translate
-from helpkin.adapters.discord.api import BAD_TOKEN, NAME, NO_INTENT, Api, Json, RefusedError
+from helpkin.adapters.discord.api import BAD_TOKEN, NO_INTENT, PLATFORM, Api, RefusedError
 from helpkin.adapters.discord.places import Places
 from helpkin.adapters.discord.send import Sender
 from helpkin.adapters.discord.settings import DiscordSettings
@@ -24,7 +24,7 @@ from helpkin.core.state.people import Person
 log = structlog.get_logger()
 
 Handler = Callable[[Json], Awaitable[Json | None]]
-"""Takes an event. For an interaction, it returns the response."""
+"""Handles a gateway event. For an interaction, it returns the response."""
 
 _AUTHENTICATION_FAILED = 4004
 
@@ -34,8 +34,8 @@ class Listener:
         self.connected = False
         """The library drops a connection that has been silent for a minute, which clears this."""
         self._api, self._places, self._sender, self._settings, self._inbox = api, places, sender, settings, inbox
-        self._turns: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
-        self._tasks: set[asyncio.Task[None]] = set()
+        self._channels = ChannelLocks()
+        self._tasks = Tasks()
         self._subscribe()
 
     async def run(self) -> None:
@@ -44,9 +44,7 @@ class Listener:
             await self._connect()
         finally:
             self.connected = False
-            for task in self._tasks:
-                task.cancel()
-            await asyncio.gather(*self._tasks, return_exceptions=True)
+            await self._tasks.cancel()
             if client.ws:
                 await client.ws.close(code=1000)
 
@@ -56,7 +54,7 @@ class Listener:
         before_sleep=lambda state: log.warning("discord.unreachable", error=type(error_of(state)).__name__),
     )
     async def _connect(self) -> None:
-        """Until the client is closed. The library reconnects by itself, but only once it has been connected."""
+        """Stay connected until the client is closed. The library itself retries only after a first success."""
         if self._api.client.is_closed():
             return
         await self._api.login()
@@ -78,34 +76,34 @@ class Listener:
             client.event(event)
         parsers = client._connection.parsers
         handlers: dict[str, Handler] = {
-            "MESSAGE_CREATE": self._written,
-            "MESSAGE_UPDATE": self._edited,
-            "MESSAGE_DELETE": self._deleted,
-            "MESSAGE_DELETE_BULK": self._deleted,
-            "INTERACTION_CREATE": self._interacted,
+            "MESSAGE_CREATE": self._on_message,
+            "MESSAGE_UPDATE": self._on_edit,
+            "MESSAGE_DELETE": self._on_delete,
+            "MESSAGE_DELETE_BULK": self._on_delete,
+            "INTERACTION_CREATE": self._on_interaction,
         }
-        parsers.update({name: partial(self._take, handler) for name, handler in handlers.items()})
+        parsers.update({name: partial(self._dispatch, handler) for name, handler in handlers.items()})
         uncache = parsers["THREAD_DELETE"]
 
         def thread_deleted(thread: Json) -> None:
-            self._take(self._thread_deleted, {**thread, "channel_id": thread["id"]})
+            self._dispatch(self._on_thread_delete, {**thread, "channel_id": thread["id"]})
             uncache(thread)
 
         parsers["THREAD_DELETE"] = thread_deleted
 
     async def on_connect(self) -> None:
         await self.on_resumed()
-        self._start(self._furnish())
+        self._tasks.start(self._set_up_servers())
 
     async def on_resumed(self) -> None:
         self.connected = True
-        self._inbox.connected(NAME)
+        self._inbox.connected(PLATFORM)
 
     async def on_disconnect(self) -> None:
         self.connected = False
 
-    async def _furnish(self) -> None:
-        """Put the command and the Get help buttons in place."""
+    async def _set_up_servers(self) -> None:
+        """Register the slash command, and pin the Get help card in each help channel."""
         application = {"application_id": (await self._api.login()).id}
         jobs = [self._api.call("POST", "/applications/{application_id}/commands", application, json=render.COMMAND)]
         jobs += [self._sender.pin(channel, self._inbox.invitation()) for channel in self._settings.help_channels]
@@ -113,19 +111,12 @@ class Listener:
             if isinstance(outcome, Exception):
                 log.warning("discord.setup_failed", error=str(outcome), fix="Run `helpkin doctor`.")
 
-    def _start(self, work: Coroutine[Any, Any, None]) -> None:
-        task = asyncio.create_task(work)
-        self._tasks.add(task)
-        task.add_done_callback(self._tasks.discard)
-
-    def _take(self, handler: Handler, event: Json) -> None:
-        self._start(self._handle(handler, event))
+    def _dispatch(self, handler: Handler, event: Json) -> None:
+        self._tasks.start(self._handle(handler, event))
 
     async def _handle(self, handler: Handler, event: Json) -> None:
-        # Tasks start in the order of their events, and a lock is fair.
-        turn = self._turns.setdefault(event["channel_id"], asyncio.Lock())
         try:
-            async with turn:
+            async with self._channels.lock(event["channel_id"]):
                 response = await handler(event)
             if response:
                 await self._api.respond(event, response)
@@ -134,42 +125,42 @@ class Listener:
         except Exception as error:
             log.error("discord.event_failed", channel=event["channel_id"], error=type(error).__name__)
             # Discord never sends an event again, so the desk has to read it from history.
-            self._inbox.connected(NAME)
+            self._inbox.connected(PLATFORM)
 
-    def _reader(self, event: Json) -> translate.Reader:
-        return translate.Reader(self._api.me, self._api.client.get_guild(int(event.get("guild_id", 0))))
+    def _translator(self, event: Json) -> translate.Translator:
+        return translate.Translator(self._api.me, self._api.client.get_guild(int(event.get("guild_id", 0))))
 
-    async def _written(self, message: Json) -> None:
-        if translate.by_a_person(message):
-            await self._inbox.receive(self._reader(message).said(message, await self._places.of_event(message)))
+    async def _on_message(self, message: Json) -> None:
+        if translate.by_person(message):
+            await self._inbox.receive(self._translator(message).message(message, await self._places.of_event(message)))
 
-    async def _edited(self, message: Json) -> None:
+    async def _on_edit(self, message: Json) -> None:
         # Link previews, pins and new threads update a message too, but only its author's edits are dated.
-        if translate.by_a_person(message) and message.get("edited_timestamp"):
-            await self._inbox.receive(self._reader(message).edited(message, await self._places.of_event(message)))
+        if translate.by_person(message) and message.get("edited_timestamp"):
+            await self._inbox.receive(self._translator(message).edited(message, await self._places.of_event(message)))
 
-    async def _deleted(self, event: Json) -> None:
+    async def _on_delete(self, event: Json) -> None:
         place = await self._places.of_event(event)
         for message in event.get("ids") or [event["id"]]:
             await self._inbox.receive(translate.deleted(place.address_of(message)))
 
-    async def _thread_deleted(self, thread: Json) -> None:
-        await self._inbox.receive(translate.deleted((await self._places.learn(thread)).address))
+    async def _on_thread_delete(self, thread: Json) -> None:
+        await self._inbox.receive(translate.deleted((await self._places.remember(thread)).address))
 
-    async def _interacted(self, interaction: Json) -> Json | None:
-        kind, by = discord.enums.try_enum(InteractionType, interaction["type"]), await self._who(interaction)
+    async def _on_interaction(self, interaction: Json) -> Json | None:
+        kind, by = discord.enums.try_enum(InteractionType, interaction["type"]), await self._user_of(interaction)
         if kind is InteractionType.application_command:
-            await self._inbox.receive(translate.commanded(interaction, by))
+            await self._inbox.receive(translate.command(interaction, by))
             return {"type": InteractionResponseType.deferred_channel_message.value, "data": {"flags": render.EPHEMERAL}}
         if kind not in (InteractionType.component, InteractionType.modal_submit):
             return None
         button = interaction["data"]["custom_id"]
         if kind is InteractionType.component and (form := await self._inbox.form(button, by)):
             return {"type": InteractionResponseType.modal.value, "data": render.modal(button, form)}
-        await self._inbox.receive(translate.clicked(interaction, by, await self._places.of_event(interaction)))
+        await self._inbox.receive(translate.click(interaction, by, await self._places.of_event(interaction)))
         return {"type": InteractionResponseType.deferred_message_update.value}
 
-    async def _who(self, interaction: Json) -> Person:
+    async def _user_of(self, interaction: Json) -> Person:
         if member := interaction.get("member"):
             return translate.person(member["user"], member, interaction.get("locale"))
         # A click in a DM names no roles, and an approver may be listed by one.

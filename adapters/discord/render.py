@@ -8,17 +8,15 @@ import hashlib
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
 
-from helpkin.adapters.markdown import is_safe_link, shorten, split, tidy
+from helpkin.adapters.chat import Json
+from helpkin.adapters.markdown import is_safe_link, pack, shorten, split, tidy
 from helpkin.core.state.cards import Button, Card, Field, Form, Hyperlink, Mention
 from helpkin.core.state.files import File
 
-Json = dict[str, Any]
-
 LIMIT = 4000
 _ALWAYS_FITS = LIMIT // 2
-"""Characters, however many bytes each takes."""
+"""This many characters fit in a message, however many bytes each takes."""
 EPHEMERAL = 1 << 6
 _LAYOUT = 1 << 15
 _ROW, _BUTTON, _TEXT_INPUT, _USER_SELECT, _TEXT, _CONTAINER, _LABEL = 1, 2, 4, 5, 10, 17, 18
@@ -35,17 +33,17 @@ COMMAND = {
     ],
 }
 
-_DISCORDS_OWN = re.compile(r"[<|]|@(?=everyone|here)")
+_DISCORD_MARKUP = re.compile(r"[<|]|@(?=everyone|here)")
 # A bare address is left whole, since a backslash would become part of the link.
 _ANY_MARKUP = re.compile(
-    rf"(?P<address>https?://[^\s<>\[\]`*|\\]+)|[\\`*_~\[\]]|{_DISCORDS_OWN.pattern}"
+    rf"(?P<address>https?://[^\s<>\[\]`*|\\]+)|[\\`*_~\[\]]|{_DISCORD_MARKUP.pattern}"
     r"|(?P<indent>^[^\S\n]*(?:\d+(?=\.\s))?)(?P<leader>[#>-]|(?<=\d)\.)",
     re.MULTILINE,
 )
 
 
 def literal(text: str) -> str:
-    """Escaped so that Discord shows it as it is."""
+    """Escape text so that Discord shows it as it is."""
 
     def escaped(found: re.Match[str]) -> str:
         return found["address"] or f"{found['indent'] or ''}\\{found['leader'] or found[0]}"
@@ -54,12 +52,12 @@ def literal(text: str) -> str:
 
 
 def digest(key: str) -> str:
-    """Short enough for a nonce."""
+    """Hash a key to a string that is short enough for a nonce."""
     return hashlib.blake2s(key.encode(), digest_size=12).hexdigest()
 
 
 def messages(key: str, card: Card) -> list[Json]:
-    """The posts that show a card, with its buttons on the last."""
+    """Render the card as one or more messages, with its buttons on the last."""
     parts = _parts(card)
     for number, part in enumerate(parts):
         nonce = digest(f"{key}:{number}")
@@ -73,12 +71,12 @@ def messages(key: str, card: Card) -> list[Json]:
     return parts
 
 
-def whispers(card: Card) -> list[Json]:
+def ephemeral_messages(card: Card) -> list[Json]:
     return [part | {"flags": _LAYOUT | EPHEMERAL} for part in _parts(card)]
 
 
 def replacement(card: Card) -> Json:
-    """The card in one message. Its longest sections give way, so that the title and the outcome stay."""
+    """Render the card for an edit: one message, its longest sections shortened so that title and outcome stay."""
     sections = list(_sections(card))
     most = LIMIT
     while _size(text := "\n".join(section.within(most) for section in sections)) > LIMIT and most > 40:
@@ -93,7 +91,7 @@ def upload(key: str, file: File) -> Json:
 
 
 def mark_of(message: Json) -> str:
-    """What a message has in common with its copy in history, where nonces are not shown."""
+    """Return the mark that identifies a sent message in history, where Discord does not show nonces."""
     marks = [component.get("id") for component in message.get("components") or ()]
     marks += [attachment.get("description") for attachment in message.get("attachments") or ()]
     return str(marks[0]) if marks else ""
@@ -113,26 +111,26 @@ def _input(field: Field) -> Json:
 
 
 def _size(text: str) -> int:
-    """Two bytes count as a character: past about 10,000 bytes, Discord answers every try with a server error."""
+    """Count two bytes as at least one character: past about 10,000 bytes, Discord answers with a server error."""
     return max(len(text), (len(text.encode(errors="replace")) + 1) // 2)
 
 
 @dataclass(frozen=True)
 class _Section:
-    """Words and how to dress them. They are cut before they are dressed, so that every piece of a quote is quoted."""
+    """Text and how to format it. It is cut before it is formatted, so that every piece of a quote is quoted."""
 
     words: str
-    dress: Callable[[str], str] = literal
+    style: Callable[[str], str] = literal
 
     def pieces(self) -> list[str]:
-        if _size(dressed := self.dress(self.words)) <= LIMIT:
-            return [dressed]
-        head = shorten(self.words, min(len(self.words) * LIMIT // _size(dressed), len(self.words) - 1))[:-1]
+        if _size(styled := self.style(self.words)) <= LIMIT:
+            return [styled]
+        head = shorten(self.words, min(len(self.words) * LIMIT // _size(styled), len(self.words) - 1))[:-1]
         halves = (head, self.words[len(head) :].lstrip())
-        return [piece for half in halves if half for piece in _Section(half, self.dress).pieces()]
+        return [piece for half in halves if half for piece in _Section(half, self.style).pieces()]
 
     def within(self, most: int) -> str:
-        return self.dress(shorten(self.words, most))
+        return self.style(shorten(self.words, most))
 
 
 class _Markdown(_Section):
@@ -160,12 +158,12 @@ def _sections(card: Card) -> Iterator[_Section]:
 
 
 def _escape_markdown(text: str) -> str:
-    return re.sub(rf"^>|{_DISCORDS_OWN.pattern}", r"\\\g<0>", text)
+    return re.sub(rf"^>|{_DISCORD_MARKUP.pattern}", r"\\\g<0>", text)
 
 
-def _labelled(label: str, words: str, gap: str, dress: Callable[[str], str]) -> _Section:
+def _labelled(label: str, words: str, gap: str, style: Callable[[str], str]) -> _Section:
     lead = _bold(f"{shorten(label, 200)}:") + gap if label.strip() else ""
-    return _Section(words.strip() or "–", lambda piece: lead + dress(piece))
+    return _Section(words.strip() or "–", lambda piece: lead + style(piece))
 
 
 def _bold(text: str) -> str:
@@ -177,7 +175,7 @@ def _small(text: str) -> str:
 
 
 def _hanging(text: str) -> str:
-    """Further lines of a fact are indented, so that none passes for a fact of its own."""
+    """Indent the further lines of a fact, so that none passes for a fact of its own."""
     return "\n  ".join(map(literal, text.splitlines()))
 
 
@@ -198,12 +196,7 @@ def _mentions(card: Card) -> list[Mention]:
 
 
 def _parts(card: Card) -> list[Json]:
-    texts: list[str] = []
-    for piece in (piece for section in _sections(card) for piece in section.pieces()):
-        if texts and _size(texts[-1]) + _size(piece) < LIMIT:
-            texts[-1] += f"\n{piece}"
-        else:
-            texts.append(piece)
+    texts = pack((piece for section in _sections(card) for piece in section.pieces()), "\n", LIMIT, _size)
     *earlier, last = texts or [""]
     return [*(_message(card, text, ()) for text in earlier), _message(card, last, card.buttons)]
 

@@ -1,4 +1,4 @@
-"""Posts, edits, whispers and uploads, each at most once."""
+"""Sending to Discord. Posts and uploads carry a key, so that a retry does not send them twice."""
 
 import io
 import json
@@ -7,10 +7,10 @@ from typing import Any
 
 import discord
 from discord import ChannelType
-from tenacity import retry, retry_if_exception, stop_after_attempt, wait_exponential
 
+from helpkin.adapters.chat import Json, suppress_code
 from helpkin.adapters.discord import render
-from helpkin.adapters.discord.api import THREAD_ARCHIVED, THREAD_EXISTS, UNKNOWN_WEBHOOK, Api, Json, RefusedError
+from helpkin.adapters.discord.api import THREAD_ARCHIVED, THREAD_EXISTS, Api, RefusedError
 from helpkin.adapters.discord.history import PAGE
 from helpkin.adapters.discord.places import Place, Places
 from helpkin.core.state.cards import Card
@@ -22,11 +22,14 @@ _PAGES_TO_LOOK_BACK = 10
 
 
 class Sender:
-    def __init__(self, api: Api, places: Places) -> None:
-        self._api, self._places = api, places
+    """The methods of `Platform` that only send, and the pinned card."""
+
+    def __init__(self, api: Api) -> None:
+        self.api = api
+        self._places = Places(api)
 
     async def post(self, key: str, to: Address, card: Card, *, again: bool) -> Address:
-        return await self.post_in(await self._destination(to), key, card, again=again)
+        return await self.post_in(await self._open_destination(to), key, card, again=again)
 
     async def post_in(self, place: Place, key: str, card: Card, *, again: bool) -> Address:
         parts = render.messages(key, card)
@@ -37,7 +40,7 @@ class Sender:
         return place.address_of(last).model_copy(update={"earlier": tuple(earlier)})
 
     async def upload(self, key: str, to: Address, file: File, *, again: bool) -> Address:
-        place, message = await self._destination(to), render.upload(key, file)
+        place, message = await self._open_destination(to), render.upload(key, file)
         if again and (posted := await self._posted(place, {render.mark_of(message)})):
             return place.address_of(posted[render.mark_of(message)]["id"])
 
@@ -48,43 +51,35 @@ class Sender:
                 {"name": "payload_json", "value": json.dumps(message)},
                 {"name": "files[0]", "value": attached.fp, "filename": file.name, "content_type": file.media_type},
             ]
-            return await self._api.in_channel("POST", place.id, "/messages", files=[attached], form=form)
+            return await self.api.in_channel("POST", place.id, "/messages", files=[attached], form=form)
 
-        return place.address_of((await self.awake(place.id, send))["id"])
+        return place.address_of((await self.unarchiving(place.id, send))["id"])
 
     async def erase(self, at: Address) -> None:
-        channel = await self._places.holding(at)
-        await self.awake(channel, lambda: self._api.on_message("DELETE", channel, str(at.message)))
+        channel = await self._places.channel_of(at)
+        await self.unarchiving(channel, lambda: self.api.at_message("DELETE", channel, str(at.message)))
 
     async def edit(self, at: Address, card: Card) -> None:
-        channel, body = await self._places.holding(at), render.replacement(card)
-        await self.awake(channel, lambda: self._api.on_message("PATCH", channel, str(at.message), json=body))
+        channel, body = await self._places.channel_of(at), render.replacement(card)
+        await self.unarchiving(channel, lambda: self.api.at_message("PATCH", channel, str(at.message), json=body))
 
     async def reply_ephemeral(self, token: str, card: Card) -> None:
-        for part in render.whispers(card):
-            await self._follow_up(token, part)
-
-    @retry(
-        retry=retry_if_exception(lambda error: isinstance(error, RefusedError) and error.code == UNKNOWN_WEBHOOK),
-        wait=wait_exponential(0.05, max=2, exp_base=5),
-        stop=stop_after_attempt(5),
-        reraise=True,
-    )
-    async def _follow_up(self, token: str, part: Json) -> None:
-        """The desk can have its answer ready before the click's acknowledgement has reached Discord."""
-        await self._api.follow_up(token, part)
+        for part in render.ephemeral_messages(card):
+            await self.api.follow_up(token, part)
 
     async def acknowledge(self, at: Address) -> None:
-        channel = await self._places.holding(at)
+        channel = await self._places.channel_of(at)
         try:
-            await self._api.on_message("PUT", channel, str(at.message), "/reactions/%F0%9F%91%80/@me")
+            await self.api.at_message("PUT", channel, str(at.message), "/reactions/%F0%9F%91%80/@me")
         except RefusedError:
-            await self._api.in_channel("POST", channel, "/typing")
+            await self.api.in_channel("POST", channel, "/typing")
 
-    async def direct(self, user: str) -> Place:
-        return await self._places.learn(
-            await self._api.call("POST", "/users/@me/channels", json={"recipient_id": user})
-        )
+    async def direct(self, person_id: str) -> Address:
+        return (await self.open_dm(person_id)).address
+
+    async def open_dm(self, user: str) -> Place:
+        channel = await self.api.call("POST", "/users/@me/channels", json={"recipient_id": user})
+        return await self._places.remember(channel)
 
     async def pin(self, channel: str, card: Card) -> None:
         """Keep one copy of this card pinned in a text channel."""
@@ -95,43 +90,38 @@ class Sender:
         if mark not in [render.mark_of(message) async for message in self._pins(channel)]:
             at = await self.post_in(place, key, card, again=True)
             ids = {"channel_id": channel, "message_id": at.message}
-            await self._api.call("PUT", "/channels/{channel_id}/messages/pins/{message_id}", ids)
+            await self.api.call("PUT", "/channels/{channel_id}/messages/pins/{message_id}", ids)
 
-    async def awake(self, thread: str, call: Callable[[], Awaitable[Any]]) -> Any:
-        """Make a call that an archived thread refuses, reopening the thread if need be."""
-        try:
+    async def unarchiving(self, thread: str, call: Callable[[], Awaitable[Any]]) -> Any:
+        """Make a call, unarchiving the thread and calling again if it was archived."""
+        with suppress_code(THREAD_ARCHIVED):
             return await call()
-        except RefusedError as error:
-            if error.code != THREAD_ARCHIVED:
-                raise
-        await self._api.in_channel("PATCH", thread, json={"archived": False})
+        await self.api.in_channel("PATCH", thread, json={"archived": False})
         return await call()
 
     async def _create(self, place: Place, **request: Any) -> Any:
-        return await self.awake(place.id, lambda: self._api.in_channel("POST", place.id, "/messages", **request))
+        return await self.unarchiving(place.id, lambda: self.api.in_channel("POST", place.id, "/messages", **request))
 
-    async def _destination(self, to: Address) -> Place:
+    async def _open_destination(self, to: Address) -> Place:
+        """Return where a post goes, first starting the thread under `to.message` if that has none."""
         place = await self._places.get(to.thread or to.channel)
         if to.message is None or place.parent or place.kind is ChannelType.private:
             return place
         # A thread that is made from a message has that message's id, and so has a forum post.
         if not place.is_forum and to.message not in self._places:
             thread = {"name": "Replies", "auto_archive_duration": WEEK_IN_MINUTES}
-            try:
-                made = await self._api.on_message("POST", place.id, to.message, "/threads", json=thread)
-                return await self._places.learn(made)
-            except RefusedError as error:
-                if error.code != THREAD_EXISTS:
-                    raise
+            with suppress_code(THREAD_EXISTS):
+                made = await self.api.at_message("POST", place.id, to.message, "/threads", json=thread)
+                return await self._places.remember(made)
         return await self._places.get(to.message)
 
     async def _posted(self, place: Place, marks: set[str]) -> dict[str, Json]:
-        """The desk's recent messages that bear these marks. Discord itself remembers a nonce only for minutes."""
+        """Return the desk's recent messages with these marks. Discord itself remembers a nonce only for minutes."""
         found: dict[str, Json] = {}
         query: Json = {"limit": PAGE}
         for _ in range(_PAGES_TO_LOOK_BACK):
-            page = await self._api.in_channel("GET", place.id, "/messages", params=query)
-            own = (message for message in page if message["author"]["id"] == self._api.me)
+            page = await self.api.in_channel("GET", place.id, "/messages", params=query)
+            own = (message for message in page if message["author"]["id"] == self.api.me)
             found |= {mark: message for message in own if (mark := render.mark_of(message)) in marks}
             if len(page) < PAGE or len(found) == len(marks):
                 break
@@ -141,7 +131,7 @@ class Sender:
     async def _pins(self, channel: str) -> AsyncIterator[Json]:
         query: Json = {}
         while True:
-            page = await self._api.in_channel("GET", channel, "/messages/pins", params=query)
+            page = await self.api.in_channel("GET", channel, "/messages/pins", params=query)
             for pin in page["items"]:
                 query["before"] = pin["pinned_at"]
                 yield pin["message"]

@@ -8,7 +8,8 @@ from datetime import datetime
 import discord
 from discord import MessageType
 
-from helpkin.adapters.discord.api import NAME, Json
+from helpkin.adapters.chat import Json
+from helpkin.adapters.discord.api import PLATFORM
 from helpkin.adapters.discord.places import Place
 from helpkin.core.state.events import Attachment, ButtonClicked, MessageChanged, MessagePosted, SlashCommand
 from helpkin.core.state.people import Address, Person
@@ -19,13 +20,13 @@ _MARKUP = re.compile(
 
 
 @dataclass(frozen=True)
-class Reader:
-    """Reads messages as the desk's user, with the names that the client has cached."""
+class Translator:
+    """Translates messages, with the role and channel names that the client has cached. `me` is the bot's id."""
 
     me: str
     guild: discord.Guild | None = None
 
-    def said(self, message: Json, place: Place) -> MessagePosted:
+    def message(self, message: Json, place: Place) -> MessagePosted:
         author = message["author"]
         called = {user["id"] for user in message.get("mentions", ())}
         answered = (message.get("referenced_message") or message)["author"]["id"]
@@ -41,7 +42,7 @@ class Reader:
         )
 
     def edited(self, message: Json, place: Place) -> MessageChanged:
-        key = f"{NAME}:edit:{message['id']}:{message['edited_timestamp']}"
+        key = f"{PLATFORM}:edit:{message['id']}:{message['edited_timestamp']}"
         return MessageChanged(key=key, at=place.address_of(message["id"]), text=self._text(message, place))
 
     @property
@@ -71,8 +72,8 @@ class Reader:
         return _MARKUP.sub(plain, message.get("content") or "").strip()
 
 
-def by_a_person(message: Json) -> bool:
-    """It is not from a bot, a webhook or Discord itself."""
+def by_person(message: Json) -> bool:
+    """Return whether a person wrote the message, and not a bot, a webhook or Discord itself."""
     author = message.get("author")
     if not author or author.get("bot") or author.get("system") or message.get("webhook_id"):
         return False
@@ -82,19 +83,19 @@ def by_a_person(message: Json) -> bool:
 def person(user: Json, member: Json | None, locale: str | None = None) -> Person:
     member = member or {}
     name = member.get("nick") or user.get("global_name") or user["username"]
-    return Person(platform=NAME, id=user["id"], name=name, groups=frozenset(member.get("roles", ())), locale=locale)
+    return Person(platform=PLATFORM, id=user["id"], name=name, groups=frozenset(member.get("roles", ())), locale=locale)
 
 
 def deleted(at: Address) -> MessageChanged:
-    return MessageChanged(key=f"{NAME}:delete:{at.thread or ''}:{at.message or ''}", at=at, text=None)
+    return MessageChanged(key=f"{PLATFORM}:delete:{at.thread or ''}:{at.message or ''}", at=at, text=None)
 
 
-def clicked(interaction: Json, by: Person, place: Place) -> ButtonClicked:
-    """A press, or a form that was sent. A form has the id of the button that opened it."""
+def click(interaction: Json, by: Person, place: Place) -> ButtonClicked:
+    """Translate a button click or a submitted form. A form has the id of the button that opened it."""
     data, message = interaction["data"], interaction.get("message")
     fields = [label["component"] for label in data.get("components", ())]
     return ButtonClicked(
-        key=f"{NAME}:{interaction['id']}",
+        key=f"{PLATFORM}:{interaction['id']}",
         by=by,
         at=place.address_of(message["id"]) if message else place.address,
         button=data["custom_id"],
@@ -104,12 +105,12 @@ def clicked(interaction: Json, by: Person, place: Place) -> ButtonClicked:
     )
 
 
-def commanded(interaction: Json, by: Person) -> SlashCommand:
+def command(interaction: Json, by: Person) -> SlashCommand:
     options = {option["name"]: option["value"] for option in interaction["data"].get("options", ())}
     # People also type the whole command into the first box.
     name, text, *_ = *f"{options.get('name', '')} {options.get('text', '')}".split(maxsplit=1), "", ""
     return SlashCommand(
-        key=f"{NAME}:{interaction['id']}",
+        key=f"{PLATFORM}:{interaction['id']}",
         by=by,
         name=name.lower(),
         text=text.strip(),

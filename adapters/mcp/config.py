@@ -18,7 +18,7 @@ _NETWORK_VARIABLES = frozenset(
     | {"SSL_CERT_FILE", "SSL_CERT_DIR", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE", "PIP_CERT", "UV_NATIVE_TLS"}
     | {"NODE_EXTRA_CA_CERTS", "NODE_USE_SYSTEM_CA", "NPM_CONFIG_CAFILE", "GIT_SSL_CAINFO", "AWS_CA_BUNDLE"}
 )
-"""How a program finds the proxy and whom it trusts. The MCP SDK passes none of them on."""
+"""Proxy and certificate variables, which the MCP SDK does not pass to a server by itself."""
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ ServerConfig = StdioServer | HttpServer
 
 
 class _Entry(BaseModel):
-    """Other clients read the same file, so their keys are let through."""
+    """One server in the file. Unknown keys are allowed, since other clients read the same file."""
 
     model_config = ConfigDict(defer_build=True)
 
@@ -53,9 +53,9 @@ class _Entry(BaseModel):
 
 
 def read_servers(path: Path, environ: Mapping[str, str], *, only: str | None = None) -> dict[str, ServerConfig]:
-    """Without the file there are none. With `only`, the other entries are not looked at."""
+    """Read the enabled servers, or none if there is no file. With `only`, skip every other entry."""
     try:
-        # A port among the arguments is meant as it was typed.
+        # Numbers stay text, so that a port among the arguments is passed as it was typed.
         document = json.loads(path.read_bytes(), parse_int=str, parse_float=str)
     except FileNotFoundError:
         return {}

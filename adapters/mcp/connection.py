@@ -16,7 +16,7 @@ from helpkin.adapters.mcp.config import ServerConfig, StdioServer
 from helpkin.core.ports.errors import NotSentError, UnavailableError
 
 log = structlog.get_logger()
-_TURNED_AWAY = (401, 403, 407, 429)
+_NOT_ACTED_ON = (401, 403, 407, 429)
 """With these HTTP statuses, the request was not acted on."""
 
 
@@ -32,8 +32,8 @@ class _HttpError(httpx2.RequestError):
     """An HTTP status that the SDK would report as MCP's error -32603. It keeps a `RequestError` as the cause."""
 
     def __init__(self, status: int) -> None:
-        said = "it refused the credentials in its `headers`" if status in (401, 403) else "it answered with an error"
-        super().__init__(f"{said} (HTTP {status})")
+        reason = "it refused the credentials in its `headers`" if status in (401, 403) else "it answered with an error"
+        super().__init__(f"{reason} (HTTP {status})")
         self.status = status
 
 
@@ -66,6 +66,7 @@ class _Session:
 
     @asynccontextmanager
     async def using(self, seconds: float) -> AsyncIterator[Client]:
+        """Lend the client for one call. A timeout or a lost connection retires the session."""
         if self.client is None or self.retired:
             raise _RetiredError
         self._calls += 1
@@ -81,7 +82,7 @@ class _Session:
                 self.retire()
 
     def retire(self) -> None:
-        """Calls under way may finish: a slow read must not cut off a refund beside it."""
+        """Take no more calls, and close once those in progress end: a slow read must not cut off a write."""
         self.retired = True
         if not self._calls:
             self._unused.set()
@@ -96,24 +97,26 @@ class _Session:
 
 
 class Connection:
+    """Calls one server's tools, starting the server again whenever it has stopped."""
+
     def __init__(self, name: str, config: ServerConfig, *, call_seconds: float, start_seconds: float) -> None:
         self.name = name
         self.tools: Mapping[str, Tool] = {}
-        """As it last listed them."""
+        """The tools that the server last listed."""
         self._config, self._call_seconds, self._start_seconds = config, call_seconds, start_seconds
         self._session: _Session | None = None
         self._closed = False
 
     async def ready(self) -> None:
-        """Raises `NotSentError` unless the server answers now."""
-        await self._answering()
+        """Start the server if need be. Raise `NotSentError` unless it answers now."""
+        await self._live_session()
 
     async def call(self, tool: str, arguments: Mapping[str, JsonValue], *, reading: bool) -> CallToolResult:
-        """Only a read is ever sent twice, and only if the server stopped rather than hung."""
+        """Call a tool. Only a read is ever sent twice, and only if the server stopped rather than hung."""
         if reading:
             with suppress(_GoneError):
                 return await self._send(await self._open(), tool, arguments)
-        return await self._send(await self._answering(), tool, arguments)
+        return await self._send(await self._live_session(), tool, arguments)
 
     async def close(self) -> None:
         self._closed = True
@@ -121,7 +124,7 @@ class Connection:
             await self._session.stop()
 
     async def _open(self) -> _Session:
-        # Never two copies at once: they may share a file or a port.
+        # Never run two copies of a server at once: they may share a file or a port.
         while self._session and self._session.retired and not self._session.task.done():
             await asyncio.wait([self._session.task])
         if self._closed:
@@ -136,8 +139,8 @@ class Connection:
         self.tools = session.tools
         return session
 
-    async def _answering(self) -> _Session:
-        """Dying while idle and dying during a call look alike to the caller, so ask something harmless first."""
+    async def _live_session(self) -> _Session:
+        """Return a session that has just answered, so that a server that died idle is not taken for a lost call."""
         for _ in range(2):
             session = await self._open()
             try:
@@ -160,8 +163,8 @@ class Connection:
         except _RetiredError:
             raise NotSentError(f"{failed}: the server was restarting.") from None
         except (ConnectionClosedError, SessionNotFoundError) as error:
-            turned_away = isinstance(error.__cause__, _HttpError) and error.__cause__.status in _TURNED_AWAY
-            raise (NotSentError if turned_away else _GoneError)(f"{failed}: {_cause(error)}.") from None
+            not_acted_on = isinstance(error.__cause__, _HttpError) and error.__cause__.status in _NOT_ACTED_ON
+            raise (NotSentError if not_acted_on else _GoneError)(f"{failed}: {_cause(error)}.") from None
         except Exception as error:
             raise UnavailableError(f"{failed}: {_cause(error)}.") from None
 
@@ -190,7 +193,7 @@ async def _check_status(response: httpx2.Response) -> None:
     request, status = response.request, response.status_code
     # The SDK needs to see its probe fail, however it does, to try the older handshake.
     is_probe = request.headers.get("mcp-method") == "server/discover"
-    if request.method == "POST" and not is_probe and (status in _TURNED_AWAY or response.is_server_error):
+    if request.method == "POST" and not is_probe and (status in _NOT_ACTED_ON or response.is_server_error):
         raise _HttpError(status)
 
 
@@ -205,7 +208,7 @@ async def _list_tools(client: Client) -> dict[str, Tool]:
 
 
 def _cause(error: BaseException) -> str:
-    """In our own words, since the library's can quote an address or a header."""
+    """Describe an error without the library's message, which can quote a URL or a header."""
     match error:
         case BaseExceptionGroup():
             return _cause(error.exceptions[0])

@@ -37,7 +37,7 @@ class _Many(Result):
 
 
 class TicketMirror:
-    """The tools take no idempotency key, so subjects and notes carry a tag by which a second try finds the first."""
+    """Copies tickets. The tools take no idempotency key, so subjects and notes carry a tag that a retry finds."""
 
     def __init__(self, servers: Servers) -> None:
         self._server = servers["tickets"]
@@ -66,7 +66,7 @@ class TicketMirror:
         await self._server.close()
 
     async def _find(self, ticket: Ticket) -> str | None:
-        # The first try may have come before the person proved whose account is theirs.
+        # An earlier try may have filed it under the chat id, before the person was verified.
         for owner in filter(None, [ticket.customer_id, ticket.person]):
             try:
                 copies = (await read(self._server, "list_tickets", _Many, customer_id=owner)).tickets
@@ -80,7 +80,7 @@ class TicketMirror:
         return None
 
     async def _create(self, ticket: Ticket) -> str:
-        """A server may take only its own categories, and has no way to list them. A refusal created nothing."""
+        """Create the copy. A server may accept only its own categories, so fall back to a general one if refused."""
         try:
             return await self._create_as(ticket, ticket.intent, ticket.subject or ticket.intent)
         except RefusedError:

@@ -1,4 +1,4 @@
-"""Reading what tools answer. Those of `orders` and `tickets` must give JSON: `ok`, then a record or an `error`."""
+"""Parses tool results. `read` and `write` expect JSON with `ok`, and then a record or an `error`."""
 
 import json
 from decimal import Decimal
@@ -26,14 +26,16 @@ class RefusedError(Exception):
 
 
 async def read(server: Connection, tool: str, shape: type[R], **arguments: JsonValue) -> R:
-    return await _ask(server, tool, shape, arguments, reading=True)
+    """Call a tool that changes nothing, and parse its JSON as `shape`."""
+    return await _call(server, tool, shape, arguments, reading=True)
 
 
 async def write(server: Connection, tool: str, shape: type[R], **arguments: JsonValue) -> R:
-    return await _ask(server, tool, shape, arguments, reading=False)
+    """Call a tool at most once, and parse its JSON as `shape`."""
+    return await _call(server, tool, shape, arguments, reading=False)
 
 
-async def _ask(server: Connection, tool: str, shape: type[R], arguments: dict[str, JsonValue], *, reading: bool) -> R:
+async def _call(server: Connection, tool: str, shape: type[R], arguments: dict[str, JsonValue], *, reading: bool) -> R:
     given = {name: value for name, value in arguments.items() if value is not None}
     result = await server.call(tool, given, reading=reading)
     source = f"`{tool}` on the MCP server `{server.name}`"
@@ -82,7 +84,7 @@ def _text(result: CallToolResult) -> str:
 
 
 def _json_object(part: object) -> dict[str, Any]:
-    """Empty unless the part is a JSON object, or the text of one."""
+    """Return the JSON object that the part is or spells, or else an empty one."""
     try:
         parsed = json.loads(part, parse_float=Decimal) if isinstance(part, str) else part
     except (ValueError, RecursionError):
@@ -100,5 +102,5 @@ def _mentions_failure(answer: dict[str, Any]) -> bool:
 
 
 def _reason(answer: dict[str, Any], otherwise: str = "") -> str:
-    said = answer.get("error") or answer.get("errors") or answer.get("message") or otherwise or "no reason given"
-    return clip(mask(str(said)), 300)
+    reason = answer.get("error") or answer.get("errors") or answer.get("message") or otherwise or "no reason given"
+    return clip(mask(str(reason)), 300)

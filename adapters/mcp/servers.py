@@ -11,6 +11,7 @@ import structlog
 from pydantic import JsonValue
 from tenacity import retry, retry_if_exception_type, wait_exponential
 
+from helpkin.adapters.background import Tasks
 from helpkin.adapters.mcp.config import ServerConfig
 from helpkin.adapters.mcp.connection import Connection
 from helpkin.adapters.mcp.results import reply_of
@@ -45,7 +46,7 @@ class Servers:
         self._listed: set[str] = set()
         self._routes: dict[str, tuple[Connection, str]] = {}
         self._retry_seconds = retry_seconds
-        self._retries: list[asyncio.Task[None]] = []
+        self._retries = Tasks()
 
     def __getitem__(self, name: str) -> Connection:
         if name not in self._connections:
@@ -54,45 +55,43 @@ class Servers:
         return self._connections[name]
 
     async def start(self, names: Iterable[str]) -> list[Finding]:
-        """Returns those that did not start. They are tried again in the background, and offer no tools until then."""
+        """Start these servers, and return the failures. Those are retried in the background, without tools so far."""
         self._started |= {name: self[name] for name in names}
         findings = await self.check()
         for connection, finding in zip(self._started.values(), findings, strict=True):
             if finding.problem:
                 log.warning("mcp.down", problem=finding.problem)
-                self._retries.append(asyncio.create_task(self._keep_trying(connection)))
+                self._retries.start(self._keep_trying(connection))
             else:
-                self._offer_tools(connection)
+                self._register_tools(connection)
         return [finding for finding in findings if finding.problem]
 
     async def call(self, name: str, arguments: Mapping[str, JsonValue], *, reading: bool = False) -> ToolReply:
-        # A card from before a restart may be approved before its server has been heard from.
+        # A card from before a restart may be approved before its server has listed its tools.
         if name not in self._routes and (server := self._connections.get(name.partition("__")[0])):
             await server.ready()
-            self._offer_tools(server)
+            self._register_tools(server)
         if name not in self._routes:
             raise NotSentError(f"No MCP server offers `{name}`.")
         server, tool = self._routes[name]
         return reply_of(await server.call(tool, arguments, reading=reading))
 
     async def check(self) -> list[Finding]:
-        """Of the servers named to `start`."""
+        """Check the servers that were passed to `start`."""
         return list(await asyncio.gather(*map(check_server, self._started.values())))
 
     async def close(self) -> None:
-        for task in self._retries:
-            task.cancel()
-        await asyncio.gather(*self._retries, return_exceptions=True)
+        await self._retries.cancel()
         await asyncio.gather(*(connection.close() for connection in self._connections.values()))
 
     async def _keep_trying(self, connection: Connection) -> None:
         await asyncio.sleep(self._retry_seconds)
         pauses = wait_exponential(2 * self._retry_seconds, max=_LONGEST_PAUSE)
         await retry(retry=retry_if_exception_type(NotSentError), wait=pauses)(connection.ready)()
-        self._offer_tools(connection)
+        self._register_tools(connection)
         log.info("mcp.up", server=connection.name)
 
-    def _offer_tools(self, connection: Connection) -> None:
+    def _register_tools(self, connection: Connection) -> None:
         if connection.name in self._listed:
             return
         self._listed.add(connection.name)
@@ -103,7 +102,7 @@ class Servers:
 
 
 def _safe_names(server: str, tools: Iterable[str]) -> dict[str, str]:
-    """The name that a model is given for each of a server's tools."""
+    """Return a unique name that a model accepts for each of a server's tools."""
     names = {tool: re.sub(r"[^A-Za-z0-9_-]", "_", f"{server}__{tool}") for tool in tools}
     uses = Counter(names.values())
     for tool, name in names.items():
@@ -114,6 +113,7 @@ def _safe_names(server: str, tools: Iterable[str]) -> dict[str, str]:
 
 
 async def check_server(connection: Connection, needs: Iterable[str] = ()) -> Finding:
+    """Check that a server answers, and has the tools in `needs`."""
     subject = f"MCP server {connection.name}"
     try:
         await connection.ready()

@@ -86,7 +86,7 @@ class _Refunded(Result):
 
 
 class McpShop:
-    """The server may check nothing, so every record is compared with what was asked for."""
+    """A `Shop` on the `orders` server. The server may check nothing, so each record is compared with the request."""
 
     idempotent = False
     serves: frozenset[Service] = frozenset({"orders"})
@@ -156,7 +156,7 @@ class McpShop:
         return _outcome(made, order.id, amount)
 
     async def look_up(self, action: Action) -> None:
-        """The server is never given the action's id."""
+        """Find nothing, since the server is never given the action's id."""
 
     async def check(self) -> list[Finding]:
         return [await check_server(self._server, _TOOLS)]

@@ -50,46 +50,52 @@ class Orders:
             Served(self.refund, Refund),
         )
 
-    async def lookup_customer(self, given: Lookup) -> Fields:
+    async def lookup_customer(self, arguments: Lookup) -> Fields:
         """Find a customer by email, by id, or by both."""
-        if given.customer_id:
-            found = [await self._customer(given.customer_id)]
-            found = [one for one in found if (given.email or one.email).casefold() == one.email.casefold()]
-        elif given.email:
-            found = list(await self._shop.with_email(given.email))
+        if arguments.customer_id:
+            found = [await self._customer(arguments.customer_id)]
+            found = [one for one in found if (arguments.email or one.email).casefold() == one.email.casefold()]
+        elif arguments.email:
+            found = list(await self._shop.with_email(arguments.email))
         else:
             raise RefusalError("Give `email` or `customer_id`.")
         if not found:
-            raise RefusalError(f"{'That customer does not have' if given.customer_id else 'Nobody has'} that `email`.")
+            raise RefusalError(
+                f"{'That customer does not have' if arguments.customer_id else 'Nobody has'} that `email`."
+            )
         if len(found) > 1:
             ids = ", ".join(one.id for one in found)
             raise RefusalError(f"Several accounts share that `email`. Give one as `customer_id`: {ids}.")
         return {"customer": {"customer_id": found[0].id, **found[0].model_dump(exclude={"id"})}}
 
-    async def get_order(self, given: OneOrder) -> Fields:
+    async def get_order(self, arguments: OneOrder) -> Fields:
         """One order: whose it is, its status, dates, items and tracking."""
-        found = await own_payments(self._shop, await self._owner(given.order_id), f"order {given.order_id}")
+        found = await own_payments(self._shop, await self._owner(arguments.order_id), f"order {arguments.order_id}")
         payment = next(iter(found), None)
         if not isinstance(payment, Order):
-            raise RefusalError(f"{given.order_id} is an invoice, and not an order.")
+            raise RefusalError(f"{arguments.order_id} is an invoice, and not an order.")
         return {"order": _order(payment)}
 
-    async def order_history(self, given: OneCustomer) -> Fields:
+    async def order_history(self, arguments: OneCustomer) -> Fields:
         """A customer's latest 200 orders, newest first."""
-        self._needs_orders()
-        customer = await self._customer(given.customer_id)
+        self._require_orders()
+        customer = await self._customer(arguments.customer_id)
         return {"orders": [_order(order) for order in await self._shop.orders(customer.id, _MOST_ORDERS)]}
 
-    async def refund(self, given: Refund) -> Fields:
+    async def refund(self, arguments: Refund) -> Fields:
         """Ask staff to approve a refund of an order or an invoice. No money has moved while `status` is "waiting".
 
         Asking again while it is open gives the same refund.
         """
         # Where an invoice has the order's number, the order is meant.
         request = ClientRequest(
-            what="action", kind="refund", reference=f"order {given.order_id}", amount=given.amount, text=given.reason
+            what="action",
+            kind="refund",
+            reference=f"order {arguments.order_id}",
+            amount=arguments.amount,
+            text=arguments.reason,
         )
-        action_id = await self._asker.about(await self._owner(given.order_id), request)
+        action_id = await self._asker.submit_new(await self._owner(arguments.order_id), request)
         action = await self._asker.services.store.get(Action, action_id)
         assert action is not None and action.amount is not None
         refund = {"refund_id": action.id, "order_id": action.reference, "amount": _number(action.amount)}
@@ -104,12 +110,12 @@ class Orders:
         raise RefusalError(f"There is no customer {customer_id}.")
 
     async def _owner(self, order_id: str) -> Customer:
-        self._needs_orders()
+        self._require_orders()
         if payment := await self._records.get(Order, order_id) or await self._records.get(Invoice, order_id):
             return await self._customer(payment.customer_id)
         raise RefusalError(f"There is no order {order_id}.")
 
-    def _needs_orders(self) -> None:
+    def _require_orders(self) -> None:
         if "orders" not in self._shop.serves:
             raise RefusalError("This desk's back end holds no orders.")
 
@@ -136,5 +142,5 @@ def _order(order: Order) -> Fields:
 
 
 def _number(money: Money | None) -> float | None:
-    """Only to be written as JSON. An amount has at most 15 digits, and a float prints that many back exactly."""
+    """Convert an amount for JSON only. It has at most 15 digits, and a float prints that many back exactly."""
     return None if money is None else float(money.amount)

@@ -18,7 +18,7 @@ _HEADERS = {
 
 @web.middleware
 async def only_own_page(request: web.Request, handler: Handler) -> web.StreamResponse:
-    # Any port will do, so that a forwarded one works. The name is what gives a rebound domain away.
+    # Any port is allowed, so that a forwarded one works. DNS rebinding shows in the host name.
     host = request.headers.get(hdrs.HOST, "")
     name, _, port = host.partition(":")
     if name not in _OWN_NAMES or (port and not port.isdecimal()):

@@ -102,7 +102,7 @@ class Press(Value):
 
 
 class Begin(Value):
-    """A new conversation."""
+    """Starts a new conversation."""
 
     do: Literal["begin"]
     by: str

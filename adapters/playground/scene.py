@@ -1,4 +1,4 @@
-"""Who can be played on the page, and what it may ask of the desk behind it."""
+"""The people whom the page can play, and the callbacks through which it asks about the desk."""
 
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
@@ -31,12 +31,12 @@ class Scene:
     """The page acts as the first."""
     mode: Callable[[], Awaitable[Mode]]
     turns: Callable[[str], Awaitable[Sequence[TurnSummary]]]
-    """Of the conversations in the DM with this channel id, oldest first."""
+    """Returns the turns taken in the DM with this channel id, oldest first."""
     customer_word: str = "Customer"
 
     @property
     def people(self) -> dict[str, Person]:
-        return {person.id: person for person in (*self.staff, *(role.person for role in self.customers))}
+        return {person.id: person for person in (*self.staff, *(customer.person for customer in self.customers))}
 
     def person(self, person_id: str) -> Person:
         if person_id not in self.people:

@@ -1,4 +1,4 @@
-"""Serves the page, pushes every change to it, and takes what its people do."""
+"""Serves the page, pushes every change to it over a WebSocket, and takes its requests."""
 
 import asyncio
 import os
@@ -24,15 +24,15 @@ _MOST_MEGABYTES = 20
 
 
 class Playground:
-    """The mailbox shares the chat's pulse, so that a letter wakes the page too."""
+    """The playground's web server. Give the mailbox the chat's `pulse`, so that new mail updates the page too."""
 
     def __init__(self, chat: LocalChat, mailbox: Mailbox, scene: Scene) -> None:
         self._chat, self._mailbox, self._scene = chat, mailbox, scene
-        self._deeds: TypeAdapter[PageRequest] = TypeAdapter(PageRequest)
+        self._page_requests: TypeAdapter[PageRequest] = TypeAdapter(PageRequest)
         self._assets = {path.name: (path.read_bytes(), _TYPES[path.suffix]) for path in _PAGE.glob("[!.]*")}
         self._sockets: set[web.WebSocketResponse] = set()
-        for role in scene.customers:
-            chat.dm(role.person.id)
+        for customer in scene.customers:
+            chat.dm(customer.person.id)
 
     @asynccontextmanager
     async def serving(self, port: int = 0) -> AsyncIterator[str]:
@@ -53,7 +53,7 @@ class Playground:
         # Files travel as base64, which takes four bytes for three.
         app = web.Application(middlewares=[only_own_page], client_max_size=_MOST_MEGABYTES * 2**20 * 4 // 3)
         app.on_response_prepare.append(add_headers)
-        app.on_shutdown.append(self._hang_up)
+        app.on_shutdown.append(self._close_sockets)
         app.router.add_get("/live", self._live)
         app.router.add_post("/do", self._do)
         app.router.add_get("/files/{id}", self._file)
@@ -75,8 +75,8 @@ class Playground:
 
     async def _do(self, request: web.Request) -> web.Response:
         try:
-            deed = self._deeds.validate_json(await request.read())
-            return web.json_response(await deed.perform(self._chat, self._scene))
+            page_request = self._page_requests.validate_json(await request.read())
+            return web.json_response(await page_request.perform(self._chat, self._scene))
         except web.HTTPRequestEntityTooLarge:
             return web.Response(status=413, text=f"A message with its files may take {_MOST_MEGABYTES} MB at most.")
         except ValidationError as error:
@@ -106,5 +106,5 @@ class Playground:
                 shown = await self._chat.pulse.after(shown)
                 await socket.send_json(await page_view(self._chat, self._mailbox, self._scene))
 
-    async def _hang_up(self, app: web.Application) -> None:
+    async def _close_sockets(self, app: web.Application) -> None:
         await asyncio.gather(*(socket.close(code=WSCloseCode.GOING_AWAY) for socket in self._sockets))

@@ -1,12 +1,11 @@
 """What the page shows, as JSON. Only `html` is markup; the page sets everything else as text."""
 
 from dataclasses import asdict
-from functools import cache, lru_cache
+from functools import lru_cache
 from typing import Any
 
-from markdown_it import MarkdownIt
-
 from helpkin.adapters.local import LOCAL, LocalChat, Mailbox, Message
+from helpkin.adapters.markdown import is_safe_link
 from helpkin.adapters.playground.scene import Scene
 from helpkin.core.state.files import IMAGES
 from helpkin.core.state.journal import TurnSummary
@@ -15,24 +14,18 @@ from helpkin.core.text.markup import Parser
 Json = dict[str, Any]
 
 
-def _leads_outside(url: str) -> bool:
-    return url.lower().startswith(("https://", "http://", "mailto:"))
-
-
 class _Markdown(Parser):
     def validateLink(self, url: str) -> bool:
-        return _leads_outside(url)
+        return is_safe_link(url)
 
 
-@cache
-def _parser() -> MarkdownIt:
-    # This preset escapes HTML. An image would be loaded from outside, so it becomes a link.
-    return _Markdown("js-default", {"breaks": True}).disable("image")
+# This preset escapes HTML. An image would be loaded from outside, so it becomes a link.
+_PARSER = _Markdown("js-default", {"breaks": True}).disable("image")
 
 
 @lru_cache(maxsize=1024)
 def as_html(markdown: str) -> str:
-    return str(_parser().render(markdown))
+    return str(_PARSER.render(markdown))
 
 
 def message_view(message: Message, chat: LocalChat, scene: Scene) -> Json:
@@ -41,7 +34,7 @@ def message_view(message: Message, chat: LocalChat, scene: Scene) -> Json:
     return {
         **card.model_dump(mode="json", include={"badge", "title", "text", "facts", "quotes", "footer", "buttons"}),
         "html": as_html(card.markdown),
-        "links": [{"label": link.label, "url": link.url} for link in card.links if _leads_outside(link.url)],
+        "links": [{"label": link.label, "url": link.url} for link in card.links if is_safe_link(link.url)],
         "mentions": [{"id": who, "name": people[who].name if who in people else who} for who in mentioned],
         "files": [{"id": file.id, "name": file.name, "image": file.media_type in IMAGES} for file in message.files],
         "id": message.at.message,
@@ -63,7 +56,7 @@ def _turn_view(turn: TurnSummary) -> Json:
 
 
 async def _conversations(person_id: str, chat: LocalChat, scene: Scene) -> list[Json]:
-    """One for each DM that this person has had, oldest first."""
+    """Return a view of each DM that this person has had, oldest first."""
     views = []
     for channel in [channel for channel, owner in chat.owners.items() if owner == person_id]:
         if channel == chat.dm(person_id).channel or any(message.at.channel == channel for message in chat.messages):
@@ -74,13 +67,13 @@ async def _conversations(person_id: str, chat: LocalChat, scene: Scene) -> list[
 async def page_view(chat: LocalChat, mailbox: Mailbox, scene: Scene) -> Json:
     customers = [
         {
-            "id": role.person.id,
-            "about": role.about,
-            "email": role.email,
-            "openers": role.openers,
-            "conversations": await _conversations(role.person.id, chat, scene),
+            "id": customer.person.id,
+            "about": customer.about,
+            "email": customer.email,
+            "openers": customer.openers,
+            "conversations": await _conversations(customer.person.id, chat, scene),
         }
-        for role in scene.customers
+        for customer in scene.customers
     ]
     return {
         "title": scene.title,

@@ -7,6 +7,7 @@ DATE_FIELDS = ("dated", "paid_on", "placed_on", "expected_on", "delivered_on")
 _CUSTOMER_ID = "customerid userid clientid accountid customernumber customerno"
 _EMAIL = "customeremail email emailaddress customeremailaddress billingemail contactemail mail"
 _STRIPE = "dateutc createdutc createddateutc"
+_NEGATIVE_HINT = "Leave out credit notes, and give refunds in a column named refunded."
 _OWNER = ("customer_id", "customer", "email")
 _PAYMENT = {
     "customer_id": _CUSTOMER_ID,
@@ -51,6 +52,7 @@ INVOICES = Layout(
     },
     amounts=AMOUNT_FIELDS,
     dates=DATE_FIELDS,
+    negative_hint=_NEGATIVE_HINT,
     needs={"invoice_id": ("id",), "customer_id or email": _OWNER, "amount": ("total",), "status": ("status",)},
     vendors=(
         # Stripe's payments: an invoice may have several, and a one-off has no invoice.
@@ -81,6 +83,7 @@ ORDERS = Layout(
     },
     amounts=AMOUNT_FIELDS,
     dates=DATE_FIELDS,
+    negative_hint=_NEGATIVE_HINT,
     needs={"order_id": ("id",), "customer_id or email": _OWNER, "total": ("total",), "status": ("status", "payment")},
     vendors=(
         Vendor("financialstatus lineitemname", {"id": "name orderid ordernumber ordername order id", "name": ""}),

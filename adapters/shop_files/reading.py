@@ -1,7 +1,6 @@
 """A whole file of customers, orders or invoices: every record, or the reasons why not."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
@@ -10,7 +9,6 @@ from helpkin.adapters.shop_files.layouts import CUSTOMERS, DATE_FIELDS, INVOICES
 from helpkin.adapters.shop_files.records import ITEM_FIELDS, Owners
 from helpkin.adapters.spreadsheets.cells import BadRowError, Cells
 from helpkin.adapters.spreadsheets.dates import DateOrder
-from helpkin.adapters.spreadsheets.problems import MOST_PROBLEMS, refuse
 from helpkin.adapters.spreadsheets.table import Row, Table, read_table
 from helpkin.adapters.spreadsheets.text import text_of
 from helpkin.core.extensions.reporting import ImportedFile, ImportJob
@@ -22,13 +20,7 @@ from helpkin.shop import Invoice, Order
 Kind = Literal["customers", "orders", "invoices"]
 Record = Customer | Order | Invoice
 LAYOUTS = {"customers": CUSTOMERS, "orders": ORDERS, "invoices": INVOICES}
-
-
-@dataclass(frozen=True)
-class Reading:
-    records: list[Record]
-    notes: list[str]
-    """What the operator should know about how the file was read."""
+_MOST_PROBLEMS = 20
 
 
 def read_import(kind: Kind, job: ImportJob) -> ImportedFile:
@@ -36,23 +28,23 @@ def read_import(kind: Kind, job: ImportJob) -> ImportedFile:
     found = read_records(
         kind, job.file, currency=job.currency, customers=customers, dates=job.dates, progress=job.progress
     )
-    return ImportedFile(list(_with_known_refunds(job.stored, found.records)), found.notes)
+    if payments := [record for record in found.records if isinstance(record, Order | Invoice)]:
+        return ImportedFile(list(_with_known_refunds(job.stored, payments)), found.notes)
+    return found
 
 
-def _with_known_refunds(stored: Records, records: Sequence[Record]) -> Iterator[Record]:
-    """A file that cannot show refunds does not undo those that an earlier one showed."""
+def _with_known_refunds(stored: Records, payments: Sequence[Order | Invoice]) -> Iterator[Order | Invoice]:
+    """Keep the refunds that an earlier import showed, where this file cannot show any."""
     known = {}
-    if any(not isinstance(record, Customer) and record.refunded is None for record in records):
-        earlier = stored.stream(Order) if isinstance(records[0], Order) else stored.stream(Invoice)
+    if any(payment.refunded is None for payment in payments):
+        earlier = stored.stream(Order) if isinstance(payments[0], Order) else stored.stream(Invoice)
         known = {old.id.lower(): old.refunded for old in earlier if old.refunded and old.refunded.minor}
-    for record in records:
-        refunded = known.get(record.id.lower())
-        if isinstance(record, Customer) or record.refunded or not refunded:
-            yield record
+    for payment in payments:
+        refunded = known.get(payment.id.lower())
+        if payment.refunded is None and refunded and refunded.currency == payment.total.currency:
+            yield payment.model_copy(update={"refunded": refunded})
         else:
-            yield record.model_copy(
-                update={"refunded": refunded if refunded.currency == record.total.currency else None}
-            )
+            yield payment
 
 
 def read_records(
@@ -63,8 +55,8 @@ def read_records(
     customers: Iterable[Customer] = (),
     dates: DateOrder | None = None,
     progress: Callable[[int, int], None] = lambda done, total: None,
-) -> Reading:
-    """Raises `BadFileError`. `currency` is for a file that names none."""
+) -> ImportedFile:
+    """Read every record, or raise `BadFileError`. `currency` is for a file that names none."""
     table = read_table(file, LAYOUTS[kind])
     cells, owners = Cells(table, currency, dates), Owners(customers)
     groups = _by_id(table.rows)
@@ -74,23 +66,24 @@ def read_records(
     for done, rows in enumerate(groups):
         if done % 1000 == 0:
             progress(done, len(groups))
-        if table.from_vendor and all(_is_nobodys(kind, table, row, owners) for row in rows):
+        if table.from_vendor and all(_has_no_owner(kind, table, row, owners) for row in rows):
             left_out += [row.number for row in rows]
             continue
         try:
             found.append(_record(kind, cells, rows, owners))
         except BadRowError as error:
             problems.append(str(error))
-            if len(problems) == MOST_PROBLEMS:
+            if len(problems) == _MOST_PROBLEMS:
+                problems.append("There may be more; these are the first.")
                 break
     if problems:
-        raise refuse(problems)
+        raise BadFileError("\n".join(problems))
     if not found:
         raise BadFileError("No row has both an id and a known customer or email.")
     notes = list(_file_notes(kind, table, left_out))
     if kind != "customers":
         notes += _payment_notes(cells, [record for record in found if not isinstance(record, Customer)], owners)
-    return Reading(found, notes)
+    return ImportedFile(found, notes)
 
 
 def _by_id(rows: Sequence[Row]) -> list[list[Row]]:
@@ -100,8 +93,8 @@ def _by_id(rows: Sequence[Row]) -> list[list[Row]]:
     return list(groups.values())
 
 
-def _is_nobodys(kind: Kind, table: Table, row: Row, owners: Owners) -> bool:
-    """Vendors also export drafts, till sales and guests, for which nobody could prove ownership."""
+def _has_no_owner(kind: Kind, table: Table, row: Row, owners: Owners) -> bool:
+    """Return whether no customer could prove to own this row, as with a vendor's drafts, till sales and guests."""
     if "id" not in row.cells:
         return True
     if kind == "customers":
@@ -139,8 +132,8 @@ def _file_notes(kind: Kind, table: Table, left_out: Sequence[int]) -> Iterator[s
     if left_out:
         lacking = "email" if kind == "customers" else "id or no customer"
         yield f"Rows left out because they have no {lacking}: {_some(left_out)}."
-    if table.passed_over:
-        yield f"Rows taken for totals or remarks: {_some(table.passed_over)}."
+    if table.skipped:
+        yield f"Rows taken for totals or remarks: {_some(table.skipped)}."
 
 
 def _some(rows: Sequence[int]) -> str:

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from helpkin.adapters.shop_files import statuses
 from helpkin.adapters.spreadsheets.cells import Cells
 from helpkin.adapters.spreadsheets.table import Row
-from helpkin.adapters.spreadsheets.text import UNKNOWN, word
+from helpkin.adapters.spreadsheets.text import word
 from helpkin.core.state.money import Money
 from helpkin.core.state.people import Customer
 from helpkin.shop import Invoice, Item, Order
@@ -35,6 +35,7 @@ class Owners:
         return self._by_email.get(email.lower(), [])
 
     def of(self, cells: Cells, row: Row) -> str:
+        """Return the id of the customer whom the row belongs to."""
         if customer_id := cells.code(row, "customer_id"):
             return customer_id
         # A column named just "customer" may hold an id, an email or a name.
@@ -55,7 +56,7 @@ class Owners:
 
 
 def customer(cells: Cells, row: Row) -> Customer:
-    cells.needed(row, "email")
+    cells.required(row, "email")
     email = cells.text(row, "email")
     if len(email) > 254 or not _EMAIL.fullmatch(email):
         raise cells.problem(row, "email", "is not one email address.")
@@ -118,7 +119,7 @@ def _order_status(cells: Cells, row: Row) -> statuses.OrderStatus:
 def _refunded(cells: Cells, row: Row, total: Money, *, in_full: bool) -> Money | None:
     refunded = None
     if "refunded" in row.cells:
-        if str(row.cells["refunded"]).casefold() != UNKNOWN:
+        if str(row.cells["refunded"]).casefold() != statuses.UNKNOWN:
             refunded = cells.money(row, "refunded", total.currency)
     elif "refunded" in cells.table.titles:
         refunded = total if in_full else total.of(0)

@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 
-from helpkin.adapters.spreadsheets.text import UNKNOWN
+from helpkin.adapters.shop_files.statuses import UNKNOWN
 from helpkin.core.extensions.reporting import Cells
 from helpkin.core.state.people import Customer
 from helpkin.shop.records import Invoice, Order
 
 
 def record_rows(record: Customer | Invoice | Order) -> Iterator[Cells]:
-    """An order has a row for each item."""
+    """Yield a record's rows: one, or for an order one for each item."""
     if isinstance(record, Customer):
         yield {"customer_id": record.id, "name": record.name, "email": record.email, "tier": record.tier}
         return

@@ -12,6 +12,8 @@ def _by_word(words: Mapping[T, str]) -> dict[str, T]:
     return {word: meaning for meaning, text in words.items() for word in text.split()}
 
 
+UNKNOWN = "unknown"
+"""In the refunded column: the source could not show refunds."""
 PARTLY_REFUNDED = ("partiallyrefunded", "partlyrefunded", "partialrefund")
 DISPUTED = ("disputed", "chargeback")
 _PAID = " ".join(("paid succeeded settled captured", *PARTLY_REFUNDED, *DISPUTED))

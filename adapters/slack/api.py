@@ -1,10 +1,10 @@
-"""Slack's Web API, with its refusals turned into the core's errors."""
+"""Slack's Web API, with its errors translated to the core's."""
 
 import logging
 from collections.abc import AsyncIterator, Awaitable, Callable
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import Any, TypeVar, cast
+from typing import TypeVar, cast
 
 import aiohttp
 from slack_sdk.errors import SlackApiError
@@ -12,12 +12,12 @@ from slack_sdk.web.async_client import AsyncWebClient
 from slack_sdk.web.async_slack_response import AsyncSlackResponse
 from tenacity import retry, retry_if_exception_type
 
+from helpkin.adapters.chat import Json, PlatformError
 from helpkin.adapters.proxy import client_session
 from helpkin.adapters.retrying import pause, retried
 from helpkin.core.ports.errors import RateLimitedError, SetupError, UndeliverableError
 from helpkin.core.state.people import Address
 
-Json = dict[str, Any]
 T = TypeVar("T")
 
 PLATFORM = "slack"
@@ -34,7 +34,7 @@ SCOPE_FIX = "Update the app from manifest.yml and reinstall it in the workspace.
 LIBRARY_LOG = logging.Logger("slack", logging.CRITICAL)
 
 _BAD_TOKEN = {"invalid_auth", "not_authed", "account_inactive", "token_revoked", "token_expired"}
-_PASSING = {
+_TRANSIENT = {
     "internal_error",
     "fatal_error",
     "service_unavailable",
@@ -73,8 +73,10 @@ _GONE = {
 }
 
 
-class RefusedError(UndeliverableError):
-    """Slack said no, with one of its error codes."""
+class RefusedError(PlatformError):
+    """Slack refused a call, with one of its error codes."""
+
+    code: str
 
     def __init__(self, code: str, channel: object = None) -> None:
         fix = f" {SCOPE_FIX}" if code == "missing_scope" else ""
@@ -87,7 +89,7 @@ class RefusedError(UndeliverableError):
 
 @dataclass(frozen=True)
 class Identity:
-    """The desk in its workspace."""
+    """The bot's own user and workspace, as `auth.test` reports them."""
 
     user: str
     team: str
@@ -95,7 +97,7 @@ class Identity:
     scopes: frozenset[str]
 
     def address(self, channel: str, thread: str | None = None, message: str | None = None) -> Address:
-        """Slack gives a thread's root its own `thread_ts`, but the root is at the top level."""
+        """Build an address. Slack gives a thread's root a `thread_ts` too, but the root counts as top level."""
         thread = None if thread == message else thread
         url = f"{self.url}archives/{channel}"
         if ts := message or thread:
@@ -131,15 +133,15 @@ class Api:
     async def call(self, method: str, **arguments: object) -> Json:
         """Call a method that changes something."""
         given = {name: value for name, value in arguments.items() if value is not None}
-        return await answer(self.client.api_call(method, json=given), arguments.get("channel"))
+        return await response_json(self.client.api_call(method, json=given), arguments.get("channel"))
 
     async def read(self, method: str, **arguments: object) -> Json:
         """Call a method that changes nothing, waiting out rate limits."""
         request = partial(self.client.api_call, method, http_verb="GET", params=arguments)
-        return await patiently(lambda: answer(request(), arguments.get("channel")))
+        return await wait_out_rate_limits(lambda: response_json(request(), arguments.get("channel")))
 
     async def pages(self, method: str, items: str, **arguments: object) -> AsyncIterator[Json]:
-        """Every item of a listing."""
+        """Yield every item of a paginated listing."""
         read, cursor = partial(self.read, method, limit=200, **arguments), None
         while cursor != "":
             page = await retried(partial(read, cursor=cursor))
@@ -148,7 +150,7 @@ class Api:
             cursor = page.get("response_metadata", {}).get("next_cursor") or ""
 
     def messages(self, channel: str, thread: str | None, after: float) -> AsyncIterator[Json]:
-        """A channel's top level, newest first; or a thread, oldest first and with its root whatever its age."""
+        """Yield a channel's top level, newest first; or a thread, oldest first and always with its root."""
         method = "conversations.replies" if thread else "conversations.history"
         oldest = f"{max(after, 0):.6f}"
         return self.pages(method, "messages", channel=channel, ts=thread, oldest=oldest, include_all_metadata=True)
@@ -157,7 +159,7 @@ class Api:
         return self._identity or await self.sign_in()
 
     async def sign_in(self) -> Identity:
-        """Try the bot token."""
+        """Check the bot token with Slack, and remember whose it is."""
         if not self.bot_token:
             raise SetupError(f"The Slack bot token is missing. {BOT_TOKEN_FIX}")
         try:
@@ -171,31 +173,31 @@ class Api:
         return self._identity
 
     async def socket_url(self) -> str:
-        """Try the app token, and get an address that is good for one connection."""
+        """Check the app token with Slack, and return a URL that is good for one connection."""
         if not self.app_token:
             raise SetupError(f"The Slack app token is missing. {APP_TOKEN_FIX}")
         try:
-            return str((await answer(self.client.apps_connections_open(app_token=self.app_token)))["url"])
+            return str((await response_json(self.client.apps_connections_open(app_token=self.app_token)))["url"])
         except (RefusedError, SetupError):
             raise SetupError(f"Slack rejected the app token. {APP_TOKEN_FIX}") from None
 
 
 @retry(retry=retry_if_exception_type(RateLimitedError), wait=pause)
-async def patiently(attempt: Callable[[], Awaitable[T]]) -> T:
-    """Repeat until no rate limit is in the way."""
+async def wait_out_rate_limits(attempt: Callable[[], Awaitable[T]]) -> T:
+    """Repeat the call until it is not rate limited."""
     return await attempt()
 
 
 def raise_for_status(response: aiohttp.ClientResponse, refusal: str) -> None:
-    """For Slack's addresses outside the Web API. They are secrets, which aiohttp's own error would quote."""
+    """Raise for a failed request outside the Web API, without quoting its secret URL as aiohttp would."""
     if response.status == 429 or response.status >= 500:
-        raise _meaning(response)
+        raise _translate_error(response)
     if response.status != 200:
         raise UndeliverableError(f"{refusal} (HTTP {response.status}).", gone=response.status in (404, 410))
 
 
-async def answer(request: Awaitable[AsyncSlackResponse], channel: object = None) -> Json:
-    """`channel` is the one that the request is about, since some refusals mean another thing in a DM."""
+async def response_json(request: Awaitable[AsyncSlackResponse], channel: object = None) -> Json:
+    """Return a response's JSON. Pass the request's `channel`, since some errors mean something else in a DM."""
     return cast(Json, (await _checked(request, channel)).data)
 
 
@@ -204,10 +206,10 @@ async def _checked(request: Awaitable[AsyncSlackResponse], channel: object = Non
         return await request
     except SlackApiError as error:
         # The library's own message holds the whole response.
-        raise _meaning(error.response, channel) from None
+        raise _translate_error(error.response, channel) from None
 
 
-def _meaning(response: AsyncSlackResponse | aiohttp.ClientResponse, channel: object = None) -> Exception:
+def _translate_error(response: AsyncSlackResponse | aiohttp.ClientResponse, channel: object = None) -> Exception:
     if isinstance(response, aiohttp.ClientResponse):
         status, code = response.status, None
     else:
@@ -216,6 +218,6 @@ def _meaning(response: AsyncSlackResponse | aiohttp.ClientResponse, channel: obj
         return RateLimitedError(float(response.headers.get("Retry-After", 1)))
     if code in _BAD_TOKEN:
         return SetupError(f"Slack rejected the bot token ({code}). {BOT_TOKEN_FIX}")
-    if code is None or code in _PASSING or status >= 500:
+    if code is None or code in _TRANSIENT or status >= 500:
         return ConnectionError(f"Slack could not answer ({code or f'HTTP {status}'}).")
     return RefusedError(code, channel)

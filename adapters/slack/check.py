@@ -1,11 +1,12 @@
-"""Whether Slack is set up as the desk needs, and how to mend what is not."""
+"""Checks of the Slack set-up: tokens, scopes, channels and staff."""
 
 from collections.abc import AsyncIterator, Sequence
 from dataclasses import dataclass
 
 import aiohttp
 
-from helpkin.adapters.slack.api import SCOPE_FIX, Api, Json, RefusedError, patiently
+from helpkin.adapters.chat import Json
+from helpkin.adapters.slack.api import SCOPE_FIX, Api, RefusedError, wait_out_rate_limits
 from helpkin.adapters.slack.settings import SlackSettings
 from helpkin.core.ports.checks import Finding
 from helpkin.core.ports.errors import SetupError
@@ -55,7 +56,7 @@ class Checker:
 
     async def _findings(self) -> AsyncIterator[Finding]:
         yield await self._app_token()
-        desk = await patiently(self.api.sign_in)
+        desk = await wait_out_rate_limits(self.api.sign_in)
         yield Finding(subject="Slack bot token")
         yield self._scopes(desk.scopes)
         for channel in self.staff_channels:
@@ -69,7 +70,7 @@ class Checker:
 
     async def _app_token(self) -> Finding:
         try:
-            await patiently(self.api.socket_url)
+            await wait_out_rate_limits(self.api.socket_url)
         except SetupError as error:
             return Finding(subject="Slack app token", problem=str(error), fatal=True)
         return Finding(subject="Slack app token")
@@ -109,7 +110,7 @@ class Checker:
         return Finding(subject=f"Slack channel {channel}", problem=problem)
 
     async def _channel(self, channel: str) -> tuple[Json, str | None]:
-        """What Slack says about it, and what keeps the desk out."""
+        """Return Slack's description of the channel, and the problem if the desk cannot use it."""
         try:
             info = (await self.api.read("conversations.info", channel=channel))["channel"]
         except RefusedError as refusal:

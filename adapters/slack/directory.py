@@ -1,4 +1,4 @@
-"""Who people are, remembered briefly."""
+"""Slack's user profiles, user groups and DM channels, cached briefly."""
 
 import asyncio
 import math
@@ -11,7 +11,8 @@ from typing import Generic, Literal, TypeVar
 import aiohttp
 import structlog
 
-from helpkin.adapters.slack.api import PLATFORM, Api, Json, RefusedError
+from helpkin.adapters.chat import Json
+from helpkin.adapters.slack.api import PLATFORM, Api, RefusedError
 from helpkin.core.ports.errors import SetupError
 from helpkin.core.state.people import Person
 
@@ -22,37 +23,37 @@ PROFILE_SECONDS = 300
 PATIENCE_SECONDS = 2.0
 """How long an event waits for a profile, of the three seconds in which Slack wants it acknowledged."""
 LAST_PROFILE_SECONDS = 3600
-"""For this long, a profile stands in for a newer one that is late."""
+"""For this long, a cached profile is used when a newer one is late."""
 GROUP_SECONDS = 30
 SECONDS_A_GROUP = 4
 """Slack lists a group's members about 20 times a minute, over all groups."""
 _GROUP_GRACE_SECONDS = 10
-_MOST_READ_AHEAD = 50
+_MOST_PREFETCHED = 50
 _LONGEST_KEPT = 3600
 
 IfLate = Literal["wait", "recent", "recent_or_blank"]
-"""What to do when a profile is late. Without a recent one, `recent` waits, and `recent_or_blank` has only the id."""
+"""What to do when a profile is late. With none cached, `recent` waits, and `recent_or_blank` uses only the id."""
 
 
-class _Recent(Generic[T]):
-    """Answers that are kept for a while. Those who ask at the same time share one request."""
+class _Cache(Generic[T]):
+    """A cache in which concurrent callers share one request for each key."""
 
     def __init__(self, fetch: Callable[[str], Awaitable[T]]) -> None:
         self._fetch = fetch
         self._answers: OrderedDict[str, tuple[float, T]] = OrderedDict()
         self._requests: dict[str, asyncio.Task[T]] = {}
 
-    def known(self, key: str, seconds: float) -> T | None:
-        """Return the last answer, unless it is older than this."""
+    def peek(self, key: str, seconds: float) -> T | None:
+        """Return the cached value, unless it is older than `seconds`."""
         at, answer = self._answers.get(key, (-math.inf, None))
         return answer if time.monotonic() - at < seconds else None
 
     async def get(self, key: str, seconds: float) -> T:
-        if (answer := self.known(key, seconds)) is not None:
+        if (answer := self.peek(key, seconds)) is not None:
             return answer
         if key not in self._requests:
-            self._requests[key] = request = asyncio.create_task(self._ask(key))
-            # All who asked may have stopped waiting, and asyncio logs an error that nobody has looked at.
+            self._requests[key] = request = asyncio.create_task(self._refresh(key))
+            # Every caller may have stopped waiting, and asyncio logs an exception that nobody retrieved.
             request.add_done_callback(lambda done: done.cancelled() or done.exception())
         return await asyncio.shield(self._requests[key])
 
@@ -60,7 +61,7 @@ class _Recent(Generic[T]):
         for request in self._requests.values():
             request.cancel()
 
-    async def _ask(self, key: str) -> T:
+    async def _refresh(self, key: str) -> T:
         try:
             answer = await self._fetch(key)
         finally:
@@ -73,29 +74,29 @@ class _Recent(Generic[T]):
 
 
 class Directory:
-    def __init__(self, api: Api, groups: Iterable[str], deciders: Iterable[str]) -> None:
-        """`deciders` are the staff and approvers who are listed by their own ids."""
-        self.groups, self._deciders = tuple(dict.fromkeys(groups)), tuple(deciders)
+    def __init__(self, api: Api, groups: Iterable[str], approvers: Iterable[str]) -> None:
+        """`approvers` are the user ids of the staff and approvers who are listed individually."""
+        self.groups, self._approvers = tuple(dict.fromkeys(groups)), tuple(approvers)
         self._api = api
-        self._profiles, self._members, self._dms = _Recent(self._profile), _Recent(self._group), _Recent(self._open_dm)
+        self._profiles, self._members, self._dms = _Cache(self._profile), _Cache(self._group), _Cache(self._open_dm)
         self._group_seconds = max(GROUP_SECONDS, SECONDS_A_GROUP * len(self.groups))
 
-    async def read_ahead(self) -> None:
-        """Until cancelled, keep the groups and the staff's profiles at hand, so that no click has to wait for them."""
+    async def prefetch(self) -> None:
+        """Refresh the groups and the staff's profiles until cancelled, so that no click has to wait for them."""
         while True:
             began = time.monotonic()
             try:
                 members = await asyncio.gather(*(self._members.get(group, 0) for group in self.groups))
                 async with asyncio.timeout(max(self._group_seconds, PATIENCE_SECONDS)):
-                    for user in list(dict.fromkeys(chain(self._deciders, *members)))[:_MOST_READ_AHEAD]:
+                    for user in list(dict.fromkeys(chain(self._approvers, *members)))[:_MOST_PREFETCHED]:
                         await self._profiles.get(user, LAST_PROFILE_SECONDS / 2)
             except (OSError, aiohttp.ClientError, SetupError) as error:
-                # The next event asks again, and its failure is the one that is handled.
+                # The next event repeats the request, and handles its failure.
                 log.debug("slack.read_ahead_failed", error=type(error).__name__)
             await asyncio.sleep(began + self._group_seconds - time.monotonic())
 
     async def person(self, user_id: str, if_late: IfLate) -> Person | None:
-        """None for a bot. Groups give rights, so however late they are, nothing stands in for them."""
+        """Return the person, or None for a bot. Groups grant rights, so stale ones are never used."""
         fresh = self._group_seconds + _GROUP_GRACE_SECONDS
         groups = asyncio.gather(*(self._members.get(group, fresh) for group in self.groups))
         user, members = await asyncio.gather(self._user(user_id, if_late), groups)
@@ -105,7 +106,7 @@ class Directory:
             platform=PLATFORM,
             id=user_id,
             name=_name(user),
-            email=_vouched_email(user, (await self._api.identity()).team),
+            email=_trusted_email(user, (await self._api.identity()).team),
             groups=frozenset(group for group, ids in zip(self.groups, members, strict=True) if user_id in ids),
             locale=user.get("locale"),
         )
@@ -113,8 +114,8 @@ class Directory:
     async def name(self, user_id: str, if_late: IfLate) -> str:
         return _name(await self._user(user_id, if_late))
 
-    async def dm(self, user_id: str) -> str:
-        """The id of the desk's DM with this person."""
+    async def open_dm(self, user_id: str) -> str:
+        """Open the desk's DM with this person if need be, and return its channel id."""
         return await self._dms.get(user_id, _LONGEST_KEPT)
 
     def close(self) -> None:
@@ -122,7 +123,7 @@ class Directory:
             recent.close()
 
     async def _user(self, user_id: str, if_late: IfLate) -> Json:
-        recent = self._profiles.known(user_id, LAST_PROFILE_SECONDS)
+        recent = self._profiles.peek(user_id, LAST_PROFILE_SECONDS)
         waits = if_late == "wait" or (if_late == "recent" and recent is None)
         try:
             async with asyncio.timeout(None if waits else PATIENCE_SECONDS):
@@ -156,8 +157,8 @@ def _name(user: Json) -> str:
     return str(profile.get("real_name") or profile.get("display_name") or user.get("name") or user["id"])
 
 
-def _vouched_email(user: Json, team: str) -> str | None:
-    """Guests and other organisations choose their own profile's address, so it proves nothing."""
+def _trusted_email(user: Json, team: str) -> str | None:
+    """Return a full member's email. Guests and other organisations choose their own, so it proves nothing."""
     outsider = any(user.get(flag) for flag in ("is_restricted", "is_ultra_restricted", "is_stranger", "deleted"))
     # On Enterprise Grid, `team_id` is at best one of a person's workspaces.
     teams = {user.get("team_id"), *((user.get("enterprise_user") or {}).get("teams") or ())}

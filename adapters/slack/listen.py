@@ -4,7 +4,6 @@ import asyncio
 import re
 import time
 from contextlib import suppress
-from weakref import WeakValueDictionary
 
 import aiohttp
 import structlog
@@ -15,11 +14,13 @@ from slack_sdk.socket_mode.aiohttp import SocketModeClient
 from slack_sdk.socket_mode.request import SocketModeRequest
 from tenacity import retry, retry_if_not_result, wait_exponential
 
+from helpkin.adapters.background import Tasks
+from helpkin.adapters.chat import ChannelLocks, Json
 from helpkin.adapters.proxy import client_session
 from helpkin.adapters.slack import render
-from helpkin.adapters.slack.api import LIBRARY_LOG, PLATFORM, Api, Json
+from helpkin.adapters.slack.api import LIBRARY_LOG, PLATFORM, Api
+from helpkin.adapters.slack.early_replies import EarlyReplies
 from helpkin.adapters.slack.replies import Origin
-from helpkin.adapters.slack.strays import Strays
 from helpkin.adapters.slack.translate import Translator
 from helpkin.core.ports.errors import RateLimitedError, SetupError, UndeliverableError
 from helpkin.core.ports.platform import Inbox
@@ -41,7 +42,7 @@ class _Socket(SocketModeClient):
         super().__init__(api.app_token, LIBRARY_LOG, api.client, ping_interval=PING_SECONDS)
         self.wss_uri = url
         self.needs_successor = asyncio.Event()
-        """It has ended, or Slack has said that it soon will."""
+        """Set when this socket has ended, or Slack has said that it soon will."""
         self.ended = asyncio.Event()
 
     def end(self) -> None:
@@ -60,19 +61,19 @@ class _Socket(SocketModeClient):
             await super().run_message_listeners(message, raw_message)
 
     async def connect_to_new_endpoint(self, force: bool = False) -> None:
-        """The library calls this when the socket closes, stops answering pings, or is turned away."""
+        """End instead of reconnecting. The library calls this when the socket closes, misses pings or is refused."""
         self.end()
 
 
 class Listener:
-    def __init__(self, api: Api, translator: Translator, strays: Strays, inbox: Inbox) -> None:
+    def __init__(self, api: Api, translator: Translator, early_replies: EarlyReplies, inbox: Inbox) -> None:
         self._api = api
         self._translator = translator
-        self._strays = strays
+        self._early_replies = early_replies
         self._inbox = inbox
         self._socket: _Socket | None = None
-        self._handling: set[asyncio.Task[None]] = set()
-        self._turns: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+        self._handling = Tasks()
+        self._channels = ChannelLocks()
         self._app = AsyncApp(
             logger=LIBRARY_LOG,
             client=api.client,
@@ -98,9 +99,7 @@ class Listener:
             while True:
                 await self._stay_connected()
         finally:
-            for task in self._handling:
-                task.cancel()
-            await asyncio.gather(*self._handling, return_exceptions=True)
+            await self._handling.cancel()
 
     @retry(retry=retry_if_not_result(bool), wait=wait_exponential(0.05, max=_LONGEST_WAIT))
     async def _stay_connected(self) -> bool:
@@ -115,7 +114,7 @@ class Listener:
         return time.monotonic() - began > _LONGEST_WAIT
 
     async def _serve(self) -> None:
-        """Listen until there is a gap. A refresh leaves none, since the new socket opens before the old one closes."""
+        """Listen until the connection is lost. On a routine refresh, the new socket opens before the old one closes."""
         await self._api.sign_in()
         sockets: list[_Socket] = []
         try:
@@ -131,7 +130,7 @@ class Listener:
                 await self._retire(old, socket)
                 sockets.remove(old)
             log.info("slack.disconnected")
-            await self._acknowledgements()
+            await self._wait_for_acks()
         finally:
             self._socket = None
             for socket in sockets:
@@ -145,50 +144,47 @@ class Listener:
         return socket
 
     async def _retire(self, old: _Socket, new: _Socket) -> None:
-        """Slack may send on the old socket until it closes it. Wait for that, unless the new one needs attention."""
+        """Close the old socket once Slack has stopped sending on it, or as soon as the new one needs replacing."""
         waits = [asyncio.create_task(event.wait()) for event in (old.ended, new.needs_successor)]
         try:
             await asyncio.wait(waits, timeout=_LONGEST_WAIT, return_when=asyncio.FIRST_COMPLETED)
         finally:
             for wait in waits:
                 wait.cancel()
-        await self._acknowledgements()
+        await self._wait_for_acks()
         await old.close()  # type: ignore[no-untyped-call]
 
-    async def _acknowledgements(self) -> None:
-        """Give the events under way the time to be acknowledged on the socket that brought them."""
+    async def _wait_for_acks(self) -> None:
+        """Wait briefly, so that events in progress are acknowledged on the socket that brought them."""
         if self._handling:
             await asyncio.wait(self._handling, timeout=_ACK_SECONDS)
 
     async def _on_envelope(self, socket: object, request: SocketModeRequest) -> None:
         assert isinstance(socket, _Socket)
-        task = asyncio.create_task(self._dispatch(socket, request))
-        self._handling.add(task)
-        task.add_done_callback(self._handling.discard)
+        self._handling.start(self._dispatch(socket, request))
 
     async def _dispatch(self, socket: _Socket, request: SocketModeRequest) -> None:
         response = await self._app.async_dispatch(AsyncBoltRequest(mode="socket_mode", body=request.payload))
-        # What is left unacknowledged, Slack sends again.
+        # Slack resends whatever is not acknowledged.
         if response.status < 500:
             with suppress(ConnectionError):
                 await socket.send_socket_mode_response({"envelope_id": request.envelope_id})
 
     async def _on_event(self, event: Json) -> None:
-        # Profiles are fetched side by side, while the lock hands events over in the order that they came.
-        turn = self._turns.setdefault(str(event.get("channel")), asyncio.Lock())
+        # Profiles are fetched concurrently, while the lock delivers events in the order that they came.
         translating = asyncio.create_task(self._translator.event(event))
         try:
-            async with turn:
+            async with self._channels.lock(str(event.get("channel"))):
                 for translated in await translating:
-                    await self._hand_over(translated)
+                    await self._deliver(translated)
         finally:
             translating.cancel()
 
-    async def _hand_over(self, event: Incoming) -> None:
+    async def _deliver(self, event: Incoming) -> None:
         if isinstance(event, MessagePosted):
-            self._strays.note(event)
+            self._early_replies.remember(event)
         await self._inbox.receive(event)
-        for reply in self._strays.under(event) if isinstance(event, MessagePosted) else ():
+        for reply in self._early_replies.under(event) if isinstance(event, MessagePosted) else ():
             await self._inbox.receive(reply)
 
     async def _on_click(self, ack: AsyncAck, body: Json) -> None:
@@ -212,20 +208,17 @@ class Listener:
         await ack()
 
     async def _on_error(self, error: Exception, body: Json) -> None:
-        log.error("slack.event_failed", error=type(error).__name__, reason=_reason(error))
+        # Other errors may quote what someone wrote.
+        reason = str(error) if isinstance(error, SetupError | UndeliverableError) else None
+        log.error("slack.event_failed", error=type(error).__name__, reason=reason)
         if body.get("event", {}).get("type") == "message":
-            # Slack sends an event again for only a few minutes, and the trouble may last longer.
+            # Slack resends an event for only a few minutes, so catch up from history as well.
             self._inbox.connected(PLATFORM)
         if isinstance(error, SetupError) and self._socket:
-            # Connecting again tries the tokens, and stops the desk with the fix.
+            # Reconnecting checks the tokens, and a bad one stops the desk with a message that gives the fix.
             self._socket.end()
 
 
 async def _authorize(team_id: str | None) -> AuthorizeResult:
-    """Bolt's own way asks Slack during the first event, and drops that event if the answer is an error."""
+    """Accept every event. Bolt's default asks Slack during the first one, and drops it if that call fails."""
     return AuthorizeResult(enterprise_id=None, team_id=team_id)
-
-
-def _reason(error: Exception) -> str | None:
-    """Other errors may quote what someone wrote."""
-    return str(error) if isinstance(error, SetupError | UndeliverableError) else None

@@ -1,4 +1,4 @@
-"""Slack's message markup, as a reader sees it."""
+"""Converts Slack's message markup to the text that a reader sees."""
 
 import re
 from collections.abc import Mapping
@@ -9,12 +9,12 @@ _SCHEME = re.compile(r"^(https?://|mailto:|tel:)")
 
 
 def mentioned(text: str) -> list[str]:
-    """Ids of the people whom the text mentions, in order."""
+    """Return the ids of the users whom the text mentions, in order."""
     return list(dict.fromkeys(_PERSON.findall(text)))
 
 
 def readable(text: str, names: Mapping[str, str], desk: str) -> str:
-    """Without markup, and without the mention of the desk."""
+    """Return the text without markup, and without the mention of the desk."""
 
     def shown(tag: re.Match[str]) -> str:
         target, label = tag[1], tag[2]

@@ -4,14 +4,12 @@ import html
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any
 from urllib.parse import quote
 
-from helpkin.adapters.markdown import is_safe_link, shorten, split, tidy
+from helpkin.adapters.chat import Json
+from helpkin.adapters.markdown import is_safe_link, pack, shorten, split, tidy
 from helpkin.core.state.cards import Button, Card, Field, Form, Hyperlink
 from helpkin.core.text.markup import unmarked
-
-Json = dict[str, Any]
 
 FORM = "helpkin_form"
 ANSWER = "answer"
@@ -28,19 +26,21 @@ _JOINER = "\N{WORD JOINER}"
 
 @dataclass(frozen=True)
 class _Piece:
+    """A block, and how many characters of a message's limit it takes."""
+
     block: Json
     characters: int
 
 
 def messages(card: Card) -> list[Json]:
-    """The card as one message or, if it is long, several, with the buttons on the last."""
+    """Render the card as one message or, if it is long, several, with the buttons on the last."""
     pages = _pages(card)
     texts = [_fallback(card), *["…"] * (len(pages) - 1)]
     return [{"text": text, "blocks": blocks} for text, blocks in zip(texts, pages, strict=True)]
 
 
 def replacement(card: Card) -> Json:
-    """The card as one message that pings nobody, with its longest parts shortened until it fits."""
+    """Render the card for an edit: one message that pings nobody, its longest parts shortened to fit."""
     card, most = card.but(mentions=()), _MESSAGE
     while len(pages := _pages(card)) > 1 and most > 100:
         most = most * 2 // 3
@@ -56,7 +56,7 @@ def replacement(card: Card) -> Json:
 
 
 def home(card: Card) -> Json:
-    """The card as the Home tab, which cannot hold Markdown."""
+    """Render the card as the Home tab, which cannot hold Markdown."""
     card = card.but(mentions=(), markdown="", text="\n\n".join(filter(None, (card.text, card.markdown))))
     blocks = [block for page in _pages(card.but(buttons=())) for block in page][:_MOST_HOME_BLOCKS]
     return {"type": "home", "blocks": blocks + [piece.block for piece in _buttons(card.buttons)]}
@@ -137,7 +137,7 @@ def _pieces(card: Card) -> Iterator[_Piece]:
 
 
 def _cut(text: str) -> Iterator[str]:
-    """Unlike `split`, this adds nothing to the text."""
+    """Cut literal text into parts that fit a block. Unlike `split`, this adds no code fences."""
     while text.strip():
         part = text if len(text) <= _PIECE else shorten(text, _PIECE)[:-1] or text[:_PIECE]
         text = text[len(part) :]
@@ -161,14 +161,8 @@ def _small(text: str) -> Iterator[_Piece]:
 
 
 def _markup(items: Iterable[str], between: str) -> Iterator[_Piece]:
-    """The only live markup in a message: mentions and links, each kept whole."""
-    texts: list[str] = []
-    for item in filter(None, items):
-        if texts and len(texts[-1]) + len(item) < _PIECE:
-            texts[-1] += between + item
-        else:
-            texts.append(item)
-    for text in texts:
+    """Yield sections of mentions or links, each kept whole. They are the only live markup in a message."""
+    for text in pack(filter(None, items), between, _PIECE):
         yield _Piece({"type": "section", "text": {"type": "mrkdwn", "text": text, "verbatim": True}}, len(text))
 
 
@@ -189,7 +183,7 @@ def _buttons(buttons: tuple[Button, ...]) -> Iterator[_Piece]:
 
 
 def _fallback(card: Card) -> str:
-    """What a notification shows."""
+    """Return the plain text that a notification shows."""
     words = card.but(markdown=unmarked(card.markdown)).plain
     return _escape(shorten(words.strip() or card.badge.strip() or "…", 300))
 
@@ -211,11 +205,11 @@ def _escape(text: str) -> str:
 
 
 def _escape_markdown(text: str) -> str:
-    """Mentions are live in a Markdown block. An escaped `&` would break the addresses in it."""
+    """Escape mentions, which are live in a Markdown block. `&` stays, since escaping it would break URLs."""
     text = re.sub(r"(?<!\w)@(?=(here|channel|everyone)\b)", f"@{_JOINER}", text)
     return text.replace("<", "&lt;").replace(">", "&gt;")
 
 
 def _escape_code(code: str) -> str:
-    """An entity would show as typed in code, so a mention is broken with a character that has no width."""
+    """Break mentions with a zero-width character, since an entity would show as typed in code."""
     return re.sub(r"(<|\]\()(?=[!@#])", rf"\1{_JOINER}", code)

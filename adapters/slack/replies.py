@@ -5,7 +5,7 @@ from helpkin.core.state.people import Address
 
 
 class Reply(Value):
-    """How to reach one person alone. With neither `channel` nor `url`, on their Home tab."""
+    """Where an ephemeral reply goes. With neither `channel` nor `url`, to the user's Home tab."""
 
     user: str
     channel: str | None = None
@@ -18,7 +18,7 @@ class Reply(Value):
 
 
 class Origin(Value):
-    """The click that opened a form. It travels with the form, which therefore outlives a restart."""
+    """The click that opened a form. It is stored in the form, so that the form still works after a restart."""
 
     button: str
     at: Address

@@ -3,7 +3,8 @@
 import asyncio
 from datetime import UTC, datetime
 
-from helpkin.adapters.slack.api import Api, Json, RefusedError, patiently
+from helpkin.adapters.chat import Json
+from helpkin.adapters.slack.api import Api, RefusedError, wait_out_rate_limits
 from helpkin.adapters.slack.directory import Directory, IfLate
 from helpkin.adapters.slack.markup import mentioned, readable
 from helpkin.adapters.slack.render import ANSWER
@@ -16,13 +17,13 @@ _MOST_NAMES = 20
 
 class Translator:
     def __init__(self, api: Api, directory: Directory, if_late: IfLate) -> None:
-        """`if_late` is for messages and commands. A click always gets a profile, to tell an approver's own request."""
+        """`if_late` applies to messages and commands. A click always needs a profile, to detect self-approval."""
         self._if_late = if_late
         self._api = api
         self._directory = directory
 
     async def event(self, event: Json) -> list[Incoming]:
-        """Nothing, for what is none of the desk's business."""
+        """Translate an Events API payload. Return an empty list for one that the desk ignores."""
         found: Incoming | None = None
         match event:
             case {"type": "message", "subtype": "message_deleted"}:
@@ -30,15 +31,15 @@ class Translator:
             case {"type": "message", "subtype": "message_changed"}:
                 found = await self._changed(event)
             case {"type": "message" | "app_mention", "channel": channel}:
-                found = await self.said(channel, event)
+                found = await self.message(channel, event)
             case {"type": "app_home_opened", "tab": "home", "user": user}:
                 if by := await self._directory.person(user, self._if_late):
                     key = f"home:{user}:{event['event_ts']}"
                     found = SlashCommand(key=key, by=by, name="home", reply=str(Reply(user=user)))
         return [found] if found else []
 
-    async def said(self, channel: str, message: Json) -> MessagePosted | None:
-        """A message from an event or from history."""
+    async def message(self, channel: str, message: Json) -> MessagePosted | None:
+        """Translate a message from an event or from history. Return None unless a person wrote it."""
         if not _by_person(message):
             return None
         by, text = await asyncio.gather(self._directory.person(message["user"], self._if_late), self._text(message))
@@ -47,9 +48,9 @@ class Translator:
         desk = await self._api.identity()
         at = desk.address(channel, message.get("thread_ts"), message["ts"])
         named = set(mentioned(message.get("text") or ""))
-        files = [file for part in (message, *_enclosed(message)) for file in part.get("files") or ()]
+        files = [file for part in (message, *_forwarded(message)) for file in part.get("files") or ()]
         wordless = [
-            Attachment(name="attachment") for part in _enclosed(message) if not (_words(part) or "files" in part)
+            Attachment(name="attachment") for part in _forwarded(message) if not (_words(part) or "files" in part)
         ]
         return MessagePosted(
             by=by,
@@ -70,11 +71,14 @@ class Translator:
         desk = await self._api.identity()
         if channel := container.get("channel_id"):
             thread = container.get("thread_ts") or body.get("message", {}).get("thread_ts")
-            fleeting = container.get("is_ephemeral")
-            at = desk.address(channel, thread, None if fleeting else container["message_ts"])
-            reply = Reply(user=user, channel=channel, thread=at.thread, url=body["response_url"] if fleeting else None)
+            ephemeral = container.get("is_ephemeral")
+            at = desk.address(channel, thread, None if ephemeral else container["message_ts"])
+            reply = Reply(user=user, channel=channel, thread=at.thread, url=body["response_url"] if ephemeral else None)
         else:
-            at, reply = desk.address(await patiently(lambda: self._directory.dm(user))), Reply(user=user)
+            at, reply = (
+                desk.address(await wait_out_rate_limits(lambda: self._directory.open_dm(user))),
+                Reply(user=user),
+            )
         return ButtonClicked(
             key=f"click:{user}:{action['action_ts']}", by=by, at=at, button=action["value"], reply=str(reply)
         )
@@ -135,7 +139,7 @@ class Translator:
 
     async def _text(self, message: Json) -> str:
         parts = [message.get("text") or ""]
-        for part in _enclosed(message):
+        for part in _forwarded(message):
             if words := _words(part):
                 author = f"{part['author_name']}: " if part.get("author_name") else ""
                 parts.append("\n".join(f"&gt; {line}" for line in f"{author}{words}".splitlines()))
@@ -166,8 +170,8 @@ def _by_person(message: Json) -> bool:
     return bool(message.get("user")) and not message.get("bot_id") and message.get("subtype") in _WRITTEN_BY_PEOPLE
 
 
-def _enclosed(message: Json) -> list[Json]:
-    """Forwarded messages and the like, but not the previews that Slack adds to links."""
+def _forwarded(message: Json) -> list[Json]:
+    """Return forwarded messages and similar attachments, but not Slack's link previews."""
     return [
         part
         for part in message.get("attachments") or ()

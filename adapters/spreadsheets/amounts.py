@@ -4,12 +4,11 @@ import re
 import unicodedata
 from collections.abc import Iterable
 from decimal import Decimal
-from functools import cache, lru_cache
+from functools import lru_cache
 
 from babel.numbers import get_currency_precision, list_currencies
 
-from helpkin.adapters.spreadsheets.problems import BadCellError
-from helpkin.adapters.spreadsheets.text import Cell, text_of
+from helpkin.adapters.spreadsheets.text import BadCellError, Cell, text_of
 from helpkin.core.state.money import BadAmountError, Money
 
 _SIGNS = {
@@ -52,16 +51,11 @@ _FORMS = {
 _NOT_AN_AMOUNT = "is not an amount. Write it like 49.99."
 
 
-@cache
-def _codes() -> frozenset[str]:
-    return frozenset(list_currencies())
-
-
 @lru_cache(maxsize=256)
-def currencies_meant(sign: str) -> tuple[str, ...]:
-    """Those that a code or a symbol can stand for."""
+def currencies_for(sign: str) -> tuple[str, ...]:
+    """Return the currencies that a code or a symbol can stand for."""
     sign = unicodedata.normalize("NFKC", sign).upper().strip(" .")
-    return (sign,) if sign in _codes() else tuple(_SIGNS.get(sign, "").split())
+    return (sign,) if sign in list_currencies() else tuple(_SIGNS.get(sign, "").split())
 
 
 class Amount:
@@ -88,16 +82,16 @@ class Amount:
                     whole = "".join(filter(str.isdigit, parts[1])) or "0"
                     self.readings[point] = f"{whole}.{parts[2] or 0}"
 
-    def money(self, currency: str, point: str | None) -> Money:
-        """`point` is the decimal mark that the rest of the file uses."""
+    def money(self, currency: str, point: str | None, negative_hint: str) -> Money:
+        """Return the amount, or raise `BadCellError`. `point` is the decimal mark that the rest of the file uses."""
         try:
             money = Money.parse(self._number(currency, point), currency)
         except BadAmountError as error:
             raise BadCellError(f"cannot be used. {error}") from error
         if money.minor < 0 or not set(self.sign).isdisjoint("-−("):
-            raise BadCellError("is negative. Leave out credit notes, and give refunds in a column named refunded.")
-        if self.sign and currency not in currencies_meant(self.sign):
-            raise BadCellError(f"is not in {currency}." if currencies_meant(self.sign) else _NOT_AN_AMOUNT)
+            raise BadCellError(f"is negative. {negative_hint}")
+        if self.sign and currency not in currencies_for(self.sign):
+            raise BadCellError(f"is not in {currency}." if currencies_for(self.sign) else _NOT_AN_AMOUNT)
         return money
 
     def _number(self, currency: str, point: str | None) -> str:
@@ -121,7 +115,7 @@ class Amount:
         )
 
 
-def point_shown(amounts: Iterable[Amount]) -> str | None:
-    """The one decimal mark that these amounts prove, if they do."""
+def infer_decimal_mark(amounts: Iterable[Amount]) -> str | None:
+    """Return the decimal mark that these amounts prove, or None if they prove neither or both."""
     points = {point for amount in amounts if len(amount.readings) == 1 for point in amount.readings}
     return points.pop() if len(points) == 1 else None

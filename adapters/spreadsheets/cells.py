@@ -6,12 +6,11 @@ from datetime import date
 from functools import cache
 from typing import TypeVar
 
-from helpkin.adapters.spreadsheets.amounts import Amount, currencies_meant, point_shown
+from helpkin.adapters.spreadsheets.amounts import Amount, currencies_for, infer_decimal_mark
 from helpkin.adapters.spreadsheets.columns import split_title
-from helpkin.adapters.spreadsheets.dates import DateOrder, order_shown, read_date
-from helpkin.adapters.spreadsheets.problems import BadCellError
+from helpkin.adapters.spreadsheets.dates import DateOrder, infer_date_order, read_date
 from helpkin.adapters.spreadsheets.table import Row, Table
-from helpkin.adapters.spreadsheets.text import Cell, text_of, word
+from helpkin.adapters.spreadsheets.text import BadCellError, Cell, text_of, word
 from helpkin.core.state.money import Money
 from helpkin.core.step.views import clip
 
@@ -23,22 +22,24 @@ _NO_DATE = {"", "na", "null", "none"}
 
 
 class BadRowError(Exception):
-    """Its message names the row and the column."""
+    """A row cannot be imported. The message names the row and the column."""
 
 
 class Cells:
+    """Reads a table's cells as text, dates and money. Each reader raises `BadRowError`."""
+
     def __init__(self, table: Table, home_currency: str, dates: DateOrder | None) -> None:
         self.table = table
         self._home = home_currency
         self._amounts = {cell: Amount(cell) for cell in table.values(table.layout.amounts)}
-        point = point_shown(self._amounts.values())
-        order = dates or order_shown(table.values(table.layout.dates))
+        point = infer_decimal_mark(self._amounts.values())
+        order = dates or infer_date_order(table.values(table.layout.dates))
         # Dates and prices repeat, so each is read once.
         self._date = cache(lambda cell: read_date(cell, order))
-        self._money = cache(lambda cell, currency: self._amounts[cell].money(currency, point))
+        self._money = cache(lambda cell, code: self._amounts[cell].money(code, point, table.layout.negative_hint))
         self._title_signs = {field: split_title(title)[1] for field, title in table.titles.items()}
         signs = {amount.sign for amount in self._amounts.values()} | set(self._title_signs.values())
-        self._signs = {sign for sign in signs if currencies_meant(sign)}
+        self._signs = {sign for sign in signs if currencies_for(sign)}
         self._has_currencies = bool(table.values(["currency"]))
         self.assumed_currency = not self._signs and not self._has_currencies
 
@@ -46,7 +47,7 @@ class Cells:
         value = repr(clip(text_of(row.cells[field]), 60)) if field in row.cells else "The cell"
         return BadRowError(f"Row {row.number}, column {self.table.titles[field]!r}: {value} {complaint}")
 
-    def needed(self, row: Row, field: str) -> Cell:
+    def required(self, row: Row, field: str) -> Cell:
         if field not in row.cells:
             raise self.problem(row, field, "is empty.")
         return row.cells[field]
@@ -60,7 +61,7 @@ class Cells:
         return text
 
     def code(self, row: Row, field: str) -> str:
-        """An id, or another text in which every character counts."""
+        """Return an id or similar text, refusing one that a spreadsheet has rounded."""
         text = self.text(row, field)
         if _ROUNDED.fullmatch(text):
             raise self.problem(row, field, "was rounded by a spreadsheet. Export again, with this column as text.")
@@ -73,7 +74,7 @@ class Cells:
         return text
 
     def choice(self, row: Row, field: str, meanings: Mapping[str, T]) -> T:
-        key = word(self.needed(row, field))
+        key = word(self.required(row, field))
         if key not in meanings:
             usual = ", ".join(dict.fromkeys(str(meaning).lower() for meaning in meanings.values()))
             raise self.problem(row, field, f"is not understood. Use one of: {usual}.")
@@ -89,18 +90,18 @@ class Cells:
             raise self.problem(row, field, str(error)) from error
 
     def money(self, row: Row, field: str, currency: str) -> Money:
-        if (sign := self._title_signs[field]) and currency not in currencies_meant(sign):
+        if (sign := self._title_signs[field]) and currency not in currencies_for(sign):
             raise self.problem(row, field, f"is not in {currency}, as the rest of its row is.")
         try:
-            return self._money(self.needed(row, field), currency)
+            return self._money(self.required(row, field), currency)
         except BadCellError as error:
             raise self.problem(row, field, str(error)) from error
 
     def currency(self, row: Row) -> str:
-        """From its own column, or beside the total, or elsewhere in the file, or else the desk's."""
+        """Return the currency from its column, else from the total, else from the rest of the file, else the desk's."""
         if "currency" in row.cells:
             return self._one_currency(row, "currency", self.text(row, "currency"))
-        sign = self._amounts[self.needed(row, "total")].sign or self._title_signs["total"]
+        sign = self._amounts[self.required(row, "total")].sign or self._title_signs["total"]
         if sign in self._signs:
             return self._one_currency(row, "total", sign)
         if self._has_currencies:
@@ -110,7 +111,7 @@ class Cells:
         return self._one_currency(row, "total", min(self._signs, default=self._home))
 
     def _one_currency(self, row: Row, field: str, sign: str) -> str:
-        meant = currencies_meant(sign)
+        meant = currencies_for(sign)
         if self._home in meant:
             return self._home
         if len(meant) != 1:

@@ -6,8 +6,7 @@ from collections.abc import Iterable
 from datetime import UTC, date, datetime, timedelta
 from typing import Literal
 
-from helpkin.adapters.spreadsheets.problems import BadCellError
-from helpkin.adapters.spreadsheets.text import Cell, text_of
+from helpkin.adapters.spreadsheets.text import BadCellError, Cell, text_of
 
 DateOrder = Literal["dmy", "mdy"]
 
@@ -26,8 +25,8 @@ _SERIAL_ZERO = date(1899, 12, 30)
 _UNIX_TIME = re.compile(r"[12]\d{9}")
 
 
-def order_shown(cells: Iterable[Cell]) -> DateOrder | None:
-    """The one order that these dates prove, if they do."""
+def infer_date_order(cells: Iterable[Cell]) -> DateOrder | None:
+    """Return the order of day and month that these dates prove, or None if they prove neither or both."""
     orders: set[DateOrder] = set()
     for cell in cells:
         if found := _YEAR_LAST.fullmatch(_plain(cell)):
@@ -41,7 +40,7 @@ def order_shown(cells: Iterable[Cell]) -> DateOrder | None:
 
 
 def read_date(cell: Cell, order: DateOrder | None) -> date:
-    """The day as written, in whatever time zone that was."""
+    """Return the day as written, ignoring any time zone."""
     text = _plain(cell)
     if found := _YEAR_FIRST.fullmatch(text) or _COMPACT.fullmatch(text):
         return _date(found[1], int(found[2]), int(found[3]))

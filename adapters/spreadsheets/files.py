@@ -36,7 +36,7 @@ class Grid:
 
 
 def grids(file: Path, likeness: Callable[[Sequence[Cell]], int]) -> Iterable[Grid]:
-    """One for each visible sheet. `likeness` says how much a row looks like the header."""
+    """Return a grid for each visible sheet. `likeness` scores how much a row looks like the header."""
     try:
         with file.open("rb") as stream:
             data = stream.read(MOST_BYTES + 1)
@@ -63,7 +63,7 @@ def _decoded(data: bytes) -> tuple[str, str]:
 
 
 def _separator(text: str, likeness: Callable[[Sequence[Cell]], int]) -> str:
-    # Only the header is asked: titles and decimal commas would mislead.
+    # Sniff only the header, since titles and decimal commas would mislead.
     lines = islice(io.StringIO(text[:200_000], newline=""), HEADER_WITHIN)
     header = max(lines, key=lambda line: likeness(re.split(f"[{SEPARATORS}]", line)), default="")
     sniffer = csv.Sniffer()

@@ -19,9 +19,9 @@ _ONLY_IN_RECORDS = ("status", "payment", "email")
 @dataclass(frozen=True, slots=True)
 class Row:
     number: int
-    """As a spreadsheet shows it."""
+    """The row's number, as a spreadsheet shows it."""
     cells: dict[str, Cell]
-    """By field, without the empty ones."""
+    """The cells that are not empty, by field."""
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class Table:
     titles: dict[str, str]
     """Each field's column, as the file names it."""
     rows: list[Row]
-    passed_over: list[int]
+    skipped: list[int]
     """Rows of totals, units or footnotes."""
     from_vendor: bool
     encoding: str
@@ -68,15 +68,15 @@ def _table(grid: Grid, header: Sequence[Cell], number: int, layout: Layout) -> T
             raise BadFileError(f"Row {number}: two columns are named {text_of(header[place])!r}. Remove one.")
         places[field] = place
     titles = {field: text_of(header[place]) for field, place in places.items()}
-    rows, passed_over = [], []
+    rows, skipped = [], []
     for row, is_total in _rows(grid, header, number, places):
         if is_total or (row.number == number + 1 and _is_units(row, layout)):
-            passed_over.append(row.number)
+            skipped.append(row.number)
         else:
             rows.append(row)
     while rows and _is_footer(rows[-1], layout):
-        passed_over.append(rows.pop().number)
-    return Table(titles, rows, sorted(passed_over), layout.vendor(header) is not None, grid.encoding, layout)
+        skipped.append(rows.pop().number)
+    return Table(titles, rows, sorted(skipped), layout.vendor(header) is not None, grid.encoding, layout)
 
 
 def _rows(grid: Grid, header: Sequence[Cell], header_number: int, places: dict[str, int]) -> Iterator[tuple[Row, bool]]:
@@ -115,6 +115,6 @@ def _is_units(row: Row, layout: Layout) -> bool:
 
 
 def _is_footer(row: Row, layout: Layout) -> bool:
-    """Totals without a label, or a remark. A lone id is neither: there the file was cut off."""
+    """Return whether this is unlabelled totals or a remark. A lone id is neither: the file was cut off there."""
     remark = len(row.cells) == 1 and re.search(r" |^\W+$", str(*row.cells.values())) is not None
     return remark or row.cells.keys() <= {*layout.amounts, "quantity", "currency"}

@@ -7,8 +7,11 @@ from functools import lru_cache
 
 Cell = str | Decimal
 """A Decimal is a workbook's own number, whose meaning depends on no separator."""
-UNKNOWN = "unknown"
-"""In the refunded column: the source could not show refunds."""
+
+
+class BadCellError(ValueError):
+    """A cell cannot be read. The message completes a sentence that begins with the cell's value."""
+
 
 _CONTROLS = re.compile(r"\x1b\[[0-9;]*m|[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ud800-\udfff]")
 _SIGNS = "=+@＝＋－＠'-"
@@ -18,12 +21,13 @@ _GUARDED = re.compile(rf"'[\d{_SIGNS}]")
 
 
 def guarded(text: str) -> str:
-    """Spreadsheets take what follows an apostrophe for text, never for a formula."""
+    """Put an apostrophe before text that a spreadsheet would run as a formula."""
     text = _CONTROLS.sub("", text)
     return f"'{text}" if _FORMULA.match(text) else text
 
 
 def text_of(cell: Cell) -> str:
+    """Return a cell as clean text, without the apostrophe that guards a formula."""
     if isinstance(cell, Decimal):
         # Past 15 digits a workbook has lost the rest, and the exponent shows it.
         return f"{cell:f}" if abs(cell.adjusted()) < 15 else f"{cell:E}"
@@ -34,6 +38,6 @@ def text_of(cell: Cell) -> str:
 
 @lru_cache(maxsize=4096)
 def word(cell: Cell) -> str:
-    """A column's name or a keyword, without case, spaces or harmless punctuation."""
+    """Normalise a column's name or a keyword: no case, spaces or harmless punctuation."""
     text = unicodedata.normalize("NFKC", _CONTROLS.sub("", str(cell)))
     return re.sub(r"[\s_./:()*\"\ufeff-]", "", text.casefold())

@@ -1,4 +1,4 @@
-"""What the desk does in Stripe. Each leaves the action's id in metadata, where it can be found again."""
+"""The actions that Stripe carries out. Each stores the action's id in metadata, so that a retry can find it."""
 
 from collections.abc import Awaitable
 from typing import Protocol, TypeVar
@@ -6,7 +6,7 @@ from typing import Protocol, TypeVar
 import stripe
 
 from helpkin.adapters.stripe import amounts, payments
-from helpkin.adapters.stripe.api import PAGE, Api, every, every_of_customer, explain, id_of, unless_missing
+from helpkin.adapters.stripe.api import PAGE, Api, all_customer_pages, all_pages, explain, id_of, unless_missing
 from helpkin.adapters.stripe.subscriptions import ENDED
 from helpkin.core.ports.errors import UnavailableError
 from helpkin.core.state.action import Action, Done, Rejected
@@ -15,7 +15,13 @@ _TAG = "helpkin_action"
 T = TypeVar("T", bound=stripe.StripeObject)
 
 
+class RejectedError(Exception):
+    """Stripe definitely refused a write. The message is the reason, for staff."""
+
+
 class Kind(Protocol):
+    """How one kind of action is carried out, and how an earlier attempt is found."""
+
     async def perform(self, api: Api, action: Action) -> Done | Rejected: ...
 
     async def look_up(self, api: Api, action: Action) -> Done | Rejected | None: ...
@@ -43,7 +49,7 @@ class Refund:
                 {"idempotency_key": action.id},
             )
         )
-        return made if isinstance(made, Rejected) else self._outcome(made)
+        return self._outcome(made)
 
     async def look_up(self, api: Api, action: Action) -> Done | Rejected | None:
         charge = await self._charge(api, action)
@@ -55,7 +61,7 @@ class Refund:
         return entry.charge if entry and entry.charge and entry.charge.captured else None
 
     async def _earlier(self, api: Api, charge: stripe.Charge, action: Action) -> Done | Rejected | None:
-        refunds = await every(api.v1.refunds.list_async({"charge": charge.id, "limit": PAGE}))
+        refunds = await all_pages(api.v1.refunds.list_async({"charge": charge.id, "limit": PAGE}))
         return next((self._outcome(refund) for refund in refunds if _is_for(refund, action)), None)
 
     def _outcome(self, refund: stripe.Refund) -> Done | Rejected:
@@ -77,21 +83,18 @@ class Cancellation:
         # Stripe lets nothing but the schedule end a subscription that has one. Releasing it drops its later phases,
         # which the customer no longer wants. An end that it had set is kept, in case the next request fails.
         if schedule := id_of(found.schedule):
-            released = await _send(
+            await _send(
                 api.v1.subscription_schedules.release_async(
                     schedule, {"preserve_cancel_date": True}, {"idempotency_key": f"{action.id}-release"}
                 )
             )
-            if isinstance(released, Rejected):
-                return released
-        made = await _send(
+        await _send(
             api.v1.subscriptions.update_async(
                 found.id, {"cancel_at_period_end": True, "metadata": {_TAG: action.id}}, {"idempotency_key": action.id}
-            )
+            ),
+            note=f" Its schedule {schedule} was released before that." if schedule else "",
         )
-        if isinstance(made, Rejected) and schedule:
-            return Rejected(reason=f"{made.reason} Its schedule {schedule} was released before that.")
-        return made if isinstance(made, Rejected) else Done()
+        return Done()
 
     async def look_up(self, api: Api, action: Action) -> Done | None:
         found = await self._subscription(api, action)
@@ -116,8 +119,6 @@ class Discount:
                 {"idempotency_key": f"{action.id}-coupon"},
             )
         )
-        if isinstance(coupon, Rejected):
-            return coupon
         # If this fails, the coupon stays behind, and no customer can redeem one without a code.
         code = await _send(
             api.v1.promotion_codes.create_async(
@@ -130,25 +131,28 @@ class Discount:
                 {"idempotency_key": action.id},
             )
         )
-        return code if isinstance(code, Rejected) else Done(receipt={"code": code.code})
+        return Done(receipt={"code": code.code})
 
     async def look_up(self, api: Api, action: Action) -> Done | None:
         listed = api.v1.promotion_codes.list_async({"customer": action.customer.id, "limit": PAGE})
-        codes = await every_of_customer(listed)
+        codes = await all_customer_pages(listed)
         return next((Done(receipt={"code": code.code}) for code in codes if _is_for(code, action)), None)
 
 
 KINDS: dict[str, Kind] = {"refund": Refund(), "cancellation": Cancellation(), "discount": Discount()}
 
 
-async def _send(request: Awaitable[T]) -> T | Rejected:
-    """A conflict, a rate limit and a server error are no refusal: an earlier try may be under way, or this one done."""
+async def _send(request: Awaitable[T], note: str = "") -> T:
+    """Send a write, and raise `RejectedError` if Stripe refuses it, with `note` after the reason.
+
+    A conflict, a rate limit or a server error is not a refusal: this try or an earlier one may have succeeded.
+    """
     try:
         return await request
     except (stripe.InvalidRequestError, stripe.CardError, stripe.AuthenticationError, stripe.PermissionError) as error:
         if error.code in ("idempotency_key_in_use", "lock_timeout"):
             raise
-        return Rejected(reason=explain(error))
+        raise RejectedError(explain(error) + note) from None
 
 
 def _is_for(made: stripe.Refund | stripe.Subscription | stripe.PromotionCode, action: Action) -> bool:

@@ -15,16 +15,17 @@ _DECIMALS = {
 
 
 def paid(amount: int, currency: str) -> Money:
-    """Rounded down where Stripe is finer than the desk, as with fractions of a forint."""
+    """Convert an amount paid, rounding down where Stripe is finer than the desk, as with fractions of a forint."""
     return _money(amount, currency.upper(), ROUND_FLOOR)
 
 
 def returned(amount: int, currency: str) -> Money:
-    """Rounded up, so that what is left to refund is never overstated."""
+    """Convert an amount refunded, rounding up so that what is left to refund is never overstated."""
     return _money(amount, currency.upper(), ROUND_CEILING)
 
 
 def units(money: Money) -> int:
+    """Convert money to the integer that Stripe expects."""
     return int(money.amount.scaleb(_DECIMALS.get(money.currency, 2)))
 
 

@@ -21,7 +21,7 @@ T = TypeVar("T", bound=stripe.StripeObject)
 
 
 class _Http(stripe.AIOHTTPClient):
-    """Tries a read again, since one hiccup should not cost a customer their answer. A write is sent once."""
+    """Retries reads, so that one failure does not cost a customer their answer. A write is sent once."""
 
     async def request_async(
         self, method: str, url: str, headers: Mapping[str, str], post_data: object = None
@@ -52,8 +52,8 @@ class Api:
         ).v1
 
     @asynccontextmanager
-    async def asking(self) -> AsyncIterator[None]:
-        """Bounds a whole exchange, and turns its failures into `UnavailableError`."""
+    async def guarded(self) -> AsyncIterator[None]:
+        """Put one time limit on a series of calls, and translate their failures to `UnavailableError`."""
         try:
             async with asyncio.timeout(self._seconds):
                 yield
@@ -67,7 +67,7 @@ class Api:
 
 
 def explain(error: stripe.StripeError) -> str:
-    """Stripe's own words about a key quote part of it, so those are replaced."""
+    """Describe an error for staff. Stripe's messages about a key quote part of it, so those are replaced."""
     match error:
         case stripe.AuthenticationError():
             return "Stripe does not accept the key. Set STRIPE_API_KEY to a secret or restricted key."
@@ -81,7 +81,7 @@ def explain(error: stripe.StripeError) -> str:
             return f"Stripe answered HTTP {error.http_status}."
 
 
-async def every(first_page: Awaitable[stripe.ListObject[T] | stripe.SearchResultObject[T]]) -> list[T]:
+async def all_pages(first_page: Awaitable[stripe.ListObject[T] | stripe.SearchResultObject[T]]) -> list[T]:
     return [item async for item in (await first_page).auto_paging_iter()]
 
 
@@ -94,14 +94,14 @@ async def unless_missing(request: Awaitable[T]) -> T | None:
         return None
 
 
-async def every_of_customer(first_page: Awaitable[stripe.ListObject[T]]) -> list[T]:
-    """Some lists answer an unknown customer with an error, and some with nothing."""
+async def all_customer_pages(first_page: Awaitable[stripe.ListObject[T]]) -> list[T]:
+    """Return every item of a customer's list. Some lists answer an unknown customer with an error, not nothing."""
     page = await unless_missing(first_page)
     return [] if page is None else [item async for item in page.auto_paging_iter()]
 
 
 def id_of(field: str | stripe.StripeObject | None) -> str | None:
-    """Of a field that may be expanded."""
+    """Return the id in a field that may be expanded to an object."""
     return field if field is None or isinstance(field, str) else str(field["id"])
 
 

@@ -13,7 +13,7 @@ from helpkin.core.ports.errors import UnavailableError
 async def check(api: Api) -> list[Finding]:
     v1 = api.v1
     try:
-        async with api.asking():
+        async with api.guarded():
             key = await _may_read("Customers", v1.customers.list_async({"limit": 1}), fatal=True)
             if key.problem:
                 return [key]

@@ -5,7 +5,7 @@ import time
 
 import stripe
 
-from helpkin.adapters.stripe.api import PAGE, Api, every, unless_missing
+from helpkin.adapters.stripe.api import PAGE, Api, all_pages, unless_missing
 from helpkin.core.state.people import Customer
 
 _SEARCH_LAG_SECONDS = 3600
@@ -17,10 +17,10 @@ async def by_id(api: Api, customer_id: str) -> Customer | None:
 
 
 async def by_email(api: Api, email: str) -> list[Customer]:
-    """The list's filter is case-sensitive, and search lags and matches parts of an address, so each is only a lead."""
+    """Find customers by email. Listing is case-sensitive, and search lags and matches loosely, so use both."""
     if not email:
         return []
-    exact = [every(api.v1.customers.list_async({"email": each, "limit": PAGE})) for each in {email, email.lower()}]
+    exact = [all_pages(api.v1.customers.list_async({"email": each, "limit": PAGE})) for each in {email, email.lower()}]
     leads = await asyncio.gather(*exact, _search(api, email), _newest(api))
     found = {lead.id: lead for group in leads for lead in group if (lead.email or "").lower() == email.lower()}
     return [_customer(each) for each in sorted(found.values(), key=lambda each: each.created, reverse=True)]
@@ -29,7 +29,7 @@ async def by_email(api: Api, email: str) -> list[Customer]:
 async def _search(api: Api, email: str) -> list[stripe.Customer]:
     quoted = email.replace("\\", "\\\\").replace('"', '\\"')
     try:
-        return await every(api.v1.customers.search_async({"query": f'email:"{quoted}"', "limit": PAGE}))
+        return await all_pages(api.v1.customers.search_async({"query": f'email:"{quoted}"', "limit": PAGE}))
     except stripe.InvalidRequestError:
         # Accounts in India have no search. `doctor` says what that costs.
         return []

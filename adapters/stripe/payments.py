@@ -12,7 +12,7 @@ from typing import Literal
 import stripe
 
 from helpkin.adapters.stripe import amounts
-from helpkin.adapters.stripe.api import PAGE, Api, day, every, every_of_customer, id_of
+from helpkin.adapters.stripe.api import PAGE, Api, all_customer_pages, all_pages, day, id_of
 from helpkin.shop import Invoice
 
 NOT_PAID_OUT = ("failed", "canceled")
@@ -41,12 +41,12 @@ class Entry:
 
 
 async def entries(api: Api, customer_id: str) -> list[Entry]:
-    """Newest first. Reading all of them is what makes the join sure."""
+    """Return a customer's payments, newest first. All are read, since a partial join could misname one."""
     # Charges first: an invoice exists before its charge, so no charge is seen without the invoice that names it.
-    charges = await every_of_customer(
+    charges = await all_customer_pages(
         api.v1.charges.list_async({"customer": customer_id, "limit": PAGE, "expand": ["data.refunds"]})
     )
-    invoices = await every_of_customer(
+    invoices = await all_customer_pages(
         api.v1.invoices.list_async({"customer": customer_id, "limit": PAGE, "expand": ["data.payments"]})
     )
     charged = _by_attempt([charge for charge in charges if id_of(charge.customer) == customer_id])
@@ -60,6 +60,7 @@ async def entries(api: Api, customer_id: str) -> list[Entry]:
 
 
 async def find(api: Api, customer_id: str, reference: str) -> Entry | None:
+    """Return the one payment that this reference names, trying the exact case first."""
     found = await entries(api, customer_id)
     for fold in (str, str.casefold):
         wanted = fold(reference.strip())
@@ -98,7 +99,7 @@ async def record(api: Api, entry: Entry, customer_id: str, zone: tzinfo) -> Invo
 
 
 def _by_attempt(charges: list[stripe.Charge]) -> dict[str, Entry]:
-    """By payment intent, whose declined charges are only earlier tries at the same payment."""
+    """Group charges by payment intent, whose declined charges are only earlier tries at the same payment."""
     charged: dict[str, Entry] = {}
     for charge in sorted(charges, key=lambda charge: charge.status == "failed"):
         key = id_of(charge.payment_intent) or charge.id
@@ -108,7 +109,7 @@ def _by_attempt(charges: list[stripe.Charge]) -> dict[str, Entry]:
 
 
 def _join(invoice: stripe.Invoice, payments: list[stripe.InvoicePayment], charged: dict[str, Entry]) -> Entry | None:
-    """Returns an entry of its own for an invoice that no charge stands for."""
+    """Attach an invoice to its charges' entries. Return a new entry if no charge stands for the invoice."""
     name, own, attached = invoice.number or invoice.id, None, []
     for payment in payments:
         source = getattr(payment.payment, "payment_intent", None) or getattr(payment.payment, "charge", None)
@@ -135,23 +136,23 @@ def _join(invoice: stripe.Invoice, payments: list[stripe.InvoicePayment], charge
 async def _payments(api: Api, invoice: stripe.Invoice) -> list[stripe.InvoicePayment]:
     if invoice.payments is not None and not invoice.payments.has_more:
         return invoice.payments.data
-    return await every(api.v1.invoice_payments.list_async({"invoice": invoice.id, "limit": PAGE}))
+    return await all_pages(api.v1.invoice_payments.list_async({"invoice": invoice.id, "limit": PAGE}))
 
 
 async def _refunded(api: Api, charge: stripe.Charge) -> int:
-    """What went back or is on its way. Stripe does not promise that `amount_refunded` counts a pending refund."""
+    """Return what was or is being refunded. Stripe does not promise that `amount_refunded` counts pending refunds."""
     listed = getattr(charge, "refunds", None)
     refunds = listed.data if listed is not None else []
     if listed is not None and listed.has_more:
-        refunds = await every(api.v1.refunds.list_async({"charge": charge.id, "limit": PAGE}))
+        refunds = await all_pages(api.v1.refunds.list_async({"charge": charge.id, "limit": PAGE}))
     return max(charge.amount_refunded, sum(each.amount for each in refunds if each.status not in NOT_PAID_OUT))
 
 
 async def _credited(api: Api, invoice: stripe.Invoice) -> int:
-    """What credit notes gave back other than by a refund, such as to the customer's balance."""
+    """Return what credit notes gave back other than by a refund, such as to the customer's balance."""
     if not invoice.post_payment_credit_notes_amount:
         return 0
-    notes = await every(api.v1.credit_notes.list_async({"invoice": invoice.id, "limit": PAGE}))
+    notes = await all_pages(api.v1.credit_notes.list_async({"invoice": invoice.id, "limit": PAGE}))
     refunded = sum(refund.amount_refunded for note in notes if note.status != "void" for refund in note.refunds)
     return max(0, invoice.post_payment_credit_notes_amount - refunded)
 

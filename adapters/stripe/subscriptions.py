@@ -6,7 +6,7 @@ from datetime import tzinfo
 import stripe
 
 from helpkin.adapters.stripe import amounts
-from helpkin.adapters.stripe.api import PAGE, Api, day, every, every_of_customer, id_of
+from helpkin.adapters.stripe.api import PAGE, Api, all_customer_pages, all_pages, day, id_of
 from helpkin.core.state.money import Money
 from helpkin.shop import Subscription
 
@@ -14,7 +14,7 @@ ENDED = ("canceled", "incomplete_expired")
 
 
 async def running(api: Api, customer_id: str, zone: tzinfo) -> list[Subscription]:
-    found = await every_of_customer(api.v1.subscriptions.list_async({"customer": customer_id, "limit": PAGE}))
+    found = await all_customer_pages(api.v1.subscriptions.list_async({"customer": customer_id, "limit": PAGE}))
     return list(
         await asyncio.gather(*(_record(api, each, customer_id, zone) for each in found if each.status not in ENDED))
     )
@@ -23,7 +23,7 @@ async def running(api: Api, customer_id: str, zone: tzinfo) -> list[Subscription
 async def _record(api: Api, found: stripe.Subscription, customer_id: str, zone: tzinfo) -> Subscription:
     items = found.items.data
     if found.items.has_more:
-        items = await every(api.v1.subscription_items.list_async({"subscription": found.id, "limit": PAGE}))
+        items = await all_pages(api.v1.subscription_items.list_async({"subscription": found.id, "limit": PAGE}))
     # A product is one level deeper than a list can expand.
     product_ids = dict.fromkeys(str(id_of(item.price.product)) for item in items)
     products = await asyncio.gather(*map(api.v1.products.retrieve_async, product_ids))
@@ -41,7 +41,7 @@ async def _record(api: Api, found: stripe.Subscription, customer_id: str, zone: 
 
 
 def _price(items: list[stripe.SubscriptionItem], currency: str) -> Money | None:
-    """Before discounts and tax. None where it depends on usage, tiers or another currency's price."""
+    """Return the price before discounts and tax, or None if it depends on usage, tiers or another currency."""
     total = 0
     for item in items:
         price, quantity = item.price, getattr(item, "quantity", None)

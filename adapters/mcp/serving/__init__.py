@@ -1,1 +1,1 @@
-"""The desk's own `orders` and `tickets` MCP servers."""
+"""The MCP servers that `helpkin mcp` runs."""

@@ -12,17 +12,19 @@ from helpkin.core.state.conversation import Conversation
 from helpkin.core.state.events import ClientRequest
 from helpkin.core.state.people import Customer, Person
 
-_LOOK_EVERY = 0.02
+_POLL_SECONDS = 0.02
 
 
 class Asker:
+    """Submits an MCP client's requests to the desk, and waits for each response."""
+
     def __init__(self, desk: Desk, seconds: float = 15) -> None:
         self.services, self._desk, self._seconds = desk.services, desk, seconds
-        # One at a time, so that two alike find one ticket.
+        # One request at a time, so that two identical ones find the same ticket.
         self._lock = asyncio.Lock()
 
-    async def about(self, who: Customer | Person, request: ClientRequest) -> str:
-        """In a conversation of its own, which has no home and stays closed unless something in it waits."""
+    async def submit_new(self, who: Customer | Person, request: ClientRequest) -> str:
+        """Submit the request in a new conversation, which has no channel and stays closed unless something waits."""
         now, customer = self.services.clock.now(), who if isinstance(who, Customer) else None
         if isinstance(who, Customer):
             who = Person(platform=CLIENT, id=who.id, name=who.name, email=who.email or None)
@@ -36,10 +38,10 @@ class Asker:
             closed=True,
             private=True,
         )
-        return await self.within(opened.id, request, opened)
+        return await self.submit(opened.id, request, opened)
 
-    async def within(self, conversation: str, request: ClientRequest, opens: Conversation | None = None) -> str:
-        """Returns the id of the action or the ticket."""
+    async def submit(self, conversation: str, request: ClientRequest, opens: Conversation | None = None) -> str:
+        """Submit the request in this conversation, and return the id of the action or the ticket."""
         urgency = Interruption.STOP if request.what == "escalate" else Interruption.NONE
         async with self._lock:
             await self._desk.submit(InboxItem(request.key, conversation, request, urgency, opens))
@@ -49,9 +51,9 @@ class Asker:
         return response.about
 
     async def _response(self, key: str) -> Response:
-        """Another process may take the step, and only the database can tell."""
-        for _ in range(round(self._seconds / _LOOK_EVERY)):
-            await asyncio.sleep(_LOOK_EVERY)
+        """Poll the database for the response, since another process may handle the request."""
+        for _ in range(round(self._seconds / _POLL_SECONDS)):
+            await asyncio.sleep(_POLL_SECONDS)
             if response := await self.services.store.get(Response, key):
                 return response
         raise UnavailableError(

@@ -1,4 +1,4 @@
-"""The protocol, over standard input and output."""
+"""Runs an MCP server over standard input and output."""
 
 import json
 import sys
@@ -31,7 +31,7 @@ def server_of(name: str, tools: Sequence[Served]) -> Server[object]:
 
 
 async def serve(server: Server[object]) -> None:
-    """Until the client closes standard input."""
+    """Serve until the client closes standard input."""
     lines = anyio.wrap_file(_Lines(sys.stdin.buffer, encoding="utf-8", errors="replace"))
     async with stdio_server(lines) as (reading, writing):
         await server.run(reading, writing, server.create_initialization_options())
@@ -43,7 +43,7 @@ class _Lines(TextIOWrapper):
 
 
 def with_exact_amount(line: str) -> str:
-    """The SDK would read a number as a float and lose digits, so an amount reaches it as the text that was written."""
+    """Quote a call's `amount`, since the SDK would read a JSON number as a float and lose digits."""
     with suppress(ValueError, RecursionError):
         match json.loads(line, parse_float=str):
             case {"method": "tools/call", "params": {"arguments": {"amount": str(written)}}}:

@@ -52,7 +52,7 @@ class Tickets:
     def __init__(
         self, asker: Asker, talked_about_in: Callable[[str], Awaitable[str | None]], *, has_records: bool
     ) -> None:
-        """`talked_about_in` gives the conversation that has a ticket in hand. Without records, ids go unchecked."""
+        """`talked_about_in` finds the conversation that is handling a ticket. Without records, ids go unchecked."""
         self._asker, self._services = asker, asker.services
         self._talked_about_in, self._has_records = talked_about_in, has_records
         self.tools = (
@@ -64,63 +64,69 @@ class Tickets:
             Served(self.resolve_ticket, Resolve),
         )
 
-    async def create_ticket(self, given: Create) -> Fields:
+    async def create_ticket(self, arguments: Create) -> Fields:
         """Open a ticket. If the customer has an open or recently ended one on this category and order, it is reused."""
-        intent, intents = given.category.lower(), self._services.intents
+        intent, intents = arguments.category.lower(), self._services.intents
         if intent not in intents:
             raise RefusalError(f"`category` must be one of this desk's intents. {suggest(intent, intents)}")
-        if (tag := _MIRROR_TAG.match(given.subject)) and await self._services.store.get(Ticket, tag[1]):
+        if (tag := _MIRROR_TAG.match(arguments.subject)) and await self._services.store.get(Ticket, tag[1]):
             raise RefusalError(f"{tag[1]} is this desk's own ticket, and a desk cannot copy tickets to itself.")
-        who, reference, priority = await self._who(given.customer_id), given.order_id, given.priority or "medium"
+        who, reference, priority = (
+            await self._requester(arguments.customer_id),
+            arguments.order_id,
+            arguments.priority or "medium",
+        )
         if self._has_records and reference and isinstance(who, Customer):
-            # By its one name, so that its ticket is found again.
+            # Use the record's canonical id, so that its ticket is found again.
             if (found := await self._services.kind.find_record(who, reference)) is None:
                 raise RefusalError(f"{who.id} has no order {reference}.")
             reference, priority = found[0], higher(priority, found[1])
         request = ClientRequest(
             what="create",
             intent=intent,
-            subject=given.subject,
-            text=given.description,
+            subject=arguments.subject,
+            text=arguments.description,
             priority=priority,
             reference=reference,
         )
-        return await self._shown(await self._asker.about(who, request))
+        return await self._ticket_fields(await self._asker.submit_new(who, request))
 
-    async def get_ticket(self, given: OneTicket) -> Fields:
+    async def get_ticket(self, arguments: OneTicket) -> Fields:
         """One ticket, with its notes."""
-        return await self._shown(given.ticket_id)
+        return await self._ticket_fields(arguments.ticket_id)
 
-    async def list_tickets(self, given: OneCustomer) -> Fields:
+    async def list_tickets(self, arguments: OneCustomer) -> Fields:
         """A customer's tickets, newest first, with those that began in chat."""
-        who = await self._who(given.customer_id)
+        who = await self._requester(arguments.customer_id)
         person, customer = ("", who.id) if isinstance(who, Customer) else (who.key, None)
-        return {
-            "tickets": [_ticket(ticket) for ticket in await self._services.store.tickets_of(person, customer, _EVER)]
-        }
+        tickets = await self._services.store.tickets_of(person, customer, _EVER)
+        return {"tickets": [_ticket(ticket) for ticket in tickets]}
 
-    async def update_ticket(self, given: Update) -> Fields:
+    async def update_ticket(self, arguments: Update) -> Fields:
         """Add a note for staff, change the status, or both. To escalate, use escalate_ticket."""
-        if not (given.status or given.add_note):
+        if not (arguments.status or arguments.add_note):
             raise RefusalError("Give `status` or `add_note`.")
-        return await self._change(given, ClientRequest(what="update", status=given.status, text=given.add_note or ""))
-
-    async def escalate_ticket(self, given: Escalate) -> Fields:
-        """Give the ticket to staff, who get a card in chat. From then on only they can resolve it."""
-        return await self._change(given, ClientRequest(what="escalate", text=given.reason))
-
-    async def resolve_ticket(self, given: Resolve) -> Fields:
-        """Resolve a ticket, unless it is escalated or its refund is still open."""
-        return await self._change(given, ClientRequest(what="resolve", status="resolved", text=given.resolution))
-
-    async def _change(self, given: OneTicket, request: ClientRequest) -> Fields:
-        ticket = await self._stored(given.ticket_id)
-        conversation = await self._talked_about_in(ticket.id) or ticket.conversation
-        return await self._shown(
-            await self._asker.within(conversation, request.model_copy(update={"ticket": ticket.id}))
+        return await self._change(
+            arguments, ClientRequest(what="update", status=arguments.status, text=arguments.add_note or "")
         )
 
-    async def _shown(self, ticket_id: str) -> Fields:
+    async def escalate_ticket(self, arguments: Escalate) -> Fields:
+        """Give the ticket to staff, who get a card in chat. From then on only they can resolve it."""
+        return await self._change(arguments, ClientRequest(what="escalate", text=arguments.reason))
+
+    async def resolve_ticket(self, arguments: Resolve) -> Fields:
+        """Resolve a ticket, unless it is escalated or its refund is still open."""
+        return await self._change(
+            arguments, ClientRequest(what="resolve", status="resolved", text=arguments.resolution)
+        )
+
+    async def _change(self, arguments: OneTicket, request: ClientRequest) -> Fields:
+        ticket = await self._stored(arguments.ticket_id)
+        conversation = await self._talked_about_in(ticket.id) or ticket.conversation
+        request = request.model_copy(update={"ticket": ticket.id})
+        return await self._ticket_fields(await self._asker.submit(conversation, request))
+
+    async def _ticket_fields(self, ticket_id: str) -> Fields:
         return {"ticket": _ticket(await self._stored(ticket_id))}
 
     async def _stored(self, ticket_id: str) -> Ticket:
@@ -128,7 +134,7 @@ class Tickets:
             return ticket
         raise RefusalError(f"There is no ticket {ticket_id}.")
 
-    async def _who(self, customer_id: str) -> Customer | Person:
+    async def _requester(self, customer_id: str) -> Customer | Person:
         if chat := _CHAT_ID.fullmatch(customer_id):
             return Person(platform=chat[1], id=chat[2], name=customer_id)
         if self._services.kind.trusts_workspace and "@" in customer_id:

@@ -28,7 +28,7 @@ class Arguments(BaseModel):
 
 @dataclass(frozen=True)
 class Served:
-    """The function's name is the tool's, and its docstring speaks to the client's model."""
+    """A tool that the desk serves. The name and docstring of `run` are the tool's name and description."""
 
     run: Callable[[Any], Awaitable[Fields]]
     arguments: type[Arguments]
@@ -43,10 +43,10 @@ class Served:
             annotations=types.ToolAnnotations(read_only_hint=self.reads),
         )
 
-    async def call(self, given: Mapping[str, object]) -> types.CallToolResult:
-        """`"ok": false` says that nothing was found or done, so a failure that leaves this open is a tool error."""
+    async def call(self, arguments: Mapping[str, object]) -> types.CallToolResult:
+        """Run the tool. `"ok": false` promises that nothing was done, so any less certain failure is a tool error."""
         try:
-            return _answer({"ok": True, **await self.run(self._checked(given))})
+            return _answer({"ok": True, **await self.run(self._checked(arguments))})
         except RefusalError as error:
             return refusal(str(error))
         except UnavailableError as error:
@@ -55,9 +55,9 @@ class Served:
             log.exception("mcp.failed", tool=self.run.__name__)
             return _result("The desk failed. Its log has the error.", failed=True)
 
-    def _checked(self, given: Mapping[str, object]) -> Arguments:
+    def _checked(self, arguments: Mapping[str, object]) -> Arguments:
         try:
-            return self.arguments.model_validate(given)
+            return self.arguments.model_validate(arguments)
         except ValidationError as error:
             raise RefusalError(" ".join(f"`{one['loc'][0]}`: {one['msg']}." for one in error.errors()[:5])) from None
 

@@ -23,9 +23,9 @@ function buttons(message, by, names) {
   const press = ({ id }) => async (click) => {
     // By the second click of a double click, another button may have taken this one's place.
     if (click.detail > 1) return;
-    const deed = { do: "press", by, message: message.id, button: id };
-    const form = (await ask(deed))?.form;
-    if (form) openForm(form, names, (answers, picked) => ({ ...deed, answers, picked }));
+    const request = { do: "press", by, message: message.id, button: id };
+    const form = (await ask(request))?.form;
+    if (form) openForm(form, names, (answers, picked) => ({ ...request, answers, picked }));
   };
   return el("div.buttons", {}, message.buttons.map((one) => button(one.style, one.label, press(one))));
 }

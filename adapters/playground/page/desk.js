@@ -1,4 +1,4 @@
-// The line to the server.
+// The connection to the server.
 
 import { $ } from "./dom.js";
 
@@ -9,11 +9,11 @@ export function warn(words) {
 }
 
 /** Resolves to the answer, or to null after giving `complain` the reason. */
-export async function ask(deed, complain = warn) {
+export async function ask(request, complain = warn) {
   complain("");
   try {
     const headers = { "Content-Type": "application/json" };
-    const response = await fetch("/do", { method: "POST", headers, body: JSON.stringify(deed) });
+    const response = await fetch("/do", { method: "POST", headers, body: JSON.stringify(request) });
     if (response.ok) return await response.json();
     complain(await response.text());
   } catch {

@@ -11,8 +11,8 @@ function control({ kind, required, longest, initial }, names) {
   return el("select", { required }, el("option", { value: "" }, "Choose someone"), people);
 }
 
-/** `deed` turns the answers and the picked people into what is sent. */
-export function openForm(form, names, deed) {
+/** `toRequest` turns the answers and the picked people into what is sent. */
+export function openForm(form, names, toRequest) {
   const dialog = $("#form");
   const problem = el("p.problem", { role: "alert" });
   const controls = form.fields.map((field) => control(field, names));
@@ -26,7 +26,7 @@ export function openForm(form, names, deed) {
       else if (controls[place].value) picked[name] = controls[place].value;
     });
     submit.disabled = true;
-    if (await ask(deed(answers, picked), (words) => (problem.textContent = words))) dialog.close();
+    if (await ask(toRequest(answers, picked), (words) => (problem.textContent = words))) dialog.close();
     submit.disabled = false;
   }
 

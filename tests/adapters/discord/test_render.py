@@ -19,7 +19,7 @@ CARDS = st.builds(Card, badge=SHORT, title=TEXT, text=TEXT, markdown=SHORT, fact
 @SEEDED
 @given(CARDS)
 def test_every_card_is_accepted_and_pings_nobody(card: Card) -> None:
-    for message in (*render.messages("P-1", card), *render.whispers(card), render.replacement(card)):
+    for message in (*render.messages("P-1", card), *render.ephemeral_messages(card), render.replacement(card)):
         vet_message(message)
         assert not notified(message)
 
@@ -56,7 +56,7 @@ def test_every_line_of_a_long_quote_is_set_apart() -> None:
 def test_text_of_wide_characters_is_accepted_and_whole(letter: str, length: int) -> None:
     card = Card(text=letter * length, markdown=letter * length)
     vet_message(render.replacement(card))
-    for parts in (render.messages("P-1", card), render.whispers(card)):
+    for parts in (render.messages("P-1", card), render.ephemeral_messages(card)):
         for part in parts:
             vet_message(part)
         assert sum(source(part).count(letter) for part in parts) == 2 * length

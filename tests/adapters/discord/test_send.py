@@ -2,7 +2,8 @@
 
 import pytest
 
-from helpkin.adapters.discord.download import is_discords
+from helpkin.adapters.discord.download import FILE_HOSTS
+from helpkin.adapters.downloads import has_origin
 from helpkin.core.ports.errors import RateLimitedError, SetupError, UndeliverableError
 from helpkin.core.state.cards import Button, Card
 from helpkin.core.state.events import ButtonClicked
@@ -199,4 +200,4 @@ async def test_a_file_that_is_too_large_or_expired_is_undeliverable(chat: Chat, 
     ],
 )
 def test_only_discords_own_links_count(link: str, allowed: bool) -> None:
-    assert is_discords(link, "https://proxy.example:8443/api/v10") == allowed
+    assert has_origin(link, *FILE_HOSTS, "https://proxy.example:8443/api/v10") == allowed

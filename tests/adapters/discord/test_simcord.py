@@ -39,7 +39,7 @@ class Server:
 async def simulated() -> AsyncIterator[Server]:
     """Not a fixture, because simcord has to start and stop in one task."""
     adapter, inbox = Discord(LOOPBACK, token="simcord", staff_channels=()), Notes()
-    adapter.attend(inbox)
+    adapter.attach(inbox)
     async with simcord.run(adapter.api.client) as env:
         guild = env.create_guild()
         jane, omar = (guild.add_member(env.create_user(name)) for name in ("jane", "omar"))

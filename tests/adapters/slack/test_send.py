@@ -6,8 +6,9 @@ from aiohttp import web
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from helpkin.adapters.downloads import has_origin
 from helpkin.adapters.slack import render
-from helpkin.adapters.slack.download import is_slacks
+from helpkin.adapters.slack.download import FILE_HOSTS
 from helpkin.core.ports.errors import UndeliverableError
 from helpkin.core.state.cards import Button, Card, Hyperlink, Mention
 from helpkin.core.state.events import Attachment, MessagePosted
@@ -143,7 +144,7 @@ async def test_only_a_lasting_refusal_is_undeliverable(offline: Rig, answer: dic
     ],
 )
 def test_where_the_token_may_go(address: str, allowed: bool) -> None:
-    assert is_slacks(address, "https://api.example:8443/api/") is allowed
+    assert has_origin(address, *FILE_HOSTS, "https://api.example:8443/api/") is allowed
 
 
 async def test_a_download_follows_a_redirect_only_within_slack(rig: Rig) -> None:
