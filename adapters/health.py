@@ -48,6 +48,8 @@ class _Vitals:
 
 
 class Health:
+    """Serves `/health` and `/metrics`."""
+
     def __init__(
         self,
         platforms: Mapping[str, Platform],

@@ -67,7 +67,7 @@ class Message:
 
 
 class LocalChat:
-    """Every channel exists. With `rooted`, each post in one heads a thread, as in Slack; without, as in Discord."""
+    """An in-memory `Platform`. With `rooted`, every top-level post heads a thread, as in Slack but not Discord."""
 
     name = LOCAL
 
@@ -168,7 +168,7 @@ class LocalChat:
         await self._deliver(MessageChanged(key=new_id("E"), at=at, text=None))
 
     async def click(self, by: Person, at: Address, button: Button | str) -> Form | None:
-        """Press a button of this message, or the one with this label. Returns the form that opened, if any."""
+        """Press a button of this message, or the one with this label. Return the form that opened, if any."""
         pressed = self._button(at, button)
         form = await self._connected_inbox().form(pressed.id, by)
         if form is None:
@@ -359,7 +359,7 @@ class Letter:
 
 @dataclass
 class Mailbox:
-    """A mailer that sends nothing, and keeps every letter."""
+    """A mailer that sends nothing, and keeps every mail."""
 
     pulse: Pulse = field(default_factory=Pulse)
     letters: list[Letter] = field(default_factory=list)

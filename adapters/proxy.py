@@ -13,6 +13,7 @@ from yarl import URL
 
 
 def proxy_for(url: URL) -> URL | None:
+    """Return the proxy that the environment names for this URL, if any."""
     proxy = getproxies().get("https" if url.scheme in ("https", "wss") else "http")
     if not proxy or proxy_bypass(f"{url.raw_host}:{url.port}"):
         return None
@@ -31,4 +32,5 @@ class ProxyConnector(aiohttp.TCPConnector):
 
 
 def client_session(**options: Any) -> aiohttp.ClientSession:
+    """Make a session that follows the proxy rule above."""
     return aiohttp.ClientSession(connector=ProxyConnector(), **options)

@@ -87,7 +87,7 @@ def _numbered(messages: Sequence[Message]) -> dict[str, tuple[Message, Button]]:
 
 
 class Terminal:
-    """With `echo`, each line that is read is printed too, so that a piped conversation reads whole."""
+    """A chat in the terminal. With `echo`, input lines are printed too, so that a piped conversation is complete."""
 
     def __init__(
         self, chat: LocalChat, customer: Person, staff: Person, console: Console, read: ReadLine, *, echo: bool

@@ -81,6 +81,8 @@ def translating_errors() -> Iterator[None]:
 
 
 class Api:
+    """Discord's REST API and gateway client. It logs in on first use."""
+
     def __init__(self, settings: DiscordSettings, token: str) -> None:
         if settings.api_url and settings.gateway_url:
             # The library has no other way to be pointed elsewhere, so this holds for the whole process.
@@ -128,9 +130,11 @@ class Api:
                 return await self.client.http.request(Route(method, path, **ids or {}), **request)
 
     async def in_channel(self, method: str, channel: str, path: str = "", **request: Any) -> Any:
+        """Call an endpoint under `/channels/{channel}`."""
         return await self.call(method, "/channels/{channel_id}" + path, {"channel_id": channel}, **request)
 
     async def at_message(self, method: str, channel: str, message: str, path: str = "", **request: Any) -> Any:
+        """Call an endpoint under `/channels/{channel}/messages/{message}`."""
         ids = {"channel_id": channel, "message_id": message}
         return await self.call(method, "/channels/{channel_id}/messages/{message_id}" + path, ids, **request)
 

@@ -4,7 +4,7 @@ from enum import IntFlag
 
 
 class Permission(IntFlag):
-    """Named as in Discord's own settings."""
+    """Permission bits, named as in Discord's settings."""
 
     ADD_REACTIONS = 1 << 6
     VIEW_CHANNEL = 1 << 10

@@ -81,6 +81,7 @@ class Places:
         return self._cache(Place(channel["id"], kind, channel.get("guild_id"), channel.get("name") or "", parent))
 
     async def of_event(self, event: Json) -> Place:
+        """Return the channel, thread or DM in which a gateway event happened."""
         if "guild_id" not in event:
             return Place(event["channel_id"], ChannelType.private)
         return await self.get(event["channel_id"])

@@ -26,7 +26,7 @@ _LONGEST_PAUSE = 60
 
 
 class Servers:
-    """Each server starts when it is named to `start` or first used, and again whenever it has stopped."""
+    """All configured servers. Each starts on `start` or on first use, and again whenever it has stopped."""
 
     def __init__(
         self,

@@ -18,6 +18,7 @@ _HEADERS = {
 
 @web.middleware
 async def only_own_page(request: web.Request, handler: Handler) -> web.StreamResponse:
+    """Refuse any request that is not from the playground's own page on this machine."""
     # Any port is allowed, so that a forwarded one works. DNS rebinding shows in the host name.
     host = request.headers.get(hdrs.HOST, "")
     name, _, port = host.partition(":")

@@ -74,6 +74,8 @@ class _Cache(Generic[T]):
 
 
 class Directory:
+    """Looks up people, their groups and their DMs."""
+
     def __init__(self, api: Api, groups: Iterable[str], approvers: Iterable[str]) -> None:
         """`approvers` are the user ids of the staff and approvers who are listed individually."""
         self.groups, self._approvers = tuple(dict.fromkeys(groups)), tuple(approvers)

@@ -16,6 +16,8 @@ _MOST_NAMES = 20
 
 
 class Translator:
+    """Translates payloads, looking up the people whom they name."""
+
     def __init__(self, api: Api, directory: Directory, if_late: IfLate) -> None:
         """`if_late` applies to messages and commands. A click always needs a profile, to detect self-approval."""
         self._if_late = if_late

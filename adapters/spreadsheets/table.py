@@ -41,6 +41,7 @@ class Table:
 
 
 def read_table(file: Path, layout: Layout) -> Table:
+    """Find the one table in a file whose header fits the layout, or raise `BadFileError`."""
     tables: dict[str, Table] = {}
     nearest: Sequence[Cell] = ()
     for grid in grids(file, lambda row: len(layout.match(row))):

@@ -12,6 +12,8 @@ from helpkin.core.extensions.reporting import Cells
 
 
 class Writer:
+    """Writes rows as CSV if `form` is "csv", and otherwise as JSON lines."""
+
     def __init__(self, out: TextIO, form: str, columns: Sequence[str]) -> None:
         self._out, self._columns = out, columns
         # With all text in quotes, a spreadsheet that also splits at semicolons finds no new cell inside one.

@@ -86,6 +86,7 @@ async def all_pages(first_page: Awaitable[stripe.ListObject[T] | stripe.SearchRe
 
 
 async def unless_missing(request: Awaitable[T]) -> T | None:
+    """Return the object, or None if Stripe has no such resource."""
     try:
         return await request
     except stripe.InvalidRequestError as error:

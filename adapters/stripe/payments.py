@@ -71,6 +71,7 @@ async def find(api: Api, customer_id: str, reference: str) -> Entry | None:
 
 
 async def record(api: Api, entry: Entry, customer_id: str, zone: tzinfo) -> Invoice:
+    """Convert an entry to the shop's `Invoice`, with what has been refunded of it."""
     invoice, charge = entry.invoice, entry.charge
     status: _Status
     if charge and charge.status == "succeeded" and charge.captured:

@@ -14,6 +14,7 @@ ENDED = ("canceled", "incomplete_expired")
 
 
 async def running(api: Api, customer_id: str, zone: tzinfo) -> list[Subscription]:
+    """Return the customer's subscriptions that have not ended."""
     found = await all_customer_pages(api.v1.subscriptions.list_async({"customer": customer_id, "limit": PAGE}))
     return list(
         await asyncio.gather(*(_record(api, each, customer_id, zone) for each in found if each.status not in ENDED))
