@@ -33,7 +33,6 @@ class Response(Entity):
 
 
 async def on_requested(step: Step, request: ClientRequest) -> None:
-    conversation = step.conversation
     match request.what:
         case "action":
             result: Action | Ticket | str = await _propose(step, request)
@@ -41,8 +40,8 @@ async def on_requested(step: Step, request: ClientRequest) -> None:
             result = await _create(step, request)
         case _:
             result = await _change(step, request)
-    response = step.track(Response(id=request.key, conversation=conversation.id))
-    response.about, response.refusal = ("", result) if isinstance(result, str) else (result.id, "")
+    about, refusal = ("", result) if isinstance(result, str) else (result.id, "")
+    step.track(Response(id=request.key, conversation=step.conversation.id, about=about, refusal=refusal))
 
 
 async def _propose(step: Step, request: ClientRequest) -> Action | str:

@@ -1,10 +1,9 @@
 """The running desk: platforms feed the inbox, steps drain it, and the courier empties the outbox."""
 
 import asyncio
-from collections.abc import Callable, Coroutine, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
 
 import structlog
 
@@ -24,7 +23,7 @@ from helpkin.core.state.base import new_id
 from helpkin.core.state.cards import ButtonId, Card, Form
 from helpkin.core.state.changes import InboxItem, Interruption
 from helpkin.core.state.conversation import DESK, Conversation
-from helpkin.core.state.events import ButtonClicked, Incoming, MessagePosted, Notice, NoticeTopic, ReceiverName
+from helpkin.core.state.events import Incoming, MessagePosted, Notice, NoticeTopic, ReceiverName
 from helpkin.core.state.people import Person
 from helpkin.core.step.services import Services
 
@@ -52,7 +51,7 @@ class Desk:
         self.services, self.store, self.runtime = services, services.store, runtime(self.notify)
         self._io, self._sends = io, sends
         self._buttons = buttons_of(services)
-        self._intake = Intake(services, io.events, self._urgency_of)
+        self._intake = Intake(services, io.events, self._buttons)
         wakers = {"event_for": self._event_for, "effect_in": self._effect_in}
         self._steps = StepRunner(services, self.runtime, io.events, io.peers, self._buttons, **wakers)
         sender = OutboxSender(
@@ -130,16 +129,14 @@ class Desk:
             catch_up.heard(event)
 
     async def form(self, button: str, by: Person) -> Form | None:
-        press = ButtonId.parse(button)
+        press, rules = ButtonId.parse(button), self.services.rules
         route = self._buttons.get(press.verb)
-        conversation = await self.store.get(Conversation, press.conversation) if route and route.asks else None
-        if (
-            route is None
-            or conversation is None
-            or not has_role(self.services.rules, route.who, by, conversation.person)
-        ):
+        if route is None or not route.asks:
             return None
-        language = conversation.language if route.who == "customer" else self.services.rules.desk.language
+        conversation = await self.store.get(Conversation, press.conversation)
+        if conversation is None or not has_role(rules, route.who, by, conversation.person):
+            return None
+        language = conversation.language if route.who == "customer" else rules.desk.language
         return await route.form(press, Wording(self.services.templates, language), self.store)
 
     def connected(self, platform: str) -> None:
@@ -166,17 +163,13 @@ class Desk:
         self._steps.interrupt(arrival.conversation, arrival.urgency)
         self._event_for(arrival.conversation)
         if isinstance(arrival.event, MessagePosted) and arrival.urgency == Interruption.RESTART:
-            self._beside(self._acknowledge(arrival.event))
+            task = asyncio.create_task(self._acknowledge(arrival.event))
+            self._chores.add(task)
+            task.add_done_callback(self._chores.discard)
 
     async def _acknowledge(self, said: MessagePosted) -> None:
         with suppress(Exception):
             await self.services.platforms[said.at.platform].acknowledge(said.at)
-
-    def _urgency_of(self, click: ButtonClicked, customer: Person) -> Interruption | None:
-        route = self._buttons.get(ButtonId.parse(click.button).verb)
-        if route is None:
-            return None
-        return route.urgency if has_role(self.services.rules, route.who, click.by, customer) else Interruption.NONE
 
     def _event_for(self, conversation: str) -> None:
         if conversation not in self._held:
@@ -185,11 +178,6 @@ class Desk:
     def _effect_in(self, lane: str) -> None:
         if self._sends:
             self._sending.wake(lane)
-
-    def _beside(self, work: Coroutine[Any, Any, None]) -> None:
-        task = asyncio.create_task(work)
-        self._chores.add(task)
-        task.add_done_callback(self._chores.discard)
 
     async def _keep_ticking(self) -> None:
         while True:

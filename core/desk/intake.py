@@ -1,10 +1,11 @@
 """Whose event is this? Intake finds or opens the conversation, and stores the event in its inbox."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Mapping
 from dataclasses import replace
 from datetime import datetime, timedelta
 
+from helpkin.core.actions.rights import has_role
 from helpkin.core.desk.message_rate import MessageRate
 from helpkin.core.ports.store import Events
 from helpkin.core.ports.wording import SOURCE_LANGUAGE
@@ -15,6 +16,7 @@ from helpkin.core.state.conversation import DESK, Conversation
 from helpkin.core.state.desk_state import DESK_STATE_ID, DeskState
 from helpkin.core.state.events import ButtonClicked, Incoming, MessageChanged, MessagePosted, SlashCommand
 from helpkin.core.state.people import Address, Person
+from helpkin.core.step.buttons import ButtonRoute
 from helpkin.core.step.services import Services
 from helpkin.core.text.masking import mask
 from helpkin.core.text.phrases import gist
@@ -25,11 +27,8 @@ _TOO_OLD = timedelta(hours=24)
 
 
 class Intake:
-    def __init__(
-        self, services: Services, events: Events, urgency_of: Callable[[ButtonClicked, Person], Interruption | None]
-    ) -> None:
-        """`urgency_of` gives None for a button that the desk does not have."""
-        self._services, self._rules, self._events, self._urgency_of = services, services.rules, events, urgency_of
+    def __init__(self, services: Services, events: Events, buttons: Mapping[str, ButtonRoute]) -> None:
+        self._services, self._rules, self._events, self._buttons = services, services.rules, events, buttons
         self._rate = MessageRate(services.rules.limits.messages_a_minute)
         # One at a time, so that two quick messages cannot open two conversations.
         self._lock = asyncio.Lock()
@@ -57,14 +56,14 @@ class Intake:
         if arrival is None or await self._is_blocked(said.by):
             return None
         unread = said.model_copy(update={"text": "", "attachments": (), "received": now})
-        excess = self._rate.excess(said) if arrival.urgency < Interruption.STOP else 0
-        if now - said.sent > _TOO_OLD or excess > 1:
+        rate = self._rate.record(said) if arrival.urgency < Interruption.STOP else "allow"
+        if rate == "drop" or now - said.sent > _TOO_OLD:
             # Stored all the same, so that a catch-up does not find it again.
-            return InboxItem(
-                arrival.key, DESK, unread.model_copy(update={"refused": "too_fast" if excess > 1 else "too_old"})
-            )
-        if excess or len(said.text) > self._rules.limits.message_characters:
-            return replace(arrival, event=unread.model_copy(update={"refused": "too_fast" if excess else "too_long"}))
+            reason = "too_fast" if rate == "drop" else "too_old"
+            return InboxItem(arrival.key, DESK, unread.model_copy(update={"refused": reason}))
+        if rate == "warn" or len(said.text) > self._rules.limits.message_characters:
+            reason = "too_fast" if rate == "warn" else "too_long"
+            return replace(arrival, event=unread.model_copy(update={"refused": reason}))
         files = tuple(file.model_copy(update={"name": mask(file.name)}) for file in said.attachments)
         masked = said.model_copy(update={"text": mask(said.text), "attachments": files, "received": now})
         return replace(arrival, event=masked)
@@ -75,12 +74,13 @@ class Intake:
         conversation = await self._events.in_thread(place) if place.thread else None
         if conversation and conversation.person.key != said.by.key:
             return InboxItem(key, conversation.id, said, Interruption.STOP) if is_staff else None
-        # Where the private thread is lost, its history must not come back into public.
-        lost = conversation is not None and conversation.home is None and not at.direct
-        if conversation is None and not at.direct and not self._calls_for_help(said, is_staff):
-            return None
-        if lost or conversation is None:
-            conversation = None if lost else await self._continued(said, now)
+        if conversation is None:
+            if not at.direct and not self._calls_for_help(said, is_staff):
+                return None
+            conversation = await self._continued(said, now)
+        elif conversation.home is None and not at.direct:
+            # Its private thread is lost. Start anew, so that its history does not come back in public.
+            conversation = None
         if conversation:
             return InboxItem(key, conversation.id, said, Interruption.RESTART)
         opened = self._open(said.by, said.roots or at, now)
@@ -95,9 +95,7 @@ class Intake:
             return False
         if said.calls_other and said.roots is None:
             return False
-        return bool(said.attachments) or (
-            bool(said.text.strip()) and gist(said.text[:200]) not in ("greeting", "thanks")
-        )
+        return bool(said.attachments or (said.text.strip() and gist(said.text[:200]) not in ("greeting", "thanks")))
 
     async def _continued(self, said: MessagePosted, now: datetime) -> Conversation | None:
         if not said.at.direct and (said.roots or said.at.thread):
@@ -135,13 +133,14 @@ class Intake:
             opened = self._open(click.by, click.at.place.model_copy(update={"thread": None}), now)
             return InboxItem(click.key, opened.id, click, opens=opened)
         conversation = await self._services.store.get(Conversation, press.conversation)
-        urgency = self._urgency_of(click, conversation.person) if conversation else None
-        if conversation is None or urgency is None:
+        route = self._buttons.get(press.verb)
+        if conversation is None or route is None:
             return InboxItem(click.key, DESK, click.model_copy(update={"button": "", "answers": {}}))
         # What staff send must reach the customer whole, so theirs is masked only where it is kept.
         if click.by.key == conversation.person.key and not self._rules.is_staff(click.by):
             click = click.model_copy(update={"answers": {name: mask(text) for name, text in click.answers.items()}})
-        return InboxItem(click.key, conversation.id, click, urgency)
+        allowed = has_role(self._rules, route.who, click.by, conversation.person)
+        return InboxItem(click.key, conversation.id, click, route.urgency if allowed else Interruption.NONE)
 
     async def _amended(self, amended: MessageChanged) -> InboxItem | None:
         if amended.at.message is None:

@@ -1,6 +1,7 @@
 """How fast each person is writing."""
 
 from datetime import datetime, timedelta
+from typing import Literal
 
 from helpkin.core.state.events import MessagePosted
 
@@ -16,7 +17,7 @@ class MessageRate:
         self._read: dict[str, dict[str, datetime]] = {}
         self._warned: dict[str, datetime] = {}
 
-    def excess(self, said: MessagePosted) -> int:
+    def record(self, said: MessagePosted) -> Literal["allow", "warn", "drop"]:
         """0 within the limit, 1 for the message that gets the notice, and 2 for the rest."""
         person, since = said.by.key, said.sent - _MINUTE
         if len(self._read) > _SWEEP_AT:
@@ -25,8 +26,8 @@ class MessageRate:
         recent = {key: sent for key, sent in self._read.get(person, {}).items() if sent > since}
         if said.at.message_key in recent or len(recent) < self._most:
             self._read[person] = recent | {said.at.message_key: said.sent}
-            return 0
+            return "allow"
         if self._warned.get(person, since) > since:
-            return 2
+            return "drop"
         self._warned[person] = said.sent
-        return 1
+        return "warn"

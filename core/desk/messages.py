@@ -27,7 +27,6 @@ from helpkin.core.matters.survey import rate_by_typing
 from helpkin.core.matters.teams import team_named
 from helpkin.core.staff.notices import on_too_old
 from helpkin.core.staff.takeover import staff_spoke
-from helpkin.core.state.action import Action
 from helpkin.core.state.conversation import DESK
 from helpkin.core.state.events import ButtonClicked, MessagePosted
 from helpkin.core.state.files import TEXT
@@ -51,8 +50,8 @@ async def on_said(step: Step, said: MessagePosted, runtime: AgentRuntime) -> Non
         await staff_spoke(step, said)
         return
     conversation.person, text = said.by, await hide_codes(step, said.text)
-    language = language_of(text)
-    conversation.language = language if language and step.services.templates.speaks(language) else conversation.language
+    if (language := language_of(text)) and step.services.templates.speaks(language):
+        conversation.language = language
     open_home(step, text)
     follow(step, said.at)
     restart_silence_timer(step)
@@ -105,12 +104,16 @@ async def _answer_in_code(
     if not said.attachments and (await rate_by_typing(step, text) or await _small_talk(step, said, text, meaning)):
         return True
     meaning = _in_context(step, said, meaning)
-    card = await answered_in_words(step, said) if meaning in ("yes", "no") else None
+    action = await answered_in_words(step, said) if meaning in ("yes", "no") else None
     step.conversation.offered = None
-    if card:
-        step.about = next((matter for matter in step.matters if matter.id == card.matter), None)
+    if action:
+        step.about = next((matter for matter in step.matters if matter.id == action.matter), None)
         step.write(await _heard(step, said, text))
-        await _answer_card(step, card, yes=meaning == "yes")
+        if meaning == "yes":
+            await refresh_customer(step, afresh=True)
+            await confirm(step, action)
+        else:
+            cancel(step, action)
         return True
     to = await destination_of(step, runtime, text, has_files=bool(said.attachments))
     # What is said of its files belongs to the same matter as the message.
@@ -142,21 +145,12 @@ async def _heard(step: Step, said: MessagePosted, text: str) -> CustomerMessage:
         text=text,
         message=said.at.message_key,
         files=tuple(file.ref for file in files),
-        ids_in_files=tuple(sorted(ids_in("\n".join(written)))) if files else (),
+        ids_in_files=tuple(sorted(ids_in("\n".join(written)))),
     )
-
-
-async def _answer_card(step: Step, action: Action, *, yes: bool) -> None:
-    if yes:
-        await refresh_customer(step, afresh=True)
-        await confirm(step, action)
-    else:
-        cancel(step, action)
 
 
 async def _answer(step: Step, matter: Matter, heard: CustomerMessage, meaning: Gist | None) -> bool:
     """Answer a team's name, a request for a person, "solved", "not yet" or thanks. Return whether it was one."""
-    conversation = step.conversation
     if (referral := matter.referral) and (team := team_named(step, heard.text)):
         await send_to_team(step, matter, referral, team)
     elif referral:
@@ -165,11 +159,11 @@ async def _answer(step: Step, matter: Matter, heard: CustomerMessage, meaning: G
     elif meaning == "person":
         await escalate(step, "asked", priority=alarm_priority(heard.text))
     elif meaning == "solved":
-        conversation.turn_postponed = False
+        step.conversation.turn_postponed = False
         await solved(step, matter)
     elif matter.solution and meaning in ("not_yet", "no"):
         await not_yet(step, matter, heard.text)
-    elif meaning == "thanks" and not conversation.turn_postponed:
+    elif meaning == "thanks" and not step.conversation.turn_postponed:
         step.say("message.solved_then" if matter.solution else "message.welcome")
     else:
         return not (heard.text.strip() or heard.files)

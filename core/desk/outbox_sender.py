@@ -23,8 +23,6 @@ log = structlog.get_logger()
 _GIVE_UP_AFTER = timedelta(hours=24)
 _FAILURES_TO_TELL = 2
 _LONGEST_PAUSE = 60
-_CHANNEL: NoticeTopic = "channel"
-"""The topic of the notice that an agent's own staff channel keeps the bot out."""
 
 
 class OutboxSender:
@@ -55,17 +53,17 @@ class OutboxSender:
             if behind := lane_to_join(delivery):
                 await self._outbox.queue_behind(delivery, behind, self._now())
                 self._effect_in(behind)
-                self._wake_early()
-                continue
-            if delivery.effect.id in self._unrecorded and not isinstance(delivery.effect, PerformAction):
-                # The database failed after the last attempt, so it does not know that there was one.
-                delivery = replace(delivery, started_at=delivery.made_at)
-            self._unrecorded.add(delivery.effect.id)
-            await self._attempt(delivery)
-            self._unrecorded.discard(delivery.effect.id)
-            self._wake_early()
+            else:
+                await self._attempt(delivery)
+            # Wake the lanes whose first effect was waiting for a post in another lane, which may be this one.
+            while self._early:
+                self._effect_in(self._early.pop())
 
     async def _attempt(self, delivery: Delivery) -> None:
+        if delivery.effect.id in self._unrecorded and not isinstance(delivery.effect, PerformAction):
+            # The database failed after the last attempt, so it does not know that there was one.
+            delivery = replace(delivery, started_at=delivery.made_at)
+        self._unrecorded.add(delivery.effect.id)
         try:
             address, event = await self._deliver(delivery)
         except RateLimitedError as limited:
@@ -81,13 +79,8 @@ class OutboxSender:
             if topic := _topic(delivery):
                 await self._notify(topic, False, "")
             if delivery.waiting and self._is_for_an_agents_channel(delivery):
-                await self._notify(_CHANNEL, False, "")
-
-    def _wake_early(self) -> None:
-        """They waited for a post in another lane."""
-        early, self._early = self._early, set()
-        for lane in early:
-            self._effect_in(lane)
+                await self._notify("channel", False, "")
+        self._unrecorded.discard(delivery.effect.id)
 
     async def _deliver(self, delivery: Delivery) -> tuple[Address | None, Event | None]:
         match effect := delivery.effect:
@@ -97,15 +90,14 @@ class OutboxSender:
                 if self._mailer is None:
                     raise UndeliverableError("SMTP_URL is not set")
                 await self._mailer.send(effect.to, effect.subject, effect.body)
-                return None, None
             case CallReceiver():
                 receiver = self._receivers.get(effect.receiver)
                 answer = dict(await receiver.tell(effect.id, effect.payload)) if receiver else {}
-                return None, ReceiverReplied(
-                    receiver=effect.receiver, ref=effect.ref, answer=answer
-                ) if answer else None
+                if answer:
+                    return None, ReceiverReplied(receiver=effect.receiver, ref=effect.ref, answer=answer)
             case _:
                 return await self._poster.show(effect, delivery), None
+        return None, None
 
     async def _perform(self, effect: PerformAction, delivery: Delivery) -> Outcome:
         action = await self._services.store.get(Action, effect.action)
@@ -158,7 +150,7 @@ class OutboxSender:
         if event:
             self._event_for(delivery.conversation)
         if not delivery.waiting and self._is_for_an_agents_channel(delivery):
-            await self._notify(_CHANNEL, True, reason)
+            await self._notify("channel", True, reason)
 
     def _is_for_an_agents_channel(self, delivery: Delivery) -> bool:
         to, rules = destination(delivery), self._services.rules

@@ -40,48 +40,40 @@ class Poster:
             case OpenThread():
                 card = _linked(effect.card, delivery)
                 return await self._in_turn(
-                    effect.near,
-                    effect,
-                    lambda on: on.open(effect.id, effect.person, effect.near, card, again=again),
+                    effect.near, effect, lambda on: on.open(effect.id, effect.person, effect.near, card, again=again)
                 )
             case Upload():
-                return await self._upload(effect, delivery, again)
+                to, file = await self._address(effect.to, delivery), await self._services.store.file(effect.file)
+                if to and file:
+                    return await self._in_turn(to, effect, lambda on: on.upload(effect.id, to, file, again=again))
             case Post() if effect.needs is None or effect.needs in delivery.addresses:
-                return await self._post(effect, delivery, again)
+                return await self._post(effect, delivery)
         return None
 
-    async def _post(self, post: Post, delivery: Delivery, again: bool) -> Address | None:
-        async def send(to: Address) -> Address | None:
-            queue = self._queue_of(to)
-
-            async def when_its_turn_comes(on: Platform) -> Address | None:
-                # Staff may have taken over while it stood in line.
-                if post.by_agent and not queue.free and await self._withdrawn(delivery):
-                    return None
-                return await on.post(post.id, to, _linked(post.card, delivery), again=again)
-
-            return await self._in_turn(to, post, when_its_turn_comes)
-
+    async def _post(self, post: Post, delivery: Delivery) -> Address | None:
         under_staff_card = post.side == "staff" and isinstance(post.to, str)
         try:
             if to := await self._address(post.to, delivery):
-                return await send(to)
+                return await self._post_to(to, post, delivery)
         except UndeliverableError as error:
             if not (under_staff_card and error.gone):
                 raise
         # What belonged under a card that is gone must still reach staff.
         channel = post.fallback or Address.of_channel(self._services.rules.staff.channel)
-        return await send(channel) if under_staff_card else None
+        return await self._post_to(channel, post, delivery) if under_staff_card else None
+
+    async def _post_to(self, to: Address, post: Post, delivery: Delivery) -> Address | None:
+        async def send(platform: Platform) -> Address | None:
+            # Staff may have taken over while the post waited in the queue.
+            if post.by_agent and not self._queue_of(to).free and await self._withdrawn(delivery):
+                return None
+            return await platform.post(post.id, to, _linked(post.card, delivery), again=in_doubt(delivery))
+
+        return await self._in_turn(to, post, send)
 
     async def _withdrawn(self, delivery: Delivery) -> bool:
         head = await self._outbox.next(delivery.lane, self._services.clock.now())
         return head is None or head.effect.id != delivery.effect.id
-
-    async def _upload(self, upload: Upload, delivery: Delivery, again: bool) -> Address | None:
-        to, file = await self._address(upload.to, delivery), await self._services.store.file(upload.file)
-        if to and file:
-            return await self._in_turn(to, upload, lambda on: on.upload(upload.id, to, file, again=again))
-        return None
 
     async def _edit(self, edit: Edit, at: Address, card: Card) -> None:
         for part in at.earlier if edit.erases else ():
@@ -125,8 +117,6 @@ class Poster:
 
 def _linked(card: Card, delivery: Delivery) -> Card:
     """A link is left out when its target never arrived, or is a DM that staff cannot open."""
-    if not any(link.to for link in card.links):
-        return card
     for_staff = getattr(delivery.effect, "side", "") == "staff"
     urls = {ref: at.url for ref, at in delivery.addresses.items() if not (for_staff and at.direct)}
     links = (link.model_copy(update={"url": urls.get(link.to), "to": None}) if link.to else link for link in card.links)

@@ -157,11 +157,12 @@ async def release(step: Step, message: str, footer: str) -> list[CustomerMessage
 async def click_sort(step: Step, click: ButtonClicked, ref: str) -> None:
     """The button names a matter that was with staff, or the agent with whom another is to start."""
     questions, chosen = step.conversation.held.items(), ref.partition(".")[2]
-    pressed = [(key, button) for key, asked in questions for button in asked.card.buttons if button.id == click.button]
-    if not pressed:
+    clicked = [(key, button) for key, asked in questions for button in asked.card.buttons if button.id == click.button]
+    if not clicked:
         step.reply_ephemeral(click, step.wording("stale.moved_on"))
         return
-    released = await release(step, pressed[0][0], f"→ {pressed[0][1].label}")
+    key, button = clicked[0]
+    released = await release(step, key, f"→ {button.label}")
     for_agents = [await _send_to(step, heard, chosen) for heard in released]
     if step.conversation.held:
         step.tell(Card(text=step.wording("sorting.still_held")), routine=True)
@@ -246,11 +247,10 @@ async def on_unreferred(step: Step, _: str) -> None:
 
 async def _alert_main_channel(step: Step) -> None:
     """An emergency cannot wait for a button. Its priority says nothing of what was written."""
-    unsorted = step.staff_wording("staff.unsorted")
     matter = next((matter for matter in escalated(step) if matter.agent not in step.rules.agent_channels), None)
     if matter and matter.escalation:
         step.about = matter
-        step.tell_staff(Card(text=unsorted), under=matter.escalation.card)
+        step.tell_staff(Card(text=step.staff_wording("staff.unsorted")), under=matter.escalation.card)
         raise_waiting_priority(step, matter, "urgent")
     else:
         await _alert_without_words(step, "urgent", "urgent")

@@ -89,8 +89,8 @@ class StepRunner:
 
     def _outlast_double_click(self, step: Step, click: ButtonClicked) -> None:
         """Hold back a new post with a decisive button, which would slide to where the pressed one was."""
-        pressed = self._buttons.get(ButtonId.parse(click.button).verb)
-        side = "customer" if pressed and pressed.who == "customer" else "staff"
+        clicked = self._buttons.get(ButtonId.parse(click.button).verb)
+        side = "customer" if clicked and clicked.who == "customer" else "staff"
         not_before = step.now + self._services.double_click
         for number, effect in enumerate(step.changes.effects):
             if isinstance(effect, Post) and effect.side == side:

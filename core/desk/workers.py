@@ -12,7 +12,7 @@ class KeyedWorkers:
     def __init__(self, work: Callable[[str], Awaitable[None]]) -> None:
         self._work = work
         self._tasks: dict[str, asyncio.Task[None]] = {}
-        self._again: set[str] = set()
+        self._pending: set[str] = set()
         self._stopping = False
 
     def __len__(self) -> int:
@@ -20,9 +20,8 @@ class KeyedWorkers:
 
     def wake(self, key: str) -> None:
         """If it is at work already, it looks once more when it has finished."""
-        if key in self._tasks:
-            self._again.add(key)
-        elif not self._stopping:
+        self._pending.add(key)
+        if key not in self._tasks and not self._stopping:
             self._tasks[key] = asyncio.create_task(self._run(key))
 
     async def idle(self) -> None:
@@ -42,11 +41,9 @@ class KeyedWorkers:
 
     async def _run(self, key: str) -> None:
         try:
-            while True:
-                self._again.discard(key)
+            while key in self._pending:
+                self._pending.remove(key)
                 await self._work(key)
-                if key not in self._again:
-                    return
         except Exception:
             # Whatever is left stays stored, and the next tick finds it.
             log.exception("lane.failed", lane=key)

@@ -4,7 +4,6 @@ import copy
 import math
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
@@ -28,20 +27,13 @@ _CODE = re.compile(r"(?=.*[a-z])(?=.*\d{3})")
 _BM25_K, _BM25_B = 1.2, 0.5
 
 
-@dataclass(frozen=True, slots=True)
 class _Entry:
-    """An article, analysed, with a row for each of its `search_texts`."""
+    """An article's hashed keywords and vector keys, with a row for each of its `search_texts`."""
 
-    terms: list[NDArray[np.int64]]
-    keys: list[str]
-
-
-def _analyse(article: Article) -> _Entry:
-    rows = search_texts(article)
-    return _Entry(
-        terms=[np.array([hash(word) for word in keywords(row)], np.int64) for row in rows],
-        keys=[vector_key(row) for row in rows],
-    )
+    def __init__(self, article: Article) -> None:
+        rows = search_texts(article)
+        self.terms = [np.array([hash(word) for word in keywords(row)], np.int64) for row in rows]
+        self.keys = [vector_key(row) for row in rows]
 
 
 class Index:
@@ -49,7 +41,7 @@ class Index:
 
     def __init__(self, articles: Sequence[Article], before: "Index | None" = None) -> None:
         known = before._entries if before else {}
-        self._entries: dict[Article, _Entry] = {one: known.get(one) or _analyse(one) for one in articles}
+        self._entries: dict[Article, _Entry] = {one: known.get(one) or _Entry(one) for one in articles}
         self.articles = list(self._entries)
         self.keys = [key for entry in self._entries.values() for key in entry.keys]
         """Names the text of each row, for storing its vector."""

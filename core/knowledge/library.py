@@ -51,8 +51,7 @@ class Library:
 
     async def refresh(self) -> None:
         """Take in what changed in the files or on the shelf."""
-        files = await asyncio.to_thread(self._read_files)
-        await self._follow_shelf(files)
+        await self._follow_shelf(await asyncio.to_thread(self._read_files))
 
     async def _follow_shelf(self, files: Sequence[Article] | None = None) -> None:
         async with self._indexing:

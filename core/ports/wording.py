@@ -3,11 +3,12 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, timedelta, tzinfo
+from functools import cache
 from typing import Literal
 
 import structlog
 from babel.dates import format_date, format_datetime, format_time, format_timedelta
-from jinja2 import StrictUndefined, Template, TemplateError, meta, pass_context
+from jinja2 import StrictUndefined, TemplateError, meta, pass_context
 from jinja2.runtime import Context
 from jinja2.sandbox import SandboxedEnvironment
 
@@ -28,12 +29,12 @@ class Templates:
         """`built_in` stands in for an operator's template that fails, since a receipt must still be sent."""
         self._templates, self._built_in = templates, built_in
         self._zone = zone
-        self._compiled: dict[str, Template] = {}
         # The result is literal text, which each adapter escapes in its own way.
         self._jinja = SandboxedEnvironment(undefined=StrictUndefined, finalize=self._show)
         self._jinja.globals["desk"] = desk
         self._jinja.filters["when"] = self._when
         self._jinja.filters["plus_days"] = lambda moment, days: moment + timedelta(days=days)
+        self._compile = cache(self._jinja.from_string)
 
     @classmethod
     def facts_in(cls, template: str) -> set[str]:
@@ -61,12 +62,7 @@ class Templates:
     def _render(self, templates: TemplateTexts, key: str, language: str, facts: Mapping[str, object]) -> str:
         if key not in templates.get(language, ()):
             language = SOURCE_LANGUAGE
-        source = templates[language][key]
-        if "{" not in source:
-            return source.strip()
-        if source not in self._compiled:
-            self._compiled[source] = self._jinja.from_string(source)
-        return self._compiled[source].render(facts, _locale=language).strip()
+        return self._compile(templates[language][key]).render(facts, _locale=language).strip()
 
     @pass_context
     def _show(self, context: Context, value: object) -> object:

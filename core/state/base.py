@@ -7,7 +7,6 @@ from pydantic import BaseModel, ConfigDict
 
 # No 0, 1, I, L, O or U: people read these ids aloud and type them.
 _ALPHABET = "23456789ABCDEFGHJKMNPQRSTVWXYZ"
-_LETTER_OF_BYTE = (_ALPHABET * 9)[:256].encode()
 
 
 class Value(BaseModel):
@@ -34,4 +33,4 @@ class Entity(Mutable):
 
 def new_id(prefix: str, length: int = 12) -> str:
     """A random id, so that a restored backup reuses none."""
-    return f"{prefix}-{secrets.token_bytes(length).translate(_LETTER_OF_BYTE).decode()}"
+    return f"{prefix}-" + "".join(secrets.choice(_ALPHABET) for _ in range(length))

@@ -1,5 +1,6 @@
 """What the desk shows. A card says what it means; the adapter decides how it looks."""
 
+from dataclasses import dataclass
 from typing import Literal
 
 from helpkin.core.state.base import Value
@@ -12,7 +13,8 @@ class Button(Value):
     style: Literal["plain", "primary", "danger"] = "plain"
 
 
-class ButtonId(Value):
+@dataclass(frozen=True)
+class ButtonId:
     """What a button's id says."""
 
     verb: str
@@ -21,8 +23,7 @@ class ButtonId(Value):
 
     @classmethod
     def parse(cls, button_id: str) -> "ButtonId":
-        verb, conversation, ref = [*button_id.split(":", 2), "", ""][:3]
-        return cls(verb=verb, conversation=conversation, ref=ref)
+        return cls(*button_id.split(":", 2))
 
     def __str__(self) -> str:
         return f"{self.verb}:{self.conversation}:{self.ref}"

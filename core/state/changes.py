@@ -7,7 +7,7 @@ from enum import IntEnum
 from helpkin.core.state.action import Action
 from helpkin.core.state.base import Entity
 from helpkin.core.state.conversation import Conversation
-from helpkin.core.state.effects import Effect
+from helpkin.core.state.effects import CallReceiver, Edit, Effect, OpenThread, Post, Upload
 from helpkin.core.state.events import Event, TimerDue
 from helpkin.core.state.files import File
 from helpkin.core.state.journal import Entry
@@ -85,4 +85,7 @@ class Changes:
 
 
 def lane_of(conversation: str, effect: Effect) -> str:
-    return f"{conversation}/{effect.lane}"
+    """Return the effect's queue in the outbox. Each side and each receiver has one, and any other effect is alone."""
+    if isinstance(effect, OpenThread | Post | Edit | Upload):
+        return f"{conversation}/{effect.side}"
+    return f"{conversation}/{effect.receiver if isinstance(effect, CallReceiver) else effect.id}"

@@ -18,10 +18,6 @@ class _Effect(Value):
     id: str = Field(default_factory=lambda: new_id("P"))
 
     @property
-    def lane(self) -> str:
-        return self.id
-
-    @property
     def refers_to(self) -> set[str]:
         """Ids of earlier posts and threads whose addresses it needs."""
         return set()
@@ -32,10 +28,6 @@ class _Shown(_Effect):
     card: Card
     rank: int = 0
     """Under a rate limit the lowest goes first: actions and escalations, then replies, then nudges and edits."""
-
-    @property
-    def lane(self) -> str:
-        return self.side
 
     @property
     def refers_to(self) -> set[str]:
@@ -83,20 +75,12 @@ class EphemeralReply(_Shown):
     platform: str
     reply: str
 
-    @property
-    def lane(self) -> str:
-        return self.id
-
 
 class Upload(_Effect):
     type: Literal["upload"] = "upload"
     side: Side
     to: Address | str
     file: str
-
-    @property
-    def lane(self) -> str:
-        return self.side
 
     @property
     def refers_to(self) -> set[str]:
@@ -110,10 +94,6 @@ class CallReceiver(_Effect):
     receiver: ReceiverName
     ref: str
     payload: dict[str, JsonValue] = Field(repr=False)
-
-    @property
-    def lane(self) -> str:
-        return self.receiver
 
 
 class SendMail(_Effect):

@@ -2,7 +2,6 @@
 
 import re
 from decimal import Decimal
-from functools import lru_cache
 
 from babel.numbers import format_currency, get_currency_precision
 
@@ -10,7 +9,6 @@ from helpkin.core.state.base import Value
 
 # After a comma, three digits could be thousands.
 _PLAIN_NUMBER = re.compile(r"-?\d{1,12}(\.\d{1,12}|,\d{1,2})?", re.ASCII)
-_formatted = lru_cache(256)(format_currency)
 
 
 class BadAmountError(ValueError):
@@ -18,7 +16,7 @@ class BadAmountError(ValueError):
 
 
 class TooPreciseError(BadAmountError):
-    pass
+    """The amount has more decimals than its currency."""
 
 
 class Money(Value):
@@ -41,7 +39,7 @@ class Money(Value):
         return Decimal(self.minor).scaleb(-get_currency_precision(self.currency))
 
     def shown(self, locale: str = "en") -> str:
-        return _formatted(self.amount, self.currency, locale=locale)
+        return format_currency(self.amount, self.currency, locale=locale)
 
     def of(self, minor: int) -> "Money":
         """Another amount in the same currency."""

@@ -38,17 +38,15 @@ class ButtonRoute:
     decisive: bool = False
     """One press settles something, so it must not appear under a pointer that is still clicking."""
 
-    async def form(self, press: ButtonId, t: Wording, store: Store) -> Form | None:
-        if not self.asks:
-            return None
+    async def form(self, press: ButtonId, t: Wording, store: Store) -> Form:
         initial = await self.prefill(store, press) if self.prefill else {}
         fields = tuple(
             Field(
-                **asdict(ask),
-                label=t(f"form.{press.verb}.{ask.name}"),
-                initial=initial.get(ask.name, "")[: ask.longest],
+                **asdict(field),
+                label=t(f"form.{press.verb}.{field.name}"),
+                initial=initial.get(field.name, "")[: field.longest],
             )
-            for ask in self.asks
+            for field in self.asks
         )
         return Form(title=t(f"button.{press.verb}"), fields=fields, submit=t(f"form.{press.verb}.submit"))
 

@@ -68,9 +68,7 @@ class Step:
             # The conversation is always written, since its version is what keeps two steps from overlapping.
             unchanged = entity.version and entity is not self.conversation
             self._entities[key] = entity, entity.model_dump_json() if unchanged else ""
-        tracked = self._entities[key][0]
-        assert isinstance(tracked, type(entity))
-        return tracked
+        return self.copy_of(entity)
 
     def untrack(self, entity: Entity) -> None:
         """Drop an entity that this step made."""
@@ -81,29 +79,28 @@ class Step:
         return bool(entity.version) or (type(entity), entity.id) in self._entities
 
     def copy_of(self, entity: E) -> E:
-        """The step's own copy, with its changes, if it has one."""
-        held, _ = self._entities.get((type(entity), entity.id), (entity, ""))
-        assert isinstance(held, type(entity))
-        return held
+        return self._tracked(type(entity), entity.id) or entity
+
+    def _tracked(self, kind: type[E], entity_id: str) -> E | None:
+        entity, _ = self._entities.get((kind, entity_id), (None, ""))
+        return entity if isinstance(entity, kind) else None
 
     async def get(self, kind: type[E], entity_id: str) -> E | None:
-        held, _ = self._entities.get((kind, entity_id), (None, ""))
-        entity = held if isinstance(held, kind) else await self.store.get(kind, entity_id)
+        entity = self._tracked(kind, entity_id) or await self.store.get(kind, entity_id)
         return self.track(entity) if entity else None
 
     async def desk_state(self) -> DeskState:
-        return await self.get(DeskState, DESK_STATE_ID) or self._unsaved(DeskState(id=DESK_STATE_ID))
-
-    def _unsaved(self, entity: E) -> E:
-        """Saved only if the step changes it."""
-        self._entities[type(entity), entity.id] = entity, entity.model_dump_json()
-        return entity
+        if state := await self.get(DeskState, DESK_STATE_ID):
+            return state
+        # With its JSON as the baseline, a new one is saved only if the step changes it.
+        state = DeskState(id=DESK_STATE_ID)
+        self._entities[DeskState, state.id] = state, state.model_dump_json()
+        return state
 
     def changed(self, kind: type[E]) -> list[E]:
-        held = self._entities.values()
         return [
             entity
-            for entity, before in held
+            for entity, before in self._entities.values()
             if isinstance(entity, kind) and (not before or entity.model_dump_json() != before)
         ]
 
@@ -136,8 +133,7 @@ class Step:
         return Address.of_channel(self.rules.channel_of(self.agent))
 
     def ticket_of(self, matter: Matter) -> Ticket | None:
-        held, _ = self._entities.get((Ticket, matter.ticket or ""), (None, ""))
-        return held if isinstance(held, Ticket) else None
+        return self._tracked(Ticket, matter.ticket or "")
 
     # The journal
 
@@ -226,11 +222,10 @@ class Step:
 
     def greeting(self, card: Card) -> Card:
         """With a greeting before it, if it is the first thing that the desk says here."""
-        conversation = self.conversation
-        if conversation.greeted:
+        if self.conversation.greeted:
             return card
         part = "markdown" if card.markdown else "text"
-        name = "".join(letter for letter in first_name(conversation) if letter.isalnum() or letter in "-'")
+        name = "".join(letter for letter in first_name(self.conversation) if letter.isalnum() or letter in "-'")
         return card.but(**{part: f"{self.wording('message.hello', name=name)} {getattr(card, part)}"})
 
     def ask(self, posted: PostedCard | None, *, answered: str = "") -> None:
@@ -245,8 +240,7 @@ class Step:
         return " → ".join(self.services.titles.get(name, name.title()) for name in names)
 
     def tell_staff(self, card: Card, *, under: str | None = None) -> str:
-        post = Post(to=under or self.staff_channel, card=card, side="staff", fallback=self.staff_channel)
-        return self.send(post)
+        return self.send(Post(to=under or self.staff_channel, card=card, side="staff", fallback=self.staff_channel))
 
     def edit(self, post: str, card: Card, side: Side = "customer") -> None:
         self.send(Edit(post=post, card=card, side=side, rank=LOWEST_RANK))
@@ -269,16 +263,12 @@ class Step:
 
     def release(self, owner: str) -> None:
         self.changes.releases.add(owner)
-        self.changes.reservations = [
-            reservation for reservation in self.changes.reservations if reservation.owner != owner
-        ]
+        self.changes.reservations = [one for one in self.changes.reservations if one.owner != owner]
 
     async def reserved(self, key: str, since: datetime | None, *, besides: str = "") -> int:
         stored = await self.store.reserved(key, since)
         amounts = {owner: amount for owner, amount in stored.items() if owner not in self.changes.releases}
-        amounts |= {
-            reservation.owner: reservation.amount for reservation in self.changes.reservations if reservation.key == key
-        }
+        amounts |= {one.owner: one.amount for one in self.changes.reservations if one.key == key}
         return sum(amount for owner, amount in amounts.items() if owner != besides)
 
     async def try_reserve(self, *reservations: Reservation) -> bool:

@@ -32,6 +32,7 @@ def either(language: str, name: str) -> str:
     return "(?:" + re.sub(r"<([a-z_]+)>", lambda word: either(language, f"words.{word[1]}"), joined) + ")"
 
 
+@cache
 def in_any_language(name: str) -> str:
     return "(?:" + "|".join(either(language, name) for language in LANGUAGES) + ")"
 

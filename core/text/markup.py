@@ -3,12 +3,9 @@
 import re
 from collections.abc import Iterator
 from functools import cache
-from typing import TYPE_CHECKING
 
 from markdown_it import MarkdownIt
-
-if TYPE_CHECKING:
-    from markdown_it.token import Token
+from markdown_it.token import Token
 
 _CODE_BLOCK = re.compile(r"(?<!`)(?P<ticks>`{3,})(?!`)(?P<code>.+?)(?<!`)(?P=ticks)(?!`)", re.DOTALL)
 _IN_A_LINE = re.compile(
@@ -97,14 +94,13 @@ def unmarked(markdown: str) -> str:
     for token in inline:
         first = token.map[0] if token.map else 0
         marked, plain = token.content.split("\n"), "".join(_words(token.children or [])).split("\n")
-        for number, (before, after) in enumerate(zip(marked, plain, strict=False), first):
-            lines[number] = (
-                lines[number].replace(before.strip(), after, 1) if len(marked) == len(plain) else lines[number]
-            )
+        if len(marked) == len(plain):
+            for number, (before, after) in enumerate(zip(marked, plain, strict=True), first):
+                lines[number] = lines[number].replace(before.strip(), after, 1)
     return "\n".join(lines)
 
 
-def _words(tokens: "list[Token]") -> Iterator[str]:
+def _words(tokens: list[Token]) -> Iterator[str]:
     address = ""
     for token in tokens:
         if token.type == "link_open":

@@ -131,14 +131,6 @@ def _reads_as_prose(value: str, text: str, end: int) -> bool:
     """Tells "my password is wrong" and "my password is not accepted" from "my password is sunshine"."""
     word = re.sub(r"['’*_!-]", "", value)
     is_word = word.isalpha() and (word[1:].islower() or word.isupper()) and value[0].isalpha()
-    return bool(_states().fullmatch(plain(value))) or (is_word and not _clause_end().match(text, end))
-
-
-@cache
-def _states() -> re.Pattern[str]:
-    return re.compile(in_any_language("password.states"))
-
-
-@cache
-def _clause_end() -> re.Pattern[str]:
-    return re.compile(rf"[^\s{JAPANESE}]| *(?:$|[\r\n]|です|{in_any_language('password.then')} )")
+    clause_end = re.compile(rf"[^\s{JAPANESE}]| *(?:$|[\r\n]|です|{in_any_language('password.then')} )")
+    is_state = re.fullmatch(in_any_language("password.states"), plain(value))
+    return bool(is_state) or (is_word and not clause_end.match(text, end))

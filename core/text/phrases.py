@@ -76,7 +76,7 @@ def _says(words: str, language: str, name: str) -> bool:
 
 
 def _asks_for_a_person(words: str) -> bool:
-    words = _swearing().sub("", words).replace("?", "").replace(" ,", ",").strip(" ,")
+    words = _without_swearing(words).replace("?", "").replace(" ,", ",").strip(" ,")
     for language in languages_for(words):
         # In the other languages, one letter is often what tells a request from a report.
         meant = _respelled(words) if language == "en" else words
@@ -87,9 +87,8 @@ def _asks_for_a_person(words: str) -> bool:
     return False
 
 
-@cache
-def _swearing() -> re.Pattern[str]:
-    return re.compile(rf"\b{in_any_language('words.swearing')}\b ?")
+def _without_swearing(words: str) -> str:
+    return re.sub(rf"\b{in_any_language('words.swearing')}\b ?", "", words)
 
 
 def _slips(word: str) -> list[str]:
@@ -155,19 +154,14 @@ def _whole(words: str) -> Gist | None:
 
 def _opens_with_failure(words: str) -> bool:
     """Judged on the first clause that is more than a courtesy."""
-    for clause in _swearing().sub("", words).split(","):
+    for clause in _without_swearing(words).split(","):
         clause = clause.strip()
         if any(pattern(language, "first.not_yet").match(clause) for language in languages_for(clause)):
             return not clause.endswith("?")
         is_courtesy = _parts_of(clause[:_LONGEST_WHOLE]) - {"solved", "unlink"}
-        if clause and not is_courtesy and not _tried().fullmatch(clause):
+        if clause and not is_courtesy and not re.fullmatch(in_any_language("first.tried"), clause):
             break
     return False
-
-
-@cache
-def _tried() -> re.Pattern[str]:
-    return re.compile(in_any_language("first.tried"))
 
 
 def _shouts(prose: str, words: str) -> bool:
