@@ -1,1 +1,1 @@
-"""Whose event this is, who handles it, and how effects get out. No business rules."""
+"""Routes events to conversations and handlers, and delivers effects. It holds no business rules."""

@@ -1,4 +1,4 @@
-"""Fetching what came with a message, within the limits, and masking the secrets in it."""
+"""Download a message's attachments, within the limits, and mask the secrets in them."""
 
 import asyncio
 import re
@@ -18,20 +18,20 @@ from helpkin.core.text.masking import mask, without_controls
 from helpkin.core.text.pdf import LockedPdfError, UnreadablePdfError, pdf_text
 
 log = structlog.get_logger()
-_SECONDS = 20
+_DOWNLOAD_SECONDS = 20
 _BINARY = "application/octet-stream"
-# Each read is a process, so few run at once, and those that wait hold up none of the desk's other threads.
+# Each read starts a process, so few run at once. With a pool of their own, they block no other thread.
 _PDF_READERS = ThreadPoolExecutor(2, "pdf")
 
 
-async def take_files(step: Step, said: MessagePosted) -> list[File]:
-    """Stores those that could be fetched, and tells the customer of each that the agent cannot read."""
+async def store_attachments(step: Step, message: MessagePosted) -> list[File]:
+    """Download and store the attachments, and tell the customer which ones the agent cannot read."""
     limits = step.rules.limits
-    wanted, surplus = said.attachments[: limits.files_a_message], said.attachments[limits.files_a_message :]
-    most = limits.file_megabytes * 1_000_000
-    large = [attachment for attachment in wanted if attachment.size > most]
-    wanted = tuple(attachment for attachment in wanted if attachment.size <= most)
-    fetched = await asyncio.gather(*(_fetch(step, said.by.platform, attachment, most) for attachment in wanted))
+    wanted, surplus = message.attachments[: limits.files_a_message], message.attachments[limits.files_a_message :]
+    max_bytes = limits.file_megabytes * 1_000_000
+    large = [attachment for attachment in wanted if attachment.size > max_bytes]
+    wanted = tuple(attachment for attachment in wanted if attachment.size <= max_bytes)
+    fetched = await asyncio.gather(*(_fetch(step, message.by.platform, attachment, max_bytes) for attachment in wanted))
     files = [file for file in fetched if file]
     step.changes.files += files
     unread = [
@@ -45,12 +45,12 @@ async def take_files(step: Step, said: MessagePosted) -> list[File]:
     return files
 
 
-async def _fetch(step: Step, platform: str, attachment: Attachment, most: int) -> File | None:
+async def _fetch(step: Step, platform: str, attachment: Attachment, max_bytes: int) -> File | None:
     if not attachment.handle:
         return None
     try:
-        async with asyncio.timeout(_SECONDS):
-            data = await step.services.platforms[platform].download(attachment, most)
+        async with asyncio.timeout(_DOWNLOAD_SECONDS):
+            data = await step.services.platforms[platform].download(attachment, max_bytes)
     except Exception as error:
         log.warning("file.not_fetched", error=type(error).__name__)
         return None
@@ -58,12 +58,12 @@ async def _fetch(step: Step, platform: str, attachment: Attachment, most: int) -
         return None
     name = first_line(mask(attachment.name), 100)
     if re.search(rb"%PDF-\d", data[:1024]) and b"endobj" in data:
-        return await asyncio.get_running_loop().run_in_executor(_PDF_READERS, _checked_pdf, name, data)
-    return await asyncio.to_thread(_checked_file, name, data)
+        return await asyncio.get_running_loop().run_in_executor(_PDF_READERS, _masked_pdf, name, data)
+    return await asyncio.to_thread(_masked_file, name, data)
 
 
-def _checked_pdf(name: str, data: bytes) -> File | None:
-    """The PDF itself, or only its masked text if that holds a secret. None if it cannot be checked."""
+def _masked_pdf(name: str, data: bytes) -> File | None:
+    """Return the PDF, or only its masked text if it holds a secret. Return None if it cannot be checked."""
     try:
         text = pdf_text(data)
     except LockedPdfError:
@@ -75,8 +75,8 @@ def _checked_pdf(name: str, data: bytes) -> File | None:
     return _file(name, PDF, data) if masked == without_controls(text) else _file(f"{name}.txt", TEXT, masked.encode())
 
 
-def _checked_file(name: str, data: bytes) -> File:
-    """Typed by what it holds, since a name or a declared type may be wrong."""
+def _masked_file(name: str, data: bytes) -> File:
+    """Return the file, masked if it is text. Its content gives its type, as a name or a declared type may be wrong."""
     media_type = filetype.guess_mime(data)
     # A log that starts with "BM" or "GIF" has a picture's signature, so a signature alone does not spare it masking.
     if text := decode_log(data):

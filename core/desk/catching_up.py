@@ -1,4 +1,4 @@
-"""Reading what was written while a connection was down.
+"""Read the messages that were posted while a connection was down.
 
 A platform's cursor is the time up to which everything has been read. This machine's clock may be wrong, so the cursor
 never passes the latest time that the platform itself has put on a message.
@@ -24,6 +24,8 @@ _ADVANCE_SECONDS = 60
 
 
 class CatchUp:
+    """Reads one platform's missed messages after each reconnection, and keeps its cursor."""
+
     def __init__(
         self,
         platform: Platform,
@@ -34,25 +36,25 @@ class CatchUp:
         self._platform, self._events, self._clock, self._store = platform, events, clock, store
         self._wanted = asyncio.Event()
         self._caught_up = False
-        self._reaching_back: list[datetime] = []
+        self._reread_from: list[datetime] = []
         self._latest_sent: datetime | None = None
         self._started = time.monotonic()
 
-    def heard(self, said: MessagePosted) -> None:
-        """Note a message that has been stored, or was none of the desk's business."""
-        self._latest_sent = max(said.sent, self._latest_sent or said.sent)
+    def record_message(self, message: MessagePosted) -> None:
+        """Record the time of a message that has been stored or ignored."""
+        self._latest_sent = max(message.sent, self._latest_sent or message.sent)
 
     def connected(self) -> None:
         self._caught_up = False
         self._wanted.set()
 
     def reread(self, since: datetime) -> None:
-        """Read again from this time, since the desk did not know a thread for its own, or was kept out of it."""
-        self._reaching_back.append(since)
+        """Read again from this time, for a thread that the desk did not know it had opened, or could not access."""
+        self._reread_from.append(since)
         self.connected()
 
     async def prepare(self) -> None:
-        """Nothing from before the first start is ever read."""
+        """Set the cursor at startup. Messages from before the very first start are never read."""
         name, now = self._platform.name, self._clock.now()
         cursor = await self._events.cursor(name)
         if cursor is None:
@@ -75,6 +77,7 @@ class CatchUp:
             raise
 
     async def _round(self) -> None:
+        """Wait for a request to catch up and carry it out. If none comes in time, only advance the cursor."""
         try:
             # Not `wait_for`, which in Python 3.11 can swallow the cancellation that stops the desk.
             async with asyncio.timeout(_ADVANCE_SECONDS):
@@ -85,7 +88,7 @@ class CatchUp:
             return
         self._wanted.clear()
         name, began = self._platform.name, self._clock.now()
-        earlier = list(self._reaching_back)
+        earlier = list(self._reread_from)
         cursor = await self._events.cursor(name) or began
         if cursor > began and not (self._latest_sent and self._latest_sent >= cursor):
             # The clock has been set back since the start, so read all that was written while this process ran.
@@ -93,16 +96,16 @@ class CatchUp:
         since = min([cursor, *earlier])
         async for batch in self._platform.missed(since, await self._events.open_threads(name)):
             await self._store(batch)
-            for said in batch:
-                self.heard(said)
-        del self._reaching_back[: len(earlier)]
+            for message in batch:
+                self.record_message(message)
+        del self._reread_from[: len(earlier)]
         self._caught_up = not self._wanted.is_set()
         if self._caught_up:
             await self._advance(began)
         log.info("catch_up.done", platform=name)
 
     async def _advance(self, read_until: datetime) -> None:
-        """Only the platform's time can move the cursor back, and it moves on only as far as both clocks agree."""
+        """Move the cursor as far as both clocks agree. Only the platform's time can move it back."""
         name, latest_sent = self._platform.name, self._latest_sent
         if latest_sent and (cursor := await self._events.cursor(name)):
             to = min(latest_sent, max(cursor, read_until - _OVERLAP))

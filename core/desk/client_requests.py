@@ -1,4 +1,4 @@
-"""What an MCP client asks of the desk, where no customer is there to confirm."""
+"""Handle an MCP client's requests for actions and tickets. No customer is present to confirm them."""
 
 from helpkin.core.actions.cards import action_text, refusal_text, status_line
 from helpkin.core.actions.judging import customers_actions
@@ -18,11 +18,11 @@ from helpkin.core.step.step import Step
 from helpkin.core.step.views import first_line
 
 CLIENT = "mcp"
-"""The author of its notes, and the platform of a customer who is in no chat."""
+"""The author of an MCP client's notes, and the platform of a customer who is in no chat."""
 
 
 class Response(Entity):
-    """How the request with this key went, for the process that waits for it. It holds nobody's words."""
+    """The result of a request, stored under its key for the process that waits for it. It holds no message text."""
 
     tag = "client_response"
 
@@ -32,55 +32,56 @@ class Response(Entity):
     refusal: str = ""
 
 
-async def on_requested(step: Step, request: ClientRequest) -> None:
+async def on_client_request(step: Step, request: ClientRequest) -> None:
     match request.what:
         case "action":
             result: Action | Ticket | str = await _propose(step, request)
         case "create":
-            result = await _create(step, request)
+            result = await _create_ticket(step, request)
         case _:
-            result = await _change(step, request)
+            result = await _change_ticket(step, request)
     about, refusal = ("", result) if isinstance(result, str) else (result.id, "")
     step.track(Response(id=request.key, conversation=step.conversation.id, about=about, refusal=refusal))
 
 
 async def _propose(step: Step, request: ClientRequest) -> Action | str:
+    """Propose the requested action. Return it, or the reason for refusing."""
     t, customer = step.staff_wording, step.conversation.customer
     assert customer is not None
     matter = _unsaved_matter(step)
     classify(step, matter, request.intent or request.kind, first_line(request.text))
     step.matters.append(matter)
     step.turn_to(matter)
-    asked = ActionRequest(request.kind, request.reference or "", request.amount, request.text)
+    requested = ActionRequest(request.kind, request.reference or "", request.amount, request.text)
     try:
-        action = await propose(step, customer, asked, Proposer("no_customer"))
+        action = await propose(step, customer, requested, Proposer("no_customer"))
     except UnavailableError:
         return t("action.unreadable")
     if isinstance(action, Refuse):
-        return _in_the_way(step, action.by) if isinstance(action, Blocked) else refusal_text(step, t, action)
+        return _blocked_text(step, action.by) if isinstance(action, Blocked) else refusal_text(step, t, action)
     if action.matter != matter.id:
-        return action if _repeats(step, action, asked) else _in_the_way(step, action)
+        return action if _is_same_request(step, action, requested) else _blocked_text(step, action)
     step.track(matter)
     show_action(step, action)
     restart_silence_timer(step)
     return action
 
 
-def _repeats(step: Step, action: Action, asked: ActionRequest) -> bool:
-    """What a customer may still confirm is not the answer to a request that must wait for staff."""
-    if action.kind != asked.kind or action.state == "awaiting_customer":
+def _is_same_request(step: Step, action: Action, requested: ActionRequest) -> bool:
+    """Return whether the open action is what was requested. One that the customer may still confirm never is."""
+    if action.kind != requested.kind or action.state == "awaiting_customer":
         return False
     kind = step.services.action_kinds[action.kind]
-    terms = kind.terms(asked, kind.record_of(action))
+    terms = kind.terms(requested, kind.record_of(action))
     return not isinstance(terms, Refuse) and terms.amount == (action.asked_amount or action.amount)
 
 
-def _in_the_way(step: Step, action: Action) -> str:
+def _blocked_text(step: Step, action: Action) -> str:
     what = action_text(step, step.staff_wording, action, "what")
     return step.staff_wording("mcp.action_open", id=action.id, what=what, status=status_line(step, action))
 
 
-async def _create(step: Step, request: ClientRequest) -> Ticket:
+async def _create_ticket(step: Step, request: ClientRequest) -> Ticket:
     customer, matter = step.conversation.customer, _unsaved_matter(step)
     matter.reference = request.reference
     classify(step, matter, request.intent, request.subject)
@@ -94,7 +95,8 @@ async def _create(step: Step, request: ClientRequest) -> Ticket:
     return ticket
 
 
-async def _change(step: Step, request: ClientRequest) -> Ticket | str:
+async def _change_ticket(step: Step, request: ClientRequest) -> Ticket | str:
+    """Update, escalate or resolve a ticket. Return it, or the reason for refusing."""
     ticket = await step.get(Ticket, request.ticket)
     if ticket is None:
         return step.staff_wording("stale.gone")
@@ -103,17 +105,20 @@ async def _change(step: Step, request: ClientRequest) -> Ticket | str:
         await _escalate(step, ticket, live, step.staff_wording("mcp.reason", reason=request.text))
         return ticket
     status = None if request.status == ticket.status else request.status
-    if status and (objection := await _objection(step, ticket, status, live)):
+    if status and (objection := await _status_refusal(step, ticket, status, live)):
         return objection
     matter = live or _unsaved_matter(step, ticket.id)
     if request.what == "update" and request.text:
         add_note(step, matter, request.text, by=CLIENT)
     if status:
-        await _move(step, ticket, matter, status, first_line(request.text, 600) if request.what == "resolve" else "")
+        await _set_status(
+            step, ticket, matter, status, first_line(request.text, 600) if request.what == "resolve" else ""
+        )
     return ticket
 
 
-async def _objection(step: Step, ticket: Ticket, status: TicketStatus, live: Matter | None) -> str | None:
+async def _status_refusal(step: Step, ticket: Ticket, status: TicketStatus, live: Matter | None) -> str | None:
+    """Return the reason why the ticket cannot take this status, if there is one."""
     if ticket.escalated_by:
         return step.staff_wording("mcp.escalated", ticket=ticket.id)
     if status not in ("resolved", "closed"):
@@ -121,11 +126,11 @@ async def _objection(step: Step, ticket: Ticket, status: TicketStatus, live: Mat
     for action in await customers_actions(step, ticket.customer_id) if ticket.customer_id else step.actions:
         matter = await step.store.get(Matter, action.matter) if action.is_outstanding else None
         if matter and matter.ticket == ticket.id:
-            return _in_the_way(step, action)
+            return _blocked_text(step, action)
     return None
 
 
-async def _move(step: Step, ticket: Ticket, matter: Matter, status: TicketStatus, resolution: str) -> None:
+async def _set_status(step: Step, ticket: Ticket, matter: Matter, status: TicketStatus, resolution: str) -> None:
     add_note(step, matter, step.staff_wording("mcp.moved", status=status, resolution=resolution), by=CLIENT)
     resolution = resolution or ticket.resolution
     ticket.status, ticket.ended_at, ticket.resolution = status, None, ""
@@ -152,7 +157,7 @@ async def _escalate(step: Step, ticket: Ticket, matter: Matter | None, reason: s
 
 
 def _unsaved_matter(step: Step, ticket: str | None = None) -> Matter:
-    """A saved matter would set its ticket's status, close it after a silence, and count in reports."""
+    """Return an untracked matter. A saved one would set its ticket's status, close it on silence and be reported."""
     conversation = step.conversation
     return Matter(
         id=new_id("M"), conversation=conversation.id, person=conversation.person, opened_at=step.now, ticket=ticket

@@ -1,4 +1,4 @@
-"""The running desk: platforms feed the inbox, steps drain it, and the courier empties the outbox."""
+"""The running desk: platforms fill the inbox, steps drain it, and the sender empties the outbox."""
 
 import asyncio
 from collections.abc import Callable, Mapping, Sequence
@@ -34,6 +34,8 @@ _GRACE_SECONDS = 10
 
 @dataclass(frozen=True)
 class DeskIO:
+    """The queues and outside systems that the desk uses, and that a step must not touch."""
+
     events: Events
     outbox: Outbox
     peers: Peers
@@ -42,17 +44,17 @@ class DeskIO:
 
 
 class Desk:
-    """It is the platforms' `Inbox`."""
+    """Runs the intake, the steps and the outbox. It implements `Inbox` for the platforms."""
 
     def __init__(
         self, services: Services, io: DeskIO, runtime: Callable[[Notify], AgentRuntime], *, sends: bool = True
     ) -> None:
-        """Without `sends` it only takes steps, and leaves listening and sending to another process."""
+        """Pass `sends=False` to run steps only, and leave listening and sending to another process."""
         self.services, self.store, self.runtime = services, services.store, runtime(self.notify)
         self._io, self._sends = io, sends
         self._buttons = buttons_of(services)
         self._intake = Intake(services, io.events, self._buttons)
-        wakers = {"event_for": self._event_for, "effect_in": self._effect_in}
+        wakers = {"wake_conversation": self._wake_conversation, "wake_lane": self._wake_lane}
         self._steps = StepRunner(services, self.runtime, io.events, io.peers, self._buttons, **wakers)
         sender = OutboxSender(
             services,
@@ -63,17 +65,17 @@ class Desk:
             reread=lambda platform, since: self._catching_up[platform].reread(since),
             **wakers,
         )
-        self._stepping, self._sending = KeyedWorkers(self._steps.drain), KeyedWorkers(sender.drain)
+        self._step_workers, self._send_workers = KeyedWorkers(self._steps.drain), KeyedWorkers(sender.drain)
         self._catching_up = {
             name: CatchUp(platform, io.events, services.clock, self._receive_backlog)
             for name, platform in services.platforms.items()
         }
-        self._told: dict[NoticeTopic, bool] = {}
+        self._notified: dict[NoticeTopic, bool] = {}
         self._held: set[str] = set()
-        self._chores: set[asyncio.Task[None]] = set()
+        self._background: set[asyncio.Task[None]] = set()
 
     async def serve(self) -> None:
-        """Until cancelled. What is under way then gets a few seconds to finish."""
+        """Run until cancelled, then give the work in progress a few seconds to finish."""
         try:
             if self._sends:
                 await self._io.outbox.doubt_posts(self.services.clock.now())
@@ -83,7 +85,7 @@ class Desk:
                 for name, platform in self.services.platforms.items() if self._sends else ():
                     group.create_task(platform.listen(self))
                     group.create_task(self._catching_up[name].run())
-                group.create_task(self._io.peers.listen(self._event_for, self._effect_in))
+                group.create_task(self._io.peers.listen(self._wake_conversation, self._wake_lane))
                 group.create_task(self._keep_ticking())
         except ExceptionGroup as failures:
             raise failures.exceptions[0] from None
@@ -91,53 +93,54 @@ class Desk:
             await self.stop()
 
     async def stop(self, seconds: float = _GRACE_SECONDS) -> None:
-        await self._stepping.stop(seconds)
-        await self._sending.stop(seconds)
+        await self._step_workers.stop(seconds)
+        await self._send_workers.stop(seconds)
 
     async def tick(self) -> None:
         """Wake whatever is due: timers, retries, and what another process or an earlier run left."""
         now = self.services.clock.now()
         for conversation in await self._io.events.due(now):
-            self._event_for(conversation)
+            self._wake_conversation(conversation)
         for lane in await self._io.outbox.due(now) if self._sends else ():
-            self._effect_in(lane)
+            self._wake_lane(lane)
 
     async def idle(self) -> None:
         """Wait until no step or delivery is under way."""
-        while self._stepping or self._sending or self._chores:
-            await self._stepping.idle()
-            await self._sending.idle()
-            await asyncio.gather(*self._chores)
+        while self._step_workers or self._send_workers or self._background:
+            await self._step_workers.idle()
+            await self._send_workers.idle()
+            await asyncio.gather(*self._background)
             await asyncio.sleep(0)
 
-    async def submit(self, arrival: InboxItem) -> None:
-        """An event that comes from no platform."""
-        if await self._io.events.admit(arrival, self.services.clock.now()):
-            self._event_for(arrival.conversation)
+    async def submit(self, item: InboxItem) -> None:
+        """Add an event that comes from no platform to the inbox."""
+        if await self._io.events.admit(item, self.services.clock.now()):
+            self._wake_conversation(item.conversation)
 
     async def notify(self, topic: NoticeTopic, on: bool, detail: str) -> None:
-        if self._told.get(topic) != on:
+        """Tell staff that a problem began or ended, unless this process has told them already."""
+        if self._notified.get(topic) != on:
             await self.submit(InboxItem(new_id("N"), DESK, Notice(topic=topic, on=on, detail=detail)))
-            self._told[topic] = on
+            self._notified[topic] = on
 
     # The inbox
 
     async def receive(self, event: Incoming) -> None:
-        if arrival := await self._intake.admit(event):
-            self._arrived(arrival)
+        if item := await self._intake.admit(event):
+            self._arrived(item)
         if isinstance(event, MessagePosted) and (catch_up := self._catching_up.get(event.at.platform)):
-            catch_up.heard(event)
+            catch_up.record_message(event)
 
     async def form(self, button: str, by: Person) -> Form | None:
-        press, rules = ButtonId.parse(button), self.services.rules
-        route = self._buttons.get(press.verb)
+        button_id, rules = ButtonId.parse(button), self.services.rules
+        route = self._buttons.get(button_id.verb)
         if route is None or not route.asks:
             return None
-        conversation = await self.store.get(Conversation, press.conversation)
+        conversation = await self.store.get(Conversation, button_id.conversation)
         if conversation is None or not has_role(rules, route.who, by, conversation.person):
             return None
         language = conversation.language if route.who == "customer" else rules.desk.language
-        return await route.form(press, Wording(self.services.templates, language), self.store)
+        return await route.form(button_id, Wording(self.services.templates, language), self.store)
 
     def connected(self, platform: str) -> None:
         self._catching_up[platform].connected()
@@ -147,37 +150,37 @@ class Desk:
         return Card(text=t("place.invitation"), buttons=(t.button(GET_HELP, style="primary"),))
 
     async def _receive_backlog(self, batch: Sequence[MessagePosted]) -> None:
-        """All of it is stored before any is answered."""
-        arrivals: list[InboxItem] = []
+        """Store the whole batch before any message in it is answered."""
+        items: list[InboxItem] = []
         try:
-            for said in batch:
-                if arrival := await self._intake.admit(said):
-                    arrivals.append(arrival)
-                    self._held.add(arrival.conversation)
+            for message in batch:
+                if item := await self._intake.admit(message):
+                    items.append(item)
+                    self._held.add(item.conversation)
         finally:
-            self._held -= {arrival.conversation for arrival in arrivals}
-        for arrival in arrivals:
-            self._arrived(arrival)
+            self._held -= {item.conversation for item in items}
+        for item in items:
+            self._arrived(item)
 
-    def _arrived(self, arrival: InboxItem) -> None:
-        self._steps.interrupt(arrival.conversation, arrival.urgency)
-        self._event_for(arrival.conversation)
-        if isinstance(arrival.event, MessagePosted) and arrival.urgency == Interruption.RESTART:
-            task = asyncio.create_task(self._acknowledge(arrival.event))
-            self._chores.add(task)
-            task.add_done_callback(self._chores.discard)
+    def _arrived(self, item: InboxItem) -> None:
+        self._steps.interrupt(item.conversation, item.urgency)
+        self._wake_conversation(item.conversation)
+        if isinstance(item.event, MessagePosted) and item.urgency == Interruption.RESTART:
+            task = asyncio.create_task(self._acknowledge(item.event))
+            self._background.add(task)
+            task.add_done_callback(self._background.discard)
 
-    async def _acknowledge(self, said: MessagePosted) -> None:
+    async def _acknowledge(self, message: MessagePosted) -> None:
         with suppress(Exception):
-            await self.services.platforms[said.at.platform].acknowledge(said.at)
+            await self.services.platforms[message.at.platform].acknowledge(message.at)
 
-    def _event_for(self, conversation: str) -> None:
+    def _wake_conversation(self, conversation: str) -> None:
         if conversation not in self._held:
-            self._stepping.wake(conversation)
+            self._step_workers.wake(conversation)
 
-    def _effect_in(self, lane: str) -> None:
+    def _wake_lane(self, lane: str) -> None:
         if self._sends:
-            self._sending.wake(lane)
+            self._send_workers.wake(lane)
 
     async def _keep_ticking(self) -> None:
         while True:

@@ -1,4 +1,4 @@
-"""One table maps each event, button, command and timer to a handler, and to who may use it."""
+"""Tables that map each event, button, command and timer to a handler, and say who may use it."""
 
 from collections.abc import Awaitable, Callable, Mapping
 from typing import assert_never
@@ -7,7 +7,7 @@ from helpkin.core.actions import confirming, deciding, outcomes
 from helpkin.core.actions.rights import refusal_for
 from helpkin.core.agents.turn import AgentRuntime
 from helpkin.core.desk import client_requests, messages, outbox_results, sorting, staff_proposals
-from helpkin.core.desk.edits import on_amended
+from helpkin.core.desk.edits import on_message_changed
 from helpkin.core.desk.intake import GET_HELP
 from helpkin.core.identity import links, picking, places, verifying
 from helpkin.core.matters import closing, solutions, survey
@@ -35,7 +35,7 @@ from helpkin.core.step.services import Services
 from helpkin.core.step.step import Step
 
 _TEXT, _REASON = (FormField("text", "paragraph", longest=3000),), (FormField("reason", "paragraph"),)
-_SILENCES = Interruption.STOP
+_STOP = Interruption.STOP
 
 BUTTONS: Mapping[str, ButtonRoute] = {
     GET_HELP: ButtonRoute(places.click_get_help, "customer"),
@@ -43,7 +43,7 @@ BUTTONS: Mapping[str, ButtonRoute] = {
     "sort": ButtonRoute(sorting.click_sort, "customer"),
     "team": ButtonRoute(sorting.click_team, "customer"),
     "send_nothing": ButtonRoute(sorting.click_send_nothing, "customer"),
-    "person": ButtonRoute(solutions.click_person, "customer", urgency=_SILENCES),
+    "person": ButtonRoute(solutions.click_person, "customer", urgency=_STOP),
     "keep_trying": ButtonRoute(solutions.click_keep_trying, "customer"),
     "solved": ButtonRoute(solutions.click_solved, "customer"),
     "not_yet": ButtonRoute(solutions.click_not_yet, "customer", (FormField("why", "paragraph", required=False),)),
@@ -63,15 +63,15 @@ BUTTONS: Mapping[str, ButtonRoute] = {
     "claim": ButtonRoute(deciding.click_claim, "staff", decisive=True),
     "mark_done": ButtonRoute(deciding.click_mark_done, "staff", (FormField("text", "paragraph", required=False),)),
     "cannot_do": ButtonRoute(deciding.click_cannot_do, "staff", _REASON),
-    "take_over": ButtonRoute(takeover.click_take_over, "staff", urgency=_SILENCES),
-    "reply": ButtonRoute(takeover.click_reply, "staff", _TEXT, _SILENCES),
+    "take_over": ButtonRoute(takeover.click_take_over, "staff", urgency=_STOP),
+    "reply": ButtonRoute(takeover.click_reply, "staff", _TEXT, _STOP),
     "hand_back": ButtonRoute(takeover.click_hand_back, "staff"),
     "resolve": ButtonRoute(
-        takeover.click_resolve, "staff", (FormField("summary", required=False, longest=600),), _SILENCES
+        takeover.click_resolve, "staff", (FormField("summary", required=False, longest=600),), _STOP
     ),
-    "assign": ButtonRoute(takeover.click_assign, "staff", (FormField("person", "person"),), _SILENCES),
+    "assign": ButtonRoute(takeover.click_assign, "staff", (FormField("person", "person"),), _STOP),
     "note": ButtonRoute(takeover.click_note, "staff", _TEXT),
-    "wait": ButtonRoute(takeover.click_wait, "staff", urgency=_SILENCES),
+    "wait": ButtonRoute(takeover.click_wait, "staff", urgency=_STOP),
     "send": ButtonRoute(drafts.click_send, "staff", decisive=True),
     "edit": ButtonRoute(drafts.click_send, "staff", _TEXT, prefill=drafts.draft_text),
     "discard": ButtonRoute(drafts.click_discard, "staff"),
@@ -121,31 +121,31 @@ async def handle(step: Step, event: Event, buttons: Mapping[str, ButtonRoute], r
     step.about = await _matter_of(step, event)
     match event:
         case MessagePosted():
-            await messages.on_said(step, event, runtime)
+            await messages.on_message(step, event, runtime)
         case ButtonClicked():
             await _on_click(step, event, buttons)
         case SlashCommand():
             await _on_command(step, event)
         case MessageChanged():
-            await on_amended(step, event, runtime)
+            await on_message_changed(step, event, runtime)
         case TimerDue():
             await TIMERS[event.name](step, event.ref)
         case ActionFinished():
             await outcomes.on_finished(step, event)
         case ReceiverReplied():
-            await outbox_results.on_replied(step, event)
+            await outbox_results.on_receiver_replied(step, event)
         case Failure():
-            await outbox_results.on_failed(step, event)
+            await outbox_results.on_failure(step, event)
         case Notice():
             await notices.on_noticed(step, event)
         case ClientRequest():
-            await client_requests.on_requested(step, event)
+            await client_requests.on_client_request(step, event)
         case unknown:
             assert_never(unknown)
 
 
 async def _matter_of(step: Step, event: Event) -> Matter | None:
-    """The matter that a button, a timer or an answer refers to, directly or through one of its actions."""
+    """Return the matter that the event refers to, directly or through one of its actions."""
     match event:
         case ButtonClicked():
             ref = ButtonId.parse(event.button).ref.partition(".")[0]
@@ -161,18 +161,18 @@ async def _matter_of(step: Step, event: Event) -> Matter | None:
 
 
 async def _on_click(step: Step, click: ButtonClicked, buttons: Mapping[str, ButtonRoute]) -> None:
-    press = ButtonId.parse(click.button)
-    route = buttons.get(press.verb)
+    button_id = ButtonId.parse(click.button)
+    route = buttons.get(button_id.verb)
     if route is None:
         step.reply_ephemeral(click, step.staff_wording("stale.gone"))
-    elif refusal := await refusal_for(step, click.by, route.who, press.ref):
+    elif refusal := await refusal_for(step, click.by, route.who, button_id.ref):
         step.reply_ephemeral(click, step.staff_wording(refusal))
     else:
         if route.who == "customer":
             step.conversation.person = click.by
             closing.restart_silence_timer(step)
-            await links.refresh_customer(step, afresh=press.verb == "confirm")
-        await route.handle(step, click, press.ref)
+            await links.refresh_customer(step, afresh=button_id.verb == "confirm")
+        await route.handle(step, click, button_id.ref)
 
 
 async def _on_command(step: Step, command: SlashCommand) -> None:

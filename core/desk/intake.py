@@ -1,4 +1,4 @@
-"""Whose event is this? Intake finds or opens the conversation, and stores the event in its inbox."""
+"""Find or open the conversation that an incoming event belongs to, and store the event in its inbox."""
 
 import asyncio
 from collections.abc import Mapping
@@ -22,7 +22,7 @@ from helpkin.core.text.masking import mask
 from helpkin.core.text.phrases import gist
 
 GET_HELP = "get_help"
-_SAME_BREATH = timedelta(minutes=2)
+_FOLLOW_UP_WINDOW = timedelta(minutes=2)
 _TOO_OLD = timedelta(hours=24)
 
 
@@ -34,78 +34,84 @@ class Intake:
         self._lock = asyncio.Lock()
 
     async def admit(self, event: Incoming) -> InboxItem | None:
-        """None for a repeat, and for what is none of the desk's business."""
+        """Store the event and return its inbox item. Return None for a duplicate, or one that the desk ignores."""
         async with self._lock:
             now = self._services.clock.now()
-            arrival = await self._arrival(event, now)
-            return arrival if arrival and await self._events.admit(arrival, now) else None
+            item = await self._route(event, now)
+            return item if item and await self._events.admit(item, now) else None
 
-    async def _arrival(self, event: Incoming, now: datetime) -> InboxItem | None:
+    async def _route(self, event: Incoming, now: datetime) -> InboxItem | None:
         if isinstance(event, MessageChanged):
-            return await self._amended(event)
+            return await self._route_change(event)
         if isinstance(event, MessagePosted):
-            return await self._said(event, now)
+            return await self._route_message(event, now)
         if await self._is_blocked(event.by):
             return None
         if isinstance(event, SlashCommand):
             return InboxItem(event.key, DESK, event)
-        return await self._clicked(event, now)
+        return await self._route_click(event, now)
 
-    async def _said(self, said: MessagePosted, now: datetime) -> InboxItem | None:
-        arrival = None if said.at.channel_key in self._rules.staff_channels else await self._addressed(said, now)
-        if arrival is None or await self._is_blocked(said.by):
+    async def _route_message(self, message: MessagePosted, now: datetime) -> InboxItem | None:
+        """Return the message's inbox item, with secrets masked, or with no text if it breaks a limit."""
+        if message.at.channel_key in self._rules.staff_channels:
             return None
-        unread = said.model_copy(update={"text": "", "attachments": (), "received": now})
-        rate = self._rate.record(said) if arrival.urgency < Interruption.STOP else "allow"
-        if rate == "drop" or now - said.sent > _TOO_OLD:
+        item = await self._assign_conversation(message, now)
+        if item is None or await self._is_blocked(message.by):
+            return None
+        unread = message.model_copy(update={"text": "", "attachments": (), "received": now})
+        rate = self._rate.record(message) if item.urgency < Interruption.STOP else "allow"
+        if rate == "drop" or now - message.sent > _TOO_OLD:
             # Stored all the same, so that a catch-up does not find it again.
             reason = "too_fast" if rate == "drop" else "too_old"
-            return InboxItem(arrival.key, DESK, unread.model_copy(update={"refused": reason}))
-        if rate == "warn" or len(said.text) > self._rules.limits.message_characters:
+            return InboxItem(item.key, DESK, unread.model_copy(update={"refused": reason}))
+        if rate == "warn" or len(message.text) > self._rules.limits.message_characters:
             reason = "too_fast" if rate == "warn" else "too_long"
-            return replace(arrival, event=unread.model_copy(update={"refused": reason}))
-        files = tuple(file.model_copy(update={"name": mask(file.name)}) for file in said.attachments)
-        masked = said.model_copy(update={"text": mask(said.text), "attachments": files, "received": now})
-        return replace(arrival, event=masked)
+            return replace(item, event=unread.model_copy(update={"refused": reason}))
+        files = tuple(file.model_copy(update={"name": mask(file.name)}) for file in message.attachments)
+        masked = message.model_copy(update={"text": mask(message.text), "attachments": files, "received": now})
+        return replace(item, event=masked)
 
-    async def _addressed(self, said: MessagePosted, now: datetime) -> InboxItem | None:
-        at, key, is_staff = said.at, said.at.message_key, self._rules.is_staff(said.by)
-        place = said.roots or at.place
+    async def _assign_conversation(self, message: MessagePosted, now: datetime) -> InboxItem | None:
+        """Return an inbox item for the message's conversation, new or existing. Return None if it has none."""
+        at, key, is_staff = message.at, message.at.message_key, self._rules.is_staff(message.by)
+        place = message.roots or at.place
         conversation = await self._events.in_thread(place) if place.thread else None
-        if conversation and conversation.person.key != said.by.key:
-            return InboxItem(key, conversation.id, said, Interruption.STOP) if is_staff else None
+        if conversation and conversation.person.key != message.by.key:
+            return InboxItem(key, conversation.id, message, Interruption.STOP) if is_staff else None
         if conversation is None:
-            if not at.direct and not self._calls_for_help(said, is_staff):
+            if not at.direct and not self._calls_for_help(message, is_staff):
                 return None
-            conversation = await self._continued(said, now)
+            conversation = await self._continued_conversation(message, now)
         elif conversation.home is None and not at.direct:
             # Its private thread is lost. Start anew, so that its history does not come back in public.
             conversation = None
         if conversation:
-            return InboxItem(key, conversation.id, said, Interruption.RESTART)
-        opened = self._open(said.by, said.roots or at, now)
-        return InboxItem(key, opened.id, said, Interruption.RESTART, opened)
+            return InboxItem(key, conversation.id, message, Interruption.RESTART)
+        opened = self._new_conversation(message.by, message.roots or at, now)
+        return InboxItem(key, opened.id, message, Interruption.RESTART, opened)
 
-    def _calls_for_help(self, said: MessagePosted, is_staff: bool) -> bool:
-        if said.calls_desk:
+    def _calls_for_help(self, message: MessagePosted, is_staff: bool) -> bool:
+        if message.calls_desk:
             return True
-        at = said.at
-        top_level = at.thread is None or said.roots is not None
+        at = message.at
+        top_level = at.thread is None or message.roots is not None
         if not top_level or at.channel_key not in self._rules.help_channels or (is_staff and not self._rules.sample):
             return False
-        if said.calls_other and said.roots is None:
+        if message.calls_other and message.roots is None:
             return False
-        return bool(said.attachments or (said.text.strip() and gist(said.text[:200]) not in ("greeting", "thanks")))
+        text = message.text
+        return bool(message.attachments or (text.strip() and gist(text[:200]) not in ("greeting", "thanks")))
 
-    async def _continued(self, said: MessagePosted, now: datetime) -> Conversation | None:
-        if not said.at.direct and (said.roots or said.at.thread):
+    async def _continued_conversation(self, message: MessagePosted, now: datetime) -> Conversation | None:
+        """Return the open conversation that a DM, or a quick second post in a channel, continues."""
+        if not message.at.direct and (message.roots or message.at.thread):
             return None
-        latest = await self._events.latest_open(said.by.key, said.at)
-        if latest is None or said.at.direct:
+        latest = await self._events.latest_open(message.by.key, message.at)
+        if latest is None or message.at.direct:
             return latest
-        return latest if isinstance(latest.home, str) and now - latest.active_at < _SAME_BREATH else None
+        return latest if isinstance(latest.home, str) and now - latest.active_at < _FOLLOW_UP_WINDOW else None
 
-    def _open(self, person: Person, at: Address, now: datetime) -> Conversation:
+    def _new_conversation(self, person: Person, at: Address, now: datetime) -> Conversation:
         needs_thread = not (at.direct or at.thread)
         return Conversation(
             id=new_id("C"),
@@ -120,38 +126,38 @@ class Intake:
         )
 
     def _language_of(self, person: Person) -> str:
-        """Until they have written enough to tell. English says little, since it is every app's default."""
+        """Guess the language from the person's locale. English is ignored, since it is every app's default."""
         own = (person.locale or "")[:2].lower()
         return own if own != SOURCE_LANGUAGE and self._services.templates.speaks(own) else self._rules.desk.language
 
-    async def _clicked(self, click: ButtonClicked, now: datetime) -> InboxItem | None:
-        press = ButtonId.parse(click.button)
-        if press.verb == GET_HELP:
+    async def _route_click(self, click: ButtonClicked, now: datetime) -> InboxItem | None:
+        button_id = ButtonId.parse(click.button)
+        if button_id.verb == GET_HELP:
             latest = await self._events.latest_open(click.by.key, click.at)
             if latest and isinstance(latest.home, str):
                 return InboxItem(click.key, latest.id, click)
-            opened = self._open(click.by, click.at.place.model_copy(update={"thread": None}), now)
+            opened = self._new_conversation(click.by, click.at.place.model_copy(update={"thread": None}), now)
             return InboxItem(click.key, opened.id, click, opens=opened)
-        conversation = await self._services.store.get(Conversation, press.conversation)
-        route = self._buttons.get(press.verb)
+        conversation = await self._services.store.get(Conversation, button_id.conversation)
+        route = self._buttons.get(button_id.verb)
         if conversation is None or route is None:
             return InboxItem(click.key, DESK, click.model_copy(update={"button": "", "answers": {}}))
-        # What staff send must reach the customer whole, so theirs is masked only where it is kept.
+        # What staff type must reach the customer unmasked, so it is masked only when it is written to the journal.
         if click.by.key == conversation.person.key and not self._rules.is_staff(click.by):
             click = click.model_copy(update={"answers": {name: mask(text) for name, text in click.answers.items()}})
         allowed = has_role(self._rules, route.who, click.by, conversation.person)
         return InboxItem(click.key, conversation.id, click, route.urgency if allowed else Interruption.NONE)
 
-    async def _amended(self, amended: MessageChanged) -> InboxItem | None:
-        if amended.at.message is None:
-            conversation = await self._events.in_thread(amended.at)
-            return InboxItem(amended.key, conversation.id, amended) if conversation else None
-        conversation_id = await self._events.conversation_of(amended.at.message_key)
-        too_long = len(amended.text or "") > self._rules.limits.message_characters
+    async def _route_change(self, change: MessageChanged) -> InboxItem | None:
+        if change.at.message is None:
+            conversation = await self._events.in_thread(change.at)
+            return InboxItem(change.key, conversation.id, change) if conversation else None
+        conversation_id = await self._events.conversation_of(change.at.message_key)
+        too_long = len(change.text or "") > self._rules.limits.message_characters
         if conversation_id is None or conversation_id == DESK or too_long:
             return None
-        masked = amended.model_copy(update={"text": amended.text and mask(amended.text)})
-        return InboxItem(amended.key, conversation_id, masked, Interruption.RESTART)
+        masked = change.model_copy(update={"text": change.text and mask(change.text)})
+        return InboxItem(change.key, conversation_id, masked, Interruption.RESTART)
 
     async def _is_blocked(self, person: Person) -> bool:
         desk_state = None if self._rules.is_staff(person) else await self._services.store.get(DeskState, DESK_STATE_ID)

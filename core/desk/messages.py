@@ -1,17 +1,17 @@
-"""A customer's message: what code can answer, it does, and the rest goes to the agents."""
+"""Handle a customer's message: answer it in code where possible, and otherwise run the agents."""
 
 from helpkin.core.actions.confirming import answered_in_words, cancel, confirm
 from helpkin.core.agents.turn import AgentRuntime
-from helpkin.core.desk.attachments import take_files
+from helpkin.core.desk.attachments import store_attachments
 from helpkin.core.desk.sorting import (
     ForAgents,
     ForStaff,
     acknowledge,
-    destination_of,
+    choose_destination,
+    ensure_matter_for_agents,
     hold,
-    matter_for_agents,
-    pass_on,
-    pass_on_too,
+    relay_copies,
+    relay_message,
     send_to_team,
 )
 from helpkin.core.identity.codes import HIDDEN, hide_codes
@@ -40,56 +40,56 @@ from helpkin.core.text.phrases import Gist, gist, language_of
 _SCANNED_BYTES = 100_000
 
 
-async def on_said(step: Step, said: MessagePosted, runtime: AgentRuntime) -> None:
+async def on_message(step: Step, message: MessagePosted, runtime: AgentRuntime) -> None:
     conversation = step.conversation
     if conversation.id == DESK:
-        if said.refused == "too_old":
-            await on_too_old(step, said)
+        if message.refused == "too_old":
+            await on_too_old(step, message)
         return
-    if said.by.key != conversation.person.key:
-        await staff_spoke(step, said)
+    if message.by.key != conversation.person.key:
+        await staff_spoke(step, message)
         return
-    conversation.person, text = said.by, await hide_codes(step, said.text)
+    conversation.person, text = message.by, await hide_codes(step, message.text)
     if (language := language_of(text)) and step.services.templates.speaks(language):
         conversation.language = language
     open_home(step, text)
-    follow(step, said.at)
+    follow(step, message.at)
     restart_silence_timer(step)
-    if said.refused:
+    if message.refused:
         limits = step.rules.limits
-        step.say(f"message.{said.refused}", characters=limits.message_characters, messages=limits.messages_a_minute)
+        step.say(f"message.{message.refused}", characters=limits.message_characters, messages=limits.messages_a_minute)
         return
     await refresh_customer(step)
     meaning = gist(text)
-    may_verify = not said.attachments and meaning != "person"
-    verification = await take_address_or_code(step, said) if may_verify else VerificationProgress()
-    is_for_agents = not verification.says_nothing_else and not await _answer_in_code(step, runtime, said, text, meaning)
+    may_verify = not message.attachments and meaning != "person"
+    verification = await take_address_or_code(step, message) if may_verify else VerificationProgress()
+    answered = verification.says_nothing_else or await _answer_in_code(step, runtime, message, text, meaning)
     if verification.reached == "verified":
         await resume_request(step)
     elif verification.reached == "waiting":
         # The agents answer any other words in it once the code has been typed.
         conversation.turn_postponed = False
-    elif is_for_agents:
+    elif not answered:
         await step.run_agents()
 
 
-async def _small_talk(step: Step, said: MessagePosted, text: str, meaning: Gist | None) -> bool:
+async def _answer_small_talk(step: Step, message: MessagePosted, text: str, meaning: Gist | None) -> bool:
     """Answer a greeting, thanks or unlink request. Return whether the message was one."""
     meaning = meaning if text.strip() else "greeting"
     if meaning == "unlink":
-        step.say("link.removed" if await unlink(step, said.by.key) else "link.none")
-    elif text.strip() == HIDDEN and text != said.text:
+        step.say("link.removed" if await unlink(step, message.by.key) else "link.none")
+    elif text.strip() == HIDDEN and text != message.text:
         step.say("verify.not_here")
-    elif _is_after_an_ending(step, meaning):
-        step.write(CustomerMessage(at=step.now, text=text, message=said.at.message_key))
+    elif _needs_no_matter(step, meaning):
+        step.write(CustomerMessage(at=step.now, text=text, message=message.at.message_key))
         step.say("message.greeting" if meaning == "greeting" else "message.welcome", name=first_name(step.conversation))
     else:
         return False
     return True
 
 
-def _is_after_an_ending(step: Step, meaning: Gist | None) -> bool:
-    """A courtesy with no matter under way, or thanks for one that has just ended while staff have another."""
+def _needs_no_matter(step: Step, meaning: Gist | None) -> bool:
+    """Return whether it is a courtesy with no open matter, or thanks for one that ended while staff have another."""
     waiting = {matter.id for matter in with_staff(step)}
     if not waiting:
         return step.matter is None and meaning in ("greeting", "thanks", "solved")
@@ -98,95 +98,98 @@ def _is_after_an_ending(step: Step, meaning: Gist | None) -> bool:
 
 
 async def _answer_in_code(
-    step: Step, runtime: AgentRuntime, said: MessagePosted, text: str, meaning: Gist | None
+    step: Step, runtime: AgentRuntime, message: MessagePosted, text: str, meaning: Gist | None
 ) -> bool:
     """File the message under its matter, and answer it if that needs no agent. Return whether it is dealt with."""
-    if not said.attachments and (await rate_by_typing(step, text) or await _small_talk(step, said, text, meaning)):
+    if not message.attachments and (
+        await rate_by_typing(step, text) or await _answer_small_talk(step, message, text, meaning)
+    ):
         return True
-    meaning = _in_context(step, said, meaning)
-    action = await answered_in_words(step, said) if meaning in ("yes", "no") else None
+    meaning = _meaning_in_context(step, message, meaning)
+    action = await answered_in_words(step, message) if meaning in ("yes", "no") else None
     step.conversation.offered = None
     if action:
         step.about = next((matter for matter in step.matters if matter.id == action.matter), None)
-        step.write(await _heard(step, said, text))
+        step.write(await _ingest(step, message, text))
         if meaning == "yes":
             await refresh_customer(step, afresh=True)
             await confirm(step, action)
         else:
             cancel(step, action)
         return True
-    to = await destination_of(step, runtime, text, has_files=bool(said.attachments))
-    # What is said of its files belongs to the same matter as the message.
+    to = await choose_destination(step, runtime, text, has_files=bool(message.attachments))
+    # Notices about its attachments belong to the same matter as the message.
     step.about = to.matter if isinstance(to, ForStaff) else None
     match to:
         case "ask" | "mixed":
-            await hold(step, await _heard(step, said, text), to)
+            await hold(step, await _ingest(step, message, text), to)
             return True
         case ForStaff() if to.matter.with_staff:
-            pass_on(step, await _heard(step, said, text), to)
+            relay_message(step, await _ingest(step, message, text), to)
             if meaning != "thanks":
                 acknowledge(step, to.matter)
             return True
         case ForStaff():
-            pass_on(step, heard := _with_menu_choice(step, await _heard(step, said, text), meaning), to)
-            return await _answer(step, to.matter, heard, meaning)
+            relay_message(step, entry := _with_menu_choice(step, await _ingest(step, message, text), meaning), to)
+            return await _answer_known_phrase(step, to.matter, entry, meaning)
         case ForAgents():
-            pass_on_too(step, to.also_about, text)
-            matter = matter_for_agents(step)
-            step.write(heard := _with_menu_choice(step, await _heard(step, said, text), meaning))
-            return await _answer(step, matter, heard, meaning)
+            relay_copies(step, to.also_about, text)
+            matter = ensure_matter_for_agents(step)
+            step.write(entry := _with_menu_choice(step, await _ingest(step, message, text), meaning))
+            return await _answer_known_phrase(step, matter, entry, meaning)
 
 
-async def _heard(step: Step, said: MessagePosted, text: str) -> CustomerMessage:
-    files = await take_files(step, said)
+async def _ingest(step: Step, message: MessagePosted, text: str) -> CustomerMessage:
+    """Store the message's attachments, and return its journal entry."""
+    files = await store_attachments(step, message)
     written = (file.data[:_SCANNED_BYTES].decode(errors="ignore") for file in files if file.media_type == TEXT)
     return CustomerMessage(
         at=step.now,
         text=text,
-        message=said.at.message_key,
+        message=message.at.message_key,
         files=tuple(file.ref for file in files),
         ids_in_files=tuple(sorted(ids_in("\n".join(written)))),
     )
 
 
-async def _answer(step: Step, matter: Matter, heard: CustomerMessage, meaning: Gist | None) -> bool:
+async def _answer_known_phrase(step: Step, matter: Matter, entry: CustomerMessage, meaning: Gist | None) -> bool:
     """Answer a team's name, a request for a person, "solved", "not yet" or thanks. Return whether it was one."""
-    if (referral := matter.referral) and (team := team_named(step, heard.text)):
+    if (referral := matter.referral) and (team := team_named(step, entry.text)):
         await send_to_team(step, matter, referral, team)
     elif referral:
-        priority = alarm_priority(heard.text)
+        priority = alarm_priority(entry.text)
         await escalate(step, referral.cause, priority=priority, reason=referral.reason, summary=referral.summary)
     elif meaning == "person":
-        await escalate(step, "asked", priority=alarm_priority(heard.text))
+        await escalate(step, "asked", priority=alarm_priority(entry.text))
     elif meaning == "solved":
         step.conversation.turn_postponed = False
         await solved(step, matter)
     elif matter.solution and meaning in ("not_yet", "no"):
-        await not_yet(step, matter, heard.text)
+        await not_yet(step, matter, entry.text)
     elif meaning == "thanks" and not step.conversation.turn_postponed:
         step.say("message.solved_then" if matter.solution else "message.welcome")
     else:
-        return not (heard.text.strip() or heard.files)
+        return not (entry.text.strip() or entry.files)
     return True
 
 
-def _in_context(step: Step, said: MessagePosted, meaning: Gist | None) -> Gist | None:
-    """A short answer means what the last post makes of it. An answer to the agent's question is for the agent."""
+def _meaning_in_context(step: Step, message: MessagePosted, meaning: Gist | None) -> Gist | None:
+    """Reinterpret a short answer by the last post. Return None if it is for the agent to read."""
     last_asked = step.conversation.last_asked
-    if meaning != "person" and (said.attachments or last_asked == "question"):
+    if meaning != "person" and (message.attachments or last_asked == "question"):
         return None
     return "solved" if (meaning, last_asked) == ("no", "nudge") else meaning
 
 
-def _with_menu_choice(step: Step, heard: CustomerMessage, meaning: Gist | None) -> CustomerMessage:
+def _with_menu_choice(step: Step, entry: CustomerMessage, meaning: Gist | None) -> CustomerMessage:
     """Mark the message as a choice if it names a button of guided mode's menu, or answers the menu's question."""
-    typed, choices = heard.text.strip().casefold(), step.conversation.choices.values()
+    typed, choices = entry.text.strip().casefold(), step.conversation.choices.values()
     for label, value in choices:
         if label and typed in (label.casefold(), label.casefold().partition(" · ")[0]):
-            return heard.model_copy(update={"choice": value})
+            return entry.model_copy(update={"choice": value})
     question = next((value for label, value in choices if not label), None)
-    is_answer = question and meaning is None and alarm_priority(heard.text) != "urgent"
-    return heard.model_copy(update={"choice": question, "free_text": True}) if is_answer else heard
+    is_answer = question and meaning is None and alarm_priority(entry.text) != "urgent"
+    return entry.model_copy(update={"choice": question, "free_text": True}) if is_answer else entry
 
 
 async def click_choose(step: Step, click: ButtonClicked, ref: str) -> None:

@@ -25,7 +25,7 @@ def destination(delivery: Delivery) -> Address | None:
 
 
 def waiting_lane(delivery: Delivery) -> str:
-    """A file and the opening of a thread need permissions of their own, so each waits alone."""
+    """Return the lane to wait in. An upload or a new thread needs permissions of its own, so each waits alone."""
     to = destination(delivery) if isinstance(delivery.effect, Post | Edit) else None
     return f"{delivery.conversation}/waiting/{to.key if to else delivery.effect.id}"
 
@@ -40,7 +40,7 @@ def lane_to_join(delivery: Delivery) -> str | None:
 
 
 def waits_without_limit(delivery: Delivery, rules: Rules) -> bool:
-    """Nobody may mean to let the bot back into a channel that the settings do not name."""
+    """Return whether to wait indefinitely. Access to a channel that the settings do not name may never come back."""
     to = destination(delivery)
     return (
         to is None or to.direct or to.channel_key in rules.help_channels | rules.private_channels | rules.staff_channels
@@ -48,5 +48,5 @@ def waits_without_limit(delivery: Delivery, rules: Rules) -> bool:
 
 
 def next_try(delivery: Delivery, now: datetime) -> datetime:
-    """Ever less often, since Discord blocks an address that sends too many refused requests."""
+    """Return when to retry. The pause grows, since Discord blocks an address that sends too many refused requests."""
     return now + min(max((now - delivery.made_at) / 4, _SHORTEST_PAUSE), _LONGEST_PAUSE)

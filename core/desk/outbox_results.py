@@ -1,4 +1,4 @@
-"""What comes back from the outbox: a failure, or an outside system's answer."""
+"""Handle the events that the outbox produces: a failed delivery, or an outside system's reply."""
 
 from helpkin.core.identity.places import lose_home
 from helpkin.core.matters.cards import customer_fact
@@ -14,22 +14,22 @@ from helpkin.core.step.step import Step
 from helpkin.core.step.views import clip
 
 
-async def on_failed(step: Step, failed: Failure) -> None:
+async def on_failure(step: Step, failure: Failure) -> None:
     conversation, t = step.conversation, step.staff_wording
-    if failed.what == "event" and conversation.id != DESK:
+    if failure.what == "event" and conversation.id != DESK:
         await escalate(step, "error")
-    elif failed.what == "staff":
-        await replace_card(step, failed)
-    elif failed.what == "customer" and failed.gone:
-        if _is_home(step, failed.to):
+    elif failure.what == "staff":
+        await replace_card(step, failure)
+    elif failure.what == "customer" and failure.gone:
+        if _is_home(step, failure.to):
             lose_home(step)
         for matter in step.matters:
             if matter.escalation:
                 step.tell_staff(Card(text=t("staff.unreachable")), under=matter.escalation.card)
     else:
         facts = () if conversation.id == DESK else (customer_fact(step),)
-        key = "notice.waiting_customer" if failed.waits else f"notice.parked_{failed.what}"
-        text = t(key, reason=clip(failed.reason, 300))
+        key = "notice.waiting_customer" if failure.waits else f"notice.parked_{failure.what}"
+        text = t(key, reason=clip(failure.reason, 300))
         step.tell_staff(Card(text=text, facts=facts, footer=conversation.id))
 
 
@@ -38,11 +38,11 @@ def _is_home(step: Step, to: Address | Mention | str | None) -> bool:
     return home.key == to.key if isinstance(home, Address) and isinstance(to, Address) else home == to
 
 
-async def on_replied(step: Step, replied: ReceiverReplied) -> None:
-    outside_id = replied.answer.get("id", "")
-    if replied.receiver == MIRROR and (ticket := await step.get(Ticket, replied.ref)):
+async def on_receiver_replied(step: Step, reply: ReceiverReplied) -> None:
+    outside_id = reply.answer.get("id", "")
+    if reply.receiver == MIRROR and (ticket := await step.get(Ticket, reply.ref)):
         ticket.mirror = outside_id or ticket.mirror
-    elif replied.receiver == WEBHOOK and (matter := await step.get(Matter, replied.ref)) and matter.escalation:
+    elif reply.receiver == WEBHOOK and (matter := await step.get(Matter, reply.ref)) and matter.escalation:
         matter.escalation.outside_id = outside_id
         redraw_escalation(step, matter)
-        step.say("escalation.filed", id=outside_id, minutes=replied.answer.get("minutes", ""))
+        step.say("escalation.filed", id=outside_id, minutes=reply.answer.get("minutes", ""))

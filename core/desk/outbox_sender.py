@@ -1,4 +1,4 @@
-"""Emptying the outbox: in order within a lane, with retries that are stored, not slept."""
+"""Deliver the outbox's effects, in order within each lane. A retry is stored with its time, so nothing sleeps."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
@@ -21,7 +21,7 @@ from helpkin.core.step.services import Services
 
 log = structlog.get_logger()
 _GIVE_UP_AFTER = timedelta(hours=24)
-_FAILURES_TO_TELL = 2
+_FAILURES_BEFORE_NOTICE = 2
 _LONGEST_PAUSE = 60
 
 
@@ -34,30 +34,31 @@ class OutboxSender:
         receivers: Mapping[ReceiverName, Receiver],
         *,
         notify: Notify,
-        event_for: Callable[[str], None],
-        effect_in: Callable[[str], None],
+        wake_conversation: Callable[[str], None],
+        wake_lane: Callable[[str], None],
         reread: Callable[[str, datetime], None],
     ) -> None:
         self._services, self._outbox, self._mailer, self._receivers = services, outbox, mailer, receivers
-        self._notify, self._event_for, self._effect_in = notify, event_for, effect_in
+        self._notify, self._wake_conversation, self._wake_lane = notify, wake_conversation, wake_lane
         self._poster, self._now = Poster(services, outbox), services.clock.now
         self._reread = reread
-        self._early: set[str] = set()
+        self._blocked_lanes: set[str] = set()
         self._unrecorded: set[str] = set()
 
     async def drain(self, lane: str) -> None:
+        """Deliver the lane's effects until none is due."""
         while delivery := await self._outbox.next(lane, self._now()):
             if delivery.early:
-                self._early.add(lane)
+                self._blocked_lanes.add(lane)
                 return
             if behind := lane_to_join(delivery):
                 await self._outbox.queue_behind(delivery, behind, self._now())
-                self._effect_in(behind)
+                self._wake_lane(behind)
             else:
                 await self._attempt(delivery)
-            # Wake the lanes whose first effect was waiting for a post in another lane, which may be this one.
-            while self._early:
-                self._effect_in(self._early.pop())
+            # Wake the other lanes whose first effect may have been waiting for this post.
+            while self._blocked_lanes:
+                self._wake_lane(self._blocked_lanes.pop())
 
     async def _attempt(self, delivery: Delivery) -> None:
         if delivery.effect.id in self._unrecorded and not isinstance(delivery.effect, PerformAction):
@@ -69,20 +70,21 @@ class OutboxSender:
         except RateLimitedError as limited:
             await self._outbox.postpone(delivery.effect.id, self._now() + timedelta(seconds=limited.seconds))
         except Exception as error:
-            await self._failed(delivery, error)
+            await self._handle_failure(delivery, error)
         else:
             await self._outbox.finish(delivery, self._now(), address=address, event=event)
             if event:
-                self._event_for(delivery.conversation)
-            if address and _went_unheard(delivery):
+                self._wake_conversation(delivery.conversation)
+            if address and _may_have_missed_messages(delivery):
                 self._reread(address.platform, delivery.made_at)
-            if topic := _topic(delivery):
+            if topic := _notice_topic(delivery):
                 await self._notify(topic, False, "")
             if delivery.waiting and self._is_for_an_agents_channel(delivery):
                 await self._notify("channel", False, "")
         self._unrecorded.discard(delivery.effect.id)
 
     async def _deliver(self, delivery: Delivery) -> tuple[Address | None, Event | None]:
+        """Carry out the effect. Return the address of what was posted and the resulting event, if any."""
         match effect := delivery.effect:
             case PerformAction():
                 return None, ActionFinished(action=effect.action, outcome=await self._perform(effect, delivery))
@@ -111,7 +113,8 @@ class OutboxSender:
         in_doubt_for = self._now() - delivery.started_at if delivery.started_at else None
         return await performing.attempt(kind, action, in_doubt_for, lambda: self._outbox.start(effect.id, self._now()))
 
-    async def _failed(self, delivery: Delivery, error: Exception) -> None:
+    async def _handle_failure(self, delivery: Delivery, error: Exception) -> None:
+        """Handle a failed attempt: wait for access, retry later, or give up."""
         effect, now = delivery.effect, self._now()
         # Only our own errors are known to hold no secret and no message text.
         known = isinstance(error, UnavailableError | UndeliverableError)
@@ -124,21 +127,21 @@ class OutboxSender:
         if waits and (in_time or waits_without_limit(delivery, self._services.rules)):
             await self._set_aside(delivery, reason)
             return
-        if (topic := _topic(delivery)) and (final or delivery.failures + 1 >= _FAILURES_TO_TELL):
+        if (topic := _notice_topic(delivery)) and (final or delivery.failures + 1 >= _FAILURES_BEFORE_NOTICE):
             await self._notify(topic, True, reason)
         if not final and in_time:
             pause = timedelta(seconds=min(2 ** min(delivery.failures, 10), _LONGEST_PAUSE))
             await self._outbox.postpone(effect.id, now + pause, error=reason)
             return
         gone = isinstance(error, UndeliverableError) and error.gone
-        event = _last_word(delivery, reason, gone)
-        # What is gone is posted again in the staff channel, unless that is what is gone.
+        event = _failure_event(delivery, reason, gone)
+        # If its place is gone, it is posted again in the staff channel. It is parked only if that channel is gone.
         last_resort = isinstance(effect, Post) and effect.to == Address.of_channel(self._services.rules.staff.channel)
         if (gone and not last_resort) or isinstance(effect, EphemeralReply):
             await self._outbox.finish(delivery, now, event=event)
         else:
             await self._outbox.park(delivery, now, error=reason, event=event)
-        self._event_for(delivery.conversation)
+        self._wake_conversation(delivery.conversation)
 
     async def _set_aside(self, delivery: Delivery, reason: str) -> None:
         """Keep the effect until the bot has access again, and tell staff when the wait begins."""
@@ -148,7 +151,7 @@ class OutboxSender:
         lane, until = waiting_lane(delivery), next_try(delivery, now)
         await self._outbox.set_aside(delivery, lane, now, until=until, error=reason, event=event)
         if event:
-            self._event_for(delivery.conversation)
+            self._wake_conversation(delivery.conversation)
         if not delivery.waiting and self._is_for_an_agents_channel(delivery):
             await self._notify("channel", True, reason)
 
@@ -161,14 +164,14 @@ def _is_for_customer(delivery: Delivery) -> bool:
     return isinstance(delivery.effect, OpenThread | Post) and delivery.effect.side == "customer"
 
 
-def _went_unheard(delivery: Delivery) -> bool:
-    """The customer could write where the desk did not listen: in a thread that it did not know of, or was kept from."""
+def _may_have_missed_messages(delivery: Delivery) -> bool:
+    """Return whether messages may have been missed, in a thread that the desk did not know of or could not access."""
     opened_unawares = isinstance(delivery.effect, OpenThread) and in_doubt(delivery)
     return opened_unawares or (delivery.waiting and _is_for_customer(delivery))
 
 
-def _topic(delivery: Delivery) -> NoticeTopic | None:
-    """The outside system whose trouble staff hear of once."""
+def _notice_topic(delivery: Delivery) -> NoticeTopic | None:
+    """Return the notice topic of the outside system that the effect calls, if any."""
     match effect := delivery.effect:
         case SendMail():
             return "mail"
@@ -179,7 +182,8 @@ def _topic(delivery: Delivery) -> NoticeTopic | None:
     return None
 
 
-def _last_word(delivery: Delivery, reason: str, gone: bool) -> Event | None:
+def _failure_event(delivery: Delivery, reason: str, gone: bool) -> Event | None:
+    """Return the event that tells the conversation that the effect was given up, if it needs one."""
     match effect := delivery.effect:
         case PerformAction():
             sent = effect.look_only or delivery.started_at is not None

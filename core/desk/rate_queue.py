@@ -1,4 +1,4 @@
-"""When a channel's rate limit binds, its threads take turns, the most pressing first."""
+"""Queue a channel's posts by rank while the channel is rate limited."""
 
 import asyncio
 import itertools
@@ -12,7 +12,7 @@ _LEAST_PAUSE = 0.01
 
 
 class ChannelRateQueue:
-    """For one channel. While nothing is limited, everything goes straight through."""
+    """One channel's queue. While the channel is not limited, sends run at once and concurrently."""
 
     def __init__(self) -> None:
         self._waiting: dict[tuple[int, int], asyncio.Event] = {}
@@ -26,6 +26,7 @@ class ChannelRateQueue:
         return not self._waiting
 
     async def send_in_turn(self, rank: int, send: Callable[[], Awaitable[T]]) -> T:
+        """Call `send`, and retry it while it is rate limited. The lowest rank goes first."""
         number, tried = next(self._numbers), False
         while True:
             try:

@@ -1,4 +1,4 @@
-"""Taking a message's words out of everything that repeats them, and out of what a model wrote from them."""
+"""Remove a message's text from everything that quotes it, and from what a model wrote about it."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -16,19 +16,32 @@ from helpkin.core.step.step import Step
 
 M = TypeVar("M", bound=BaseModel)
 # The fields of entries, entities and cards that hold free text, and those that lead to them.
-_WRITTEN = ("reason", "context", "summary", "subject", "query")
-_FREE_TEXT = {*_WRITTEN, "text", "detail", "reply", "question", "gap", "tried", "resolution", "previous", "quotes"}
-# Anything shorter would be found where it was never quoted.
-_TELLING = 10
+_AGENT_WRITTEN = ("reason", "context", "summary", "subject", "query")
+_FREE_TEXT = {
+    *_AGENT_WRITTEN,
+    "text",
+    "detail",
+    "reply",
+    "question",
+    "gap",
+    "tried",
+    "resolution",
+    "previous",
+    "quotes",
+}
+# A shorter quote would match text that never quoted it.
+_MIN_QUOTE_LENGTH = 10
 
 
 @dataclass(frozen=True)
 class Redaction:
+    """Replaces the given quotes in a model's free-text fields."""
+
     quotes: Sequence[str]
     replacement: str
 
     def apply(self, model: M) -> M:
-        """The same object if it quotes nothing."""
+        """Return a redacted copy, or the same object if it holds none of the quotes."""
         before = model.model_dump()
         after = self._walk(before, is_text=False)
         return model if after == before else type(model).model_validate(after)
@@ -48,33 +61,33 @@ class Redaction:
         return text
 
     def _cut(self, text: str, quote: str) -> str:
-        """A quote may have been clipped, and then ends in an ellipsis."""
-        start = text.find(quote[:_TELLING]) if len(quote) >= _TELLING else -1
+        """Replace each occurrence of the quote, including one that was clipped and ends in an ellipsis."""
+        start = text.find(quote[:_MIN_QUOTE_LENGTH]) if len(quote) >= _MIN_QUOTE_LENGTH else -1
         while start >= 0:
             end = start + sum(takewhile(bool, map(str.__eq__, text[start:], quote)))
             if end - start == len(quote) or text.startswith("…", end):
                 text = text[:start] + self.replacement + text[end:].removeprefix("…")
                 end = start + len(self.replacement)
-            start = text.find(quote[:_TELLING], end)
+            start = text.find(quote[:_MIN_QUOTE_LENGTH], end)
         return text
 
 
-def written_from(message: CustomerMessage, later: Sequence[Entry], rest: Iterable[Entry]) -> Iterator[str]:
-    """The reasons, summaries and subjects that agents may have drawn from the message, in words of their own.
+def paraphrases_of(message: CustomerMessage, later: Sequence[Entry], rest: Iterable[Entry]) -> Iterator[str]:
+    """Yield the reasons, summaries and subjects that agents may have paraphrased from the message.
 
     These are all of those in the turn that answered it, and later ones with a word that no other message has.
     """
     others = {word for entry in rest if isinstance(entry, CustomerMessage) for word in _words(entry.text)}
-    its_own, answering = _words(message.text) - others, True
+    unique_words, in_same_turn = _words(message.text) - others, True
     for entry in later:
-        answering &= not isinstance(entry, TurnSummary)
-        for used in entry.used if isinstance(entry, ModelReply) else ():
-            written = (text for name in _WRITTEN if isinstance(text := used.call.arguments.get(name), str))
-            yield from (text for text in written if text and (answering or its_own & _words(text)))
+        in_same_turn &= not isinstance(entry, TurnSummary)
+        for result in entry.used if isinstance(entry, ModelReply) else ():
+            written = (text for name in _AGENT_WRITTEN if isinstance(text := result.call.arguments.get(name), str))
+            yield from (text for text in written if text and (in_same_turn or unique_words & _words(text)))
 
 
 async def redact(step: Step, journal: Sequence[Entry], start: int, redaction: Redaction) -> None:
-    """Apply it to the journal from `start` on, to the cards that staff were shown, and to what the steps keep."""
+    """Redact the journal from `start` on, the cards that staff were shown, and the conversation's entities."""
     latest = {entry.post: entry for entry in journal[start:] if isinstance(entry, StaffCopy)}
     for number, entry in enumerate(journal[start:], start):
         if isinstance(entry, CustomerMessage) or (clean := redaction.apply(entry)) is entry:
@@ -89,6 +102,7 @@ async def redact(step: Step, journal: Sequence[Entry], start: int, redaction: Re
 
 
 def erase_files(step: Step, journal: Sequence[Entry], message: CustomerMessage) -> None:
+    """Delete the message's stored files, and the copies that were posted for staff."""
     step.changes.erased_files |= {file.id for file in message.files}
     for entry in journal:
         if isinstance(entry, StaffCopy) and entry.file in {file.id for file in message.files}:

@@ -1,4 +1,4 @@
-"""A message that arrives while staff have one of the customer's matters. They see it only if it is about theirs."""
+"""Decide who reads a message while staff have one of the customer's matters. Staff see only what is about theirs."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -41,39 +41,43 @@ from helpkin.core.step.step import Step
 from helpkin.core.step.views import clip, first_line
 from helpkin.core.text.phrases import gist
 
-# Staff who wrote this lately are in a live chat, where the desk would only be in the way.
+# If staff wrote this recently, it is a live chat, and an acknowledgement would only interrupt it.
 _LIVE_CHAT = timedelta(minutes=15)
-_MOST_TICKETS = 8
+_MAX_TICKETS = 8
 
 
 @dataclass(frozen=True)
 class ForStaff:
+    """The message goes to the staff who have this matter."""
+
     matter: Matter
     priority: Priority | None = None
     also_about: tuple[Matter, ...] = ()
-    """Other matters of the same team that it may say something of."""
+    """Other matters of the same team that the message may also be about."""
 
 
 @dataclass(frozen=True)
 class ForAgents:
+    """The message goes to the agents."""
+
     also_about: tuple[Matter, ...] = ()
-    """Matters with staff that it says something of too."""
+    """Matters with staff that the message is also about."""
 
 
 Destination = ForStaff | ForAgents | Literal["ask", "mixed"]
 
 
-async def destination_of(step: Step, runtime: AgentRuntime, text: str, *, has_files: bool = False) -> Destination:
-    """Decide who reads the message. Only the customer can tell with `ask`, and with `mixed`, which is for two teams."""
-    waiting, talking, one_team = escalated(step), _only_with_agents(step), len(step.rules.staff_channels) == 1
+async def choose_destination(step: Step, runtime: AgentRuntime, text: str, *, has_files: bool = False) -> Destination:
+    """Decide who reads the message. With `ask` (unclear) or `mixed` (for two teams), the customer must choose."""
+    waiting, current, one_team = escalated(step), _unescalated_matter(step), len(step.rules.staff_channels) == 1
     if not waiting:
         return ForAgents()
     if one_team and not with_staff(step) and step.matter in waiting:
         return ForStaff(current_matter(step), alarm_priority(text))
     last_post = next((entry for entry in reversed(step.journal) if isinstance(entry, SentMessage)), None)
-    answers_agent = bool(talking and last_post and last_post.matter == talking.id)
+    answers_agent = bool(current and last_post and last_post.matter == current.id)
     # These few words give nothing away, but a yes or no must still reach whoever asked.
-    meaning, one_matter = None if has_files else gist(text), len(waiting) == 1 and not talking
+    meaning, one_matter = None if has_files else gist(text), len(waiting) == 1 and not current
     if meaning in ("greeting", "thanks") or (meaning in ("yes", "no", "solved") and (one_matter or answers_agent)):
         return ForAgents() if answers_agent else ForStaff(waiting[0])
     if text.strip() and (verdict := await sort_message(step, runtime, waiting, text)):
@@ -86,23 +90,23 @@ async def destination_of(step: Step, runtime: AgentRuntime, text: str, *, has_fi
         return ForStaff(matter, "urgent" if verdict.urgent else alarm_priority(text), others)
     if answers_agent and (step.conversation.choices or step.conversation.last_asked == "question"):
         return ForAgents()
-    # What is written in public is kept from nobody.
+    # A public message needs no hiding from either team.
     is_plain = one_matter and (one_team or not step.conversation.private)
     return ForStaff(waiting[0], alarm_priority(text)) if is_plain else "ask"
 
 
-def pass_on(step: Step, heard: CustomerMessage, to: ForStaff) -> None:
-    """If the customer chose to keep trying with the agents, it also becomes the matter being talked about."""
-    pass_on_too(step, to.also_about, heard.text)
+def relay_message(step: Step, message: CustomerMessage, to: ForStaff) -> None:
+    """Relay the message to staff. If the customer chose to keep trying with the agents, make its matter current."""
+    relay_copies(step, to.also_about, message.text)
     matter = step.about = to.matter
-    step.write(heard.model_copy(update={"matter": matter.id}))
-    relay_to_staff(step, matter, heard.text, heard.files)
+    step.write(message.model_copy(update={"matter": matter.id}))
+    relay_to_staff(step, matter, message.text, message.files)
     raise_waiting_priority(step, matter, to.priority)
     if not matter.with_staff:
         step.turn_to(matter)
 
 
-def pass_on_too(step: Step, matters: Iterable[Matter], text: str) -> None:
+def relay_copies(step: Step, matters: Iterable[Matter], text: str) -> None:
     """Show a message under the cards of matters that it is only partly about."""
     for matter in matters:
         step.about = matter
@@ -110,52 +114,53 @@ def pass_on_too(step: Step, matters: Iterable[Matter], text: str) -> None:
     step.about = None
 
 
-def matter_for_agents(step: Step) -> Matter:
-    """Return the matter for words that staff are not to see yet. No team has been picked for them."""
-    matter = _only_with_agents(step) or (open_another(step) if escalated(step) else ensure_matter(step))
+def ensure_matter_for_agents(step: Step) -> Matter:
+    """Find or open the matter for a message that staff are not to see yet, and clear its choice of team."""
+    matter = _unescalated_matter(step) or (open_another(step) if escalated(step) else ensure_matter(step))
     matter.team_chosen = False
     return matter
 
 
 def acknowledge(step: Step, matter: Matter) -> None:
+    """Tell the customer that their message was passed on, unless they are in a live chat with staff."""
     from_staff = (entry for entry in step.journal if isinstance(entry, SentMessage) and entry.by == "staff")
     in_live_chat = any(entry.matter == matter.id and step.now - entry.at < _LIVE_CHAT for entry in from_staff)
     if len(with_staff(step)) > 1 or not in_live_chat:
         step.tell(Card(text=step.wording("escalation.passed_on", ticket=matter.ticket)), routine=True)
 
 
-async def hold(step: Step, heard: CustomerMessage, why: Literal["ask", "mixed"]) -> None:
+async def hold(step: Step, message: CustomerMessage, why: Literal["ask", "mixed"]) -> None:
     """Keep the message from all staff, and ask the customer whom it is for. Each message gets its own question."""
     t, waiting, ref = step.wording, escalated(step), new_id("K", 6)
-    step.write(heard.model_copy(update={"matter": UNSORTED}))
-    if alarm_priority(heard.text) == "urgent":
+    step.write(message.model_copy(update={"matter": UNSORTED}))
+    if alarm_priority(message.text) == "urgent":
         await _alert_main_channel(step)
     step.about = waiting[0]
     buttons = (
-        *(t.labelled(_label(step, matter), "sort", f"{ref}.{matter.id}") for matter in waiting[:_MOST_TICKETS]),
+        *(t.labelled(_label(step, matter), "sort", f"{ref}.{matter.id}") for matter in waiting[:_MAX_TICKETS]),
         *team_buttons(step, "sort", ref),
         t.labelled(t("sorting.other"), "sort", f"{ref}.{FIRST_AGENT}"),
     )
-    quotes = ((step.conversation.person.name, first_line(heard.text, 80)),) if heard.text else ()
+    quotes = ((step.conversation.person.name, first_line(message.text, 80)),) if message.text else ()
     card = Card(text=t(f"sorting.{why}"), quotes=quotes, buttons=buttons)
-    step.conversation.held[heard.message or ref] = step.tell(card, recorded=card.text, routine=True)
+    step.conversation.held[message.message or ref] = step.tell(card, recorded=card.text, routine=True)
     step.set_timer("unsorted", "", step.now + UNANSWERED_FOR)
 
 
-async def release(step: Step, message: str, footer: str) -> list[CustomerMessage]:
-    """End the question about a held message. It is taken out of the journal, to be written where it belongs."""
-    if question := step.conversation.held.pop(message, None):
+async def release(step: Step, message_key: str, footer: str) -> list[CustomerMessage]:
+    """Close the question about a held message, and move the message out of the journal for the caller to refile."""
+    if question := step.conversation.held.pop(message_key, None):
         step.edit(question.id, question.card.but(buttons=(), quotes=(), footer=footer))
     held = []
     for number, entry in enumerate(await step.whole_journal() if question else ()):
-        if isinstance(entry, CustomerMessage) and (entry.matter, entry.message) == (UNSORTED, message):
+        if isinstance(entry, CustomerMessage) and (entry.matter, entry.message) == (UNSORTED, message_key):
             held.append(entry.model_copy(update={"matter": None}))
             step.rewrite(number, StaffNote(at=entry.at, matter=UNSORTED, text=""))
     return held
 
 
 async def click_sort(step: Step, click: ButtonClicked, ref: str) -> None:
-    """The button names a matter that was with staff, or the agent with whom another is to start."""
+    """File a held message under the escalated matter that the button names, or start one with the agent it names."""
     questions, chosen = step.conversation.held.items(), ref.partition(".")[2]
     clicked = [(key, button) for key, asked in questions for button in asked.card.buttons if button.id == click.button]
     if not clicked:
@@ -163,41 +168,41 @@ async def click_sort(step: Step, click: ButtonClicked, ref: str) -> None:
         return
     key, button = clicked[0]
     released = await release(step, key, f"→ {button.label}")
-    for_agents = [await _send_to(step, heard, chosen) for heard in released]
+    for_agents = [await _file_held_message(step, message, chosen) for message in released]
     if step.conversation.held:
         step.tell(Card(text=step.wording("sorting.still_held")), routine=True)
     if any(for_agents):
         await step.run_agents()
 
 
-async def _send_to(step: Step, heard: CustomerMessage, chosen: str) -> bool:
+async def _file_held_message(step: Step, message: CustomerMessage, chosen: str) -> bool:
     """File a held message where the customer chose. Return whether the agents are to answer it."""
-    channel_of, priority = step.rules.channel_of, alarm_priority(heard.text)
+    channel_of, priority = step.rules.channel_of, alarm_priority(message.text)
     if chosen == FIRST_AGENT:
-        talking = _only_with_agents(step)
-        matter = talking if talking and step.conversation.agent not in step.rules.agent_channels else open_another(step)
+        current = _unescalated_matter(step)
+        matter = current if current and step.conversation.agent not in step.rules.agent_channels else open_another(step)
         matter.team_chosen = True
-        step.write(heard)
+        step.write(message)
         return True
     if chosen in step.rules.agent_channels:
-        theirs = (one for one in escalated(step) if channel_of(one.agent) == channel_of(chosen))
-        matter = next(theirs, None) or open_another(step, chosen)
+        team_matter = (one for one in escalated(step) if channel_of(one.agent) == channel_of(chosen))
+        matter = next(team_matter, None) or open_another(step, chosen)
     else:
         matter = await revive_matter(step, chosen)
     if matter.escalation is None:
-        # It is new, or staff have let go of it since without having seen this.
-        step.write(heard)
+        # The matter is new, or staff have handed it back without having seen this message.
+        step.write(message)
         matter.team_chosen = True
         await escalate(step, "asked", matter=matter, priority=priority)
         return False
-    pass_on(step, heard, ForStaff(matter, priority))
+    relay_message(step, message, ForStaff(matter, priority))
     if matter.with_staff:
         acknowledge(step, matter)
     return not matter.with_staff
 
 
 async def on_unsorted(step: Step, _: str) -> None:
-    """They have not pressed a button, and may think that staff have their answer."""
+    """Tell staff that the customer wrote but has not chosen a recipient, and may be waiting for an answer."""
     for matter in step.matters if step.conversation.held else ():
         if matter.escalation:
             step.about = matter
@@ -206,24 +211,26 @@ async def on_unsorted(step: Step, _: str) -> None:
 
 
 async def click_team(step: Step, click: ButtonClicked, ref: str) -> None:
-    if (matter := step.about) and (referral := _open_referral(step, click, matter)):
+    if (matter := step.about) and (referral := _referral_or_reply_stale(step, click, matter)):
         await send_to_team(step, matter, referral, ref.partition(".")[2])
 
 
 async def send_to_team(step: Step, matter: Matter, referral: Referral, agent: str) -> None:
+    """Escalate a referred matter to the team that the customer chose."""
     was_confidential = step.agent in step.rules.agent_channels
     withdraw_referral(step, matter)
-    theirs = await move_to_team(step, matter, agent, referral.since)
-    theirs.team_chosen = True
-    # An agent wrote these from all of the matter.
-    reason, summary = (referral.reason, referral.summary) if theirs is matter else ("", "")
-    await escalate(step, referral.cause, matter=theirs, reason=reason, summary=summary)
-    if was_confidential and theirs is not matter and theirs.escalation:
+    team_matter = await move_to_team(step, matter, agent, referral.since)
+    team_matter.team_chosen = True
+    # An agent wrote these from the whole matter, so they must not follow a part of it to another.
+    reason, summary = (referral.reason, referral.summary) if team_matter is matter else ("", "")
+    await escalate(step, referral.cause, matter=team_matter, reason=reason, summary=summary)
+    if was_confidential and team_matter is not matter and team_matter.escalation:
         step.say("sorting.only_latest")
 
 
 async def click_send_nothing(step: Step, click: ButtonClicked, _: str) -> None:
-    if (matter := step.about) and (referral := _open_referral(step, click, matter)):
+    """Cancel the referral, and hide the messages that it was about from all staff."""
+    if (matter := step.about) and (referral := _referral_or_reply_stale(step, click, matter)):
         withdraw_referral(step, matter)
         await refile(step, matter, referral.since, UNSORTED)
         if not referral.since:
@@ -232,7 +239,8 @@ async def click_send_nothing(step: Step, click: ButtonClicked, _: str) -> None:
         open_another(step)
 
 
-def _open_referral(step: Step, click: ButtonClicked, matter: Matter) -> Referral | None:
+def _referral_or_reply_stale(step: Step, click: ButtonClicked, matter: Matter) -> Referral | None:
+    """Return the matter's open referral. If it has none, tell the customer that the button is stale."""
     if matter.referral and not matter.ending:
         return matter.referral
     step.reply_ephemeral(click, step.wording("stale.moved_on"))
@@ -240,13 +248,13 @@ def _open_referral(step: Step, click: ButtonClicked, matter: Matter) -> Referral
 
 
 async def on_unreferred(step: Step, _: str) -> None:
-    """They have not said which team they want. The main one hears that they wait, and none of their words."""
+    """Tell the main channel that a customer who has not chosen a team is waiting, without quoting them."""
     if (matter := step.about) and matter.referral and not (matter.ending or with_staff(step)):
         await _alert_without_words(step, matter.referral.cause, matter.priority)
 
 
 async def _alert_main_channel(step: Step) -> None:
-    """An emergency cannot wait for a button. Its priority says nothing of what was written."""
+    """Alert staff to an urgent held message without quoting it, since an emergency cannot wait for a button."""
     matter = next((matter for matter in escalated(step) if matter.agent not in step.rules.agent_channels), None)
     if matter and matter.escalation:
         step.about = matter
@@ -261,8 +269,8 @@ async def _alert_without_words(step: Step, cause: Cause, priority: Priority) -> 
     step.tell(Card(text=step.wording("sorting.alerted")), routine=True)
 
 
-def _only_with_agents(step: Step) -> Matter | None:
-    """The matter being talked about, unless it has a card with staff."""
+def _unescalated_matter(step: Step) -> Matter | None:
+    """Return the current matter, unless it has been escalated."""
     matter = step.matter
     return matter if matter and not matter.escalation else None
 

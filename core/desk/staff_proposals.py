@@ -23,7 +23,7 @@ FIELDS = (
 
 @on_escalation
 async def click_start_action(step: Step, click: ButtonClicked, matter: Matter, _: Escalation) -> None:
-    """The button's verb is `start_` and the kind of action."""
+    """Propose the action that staff entered in the form. The button's verb is `start_` and the action's kind."""
     t, conversation = step.staff_wording, step.conversation
     await refresh_customer(step, afresh=True)
     if not verifying.move_to_private_if_verified(step) or conversation.customer is None:

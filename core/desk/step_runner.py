@@ -1,4 +1,4 @@
-"""Draining a conversation's inbox: load, decide, commit, one event at a time."""
+"""Drain a conversation's inbox, one event at a time: load, decide, commit."""
 
 import asyncio
 from collections.abc import Callable, Mapping
@@ -38,21 +38,22 @@ class StepRunner:
         peers: Peers,
         buttons: Mapping[str, ButtonRoute],
         *,
-        effect_in: Callable[[str], None],
-        event_for: Callable[[str], None],
+        wake_lane: Callable[[str], None],
+        wake_conversation: Callable[[str], None],
     ) -> None:
         self._services, self._runtime, self._buttons = services, runtime, buttons
         self._events, self._peers = events, peers
-        self._effect_in, self._event_for = effect_in, event_for
+        self._wake_lane, self._wake_conversation = wake_lane, wake_conversation
         self._turns: dict[str, tuple[asyncio.Timeout, Interruption]] = {}
 
     def interrupt(self, conversation: str, urgency: Interruption) -> None:
-        """Stop paying for a turn whose commit would fail."""
+        """Cancel the conversation's turn if an event this urgent would make its commit fail."""
         turn, yields_to = self._turns.get(conversation, (None, urgency))
         if turn and urgency >= yields_to and not turn.expired():
             turn.reschedule(0)
 
     async def drain(self, conversation: str) -> None:
+        """Handle the conversation's due events, unless another process holds it. Rerun a step that conflicts."""
         async with self._peers.hold(conversation) as held:
             store, conflicts, restarts = self._services.store, 0, 0
             while held and (
@@ -79,7 +80,7 @@ class StepRunner:
         if step.conversation.turn_postponed:
             await step.run_agents()
         if isinstance(snapshot.event, ButtonClicked):
-            self._outlast_double_click(step, snapshot.event)
+            self._delay_decisive_buttons(step, snapshot.event)
         if not isinstance(snapshot.event, ReceiverReplied):
             for matter in step.matters:
                 note_gap(step, matter)
@@ -87,8 +88,8 @@ class StepRunner:
             mirror_tickets(step)
         return step.finish()
 
-    def _outlast_double_click(self, step: Step, click: ButtonClicked) -> None:
-        """Hold back a new post with a decisive button, which would slide to where the pressed one was."""
+    def _delay_decisive_buttons(self, step: Step, click: ButtonClicked) -> None:
+        """Delay a new post with a decisive button, which could appear under the pointer during a double click."""
         clicked = self._buttons.get(ButtonId.parse(click.button).verb)
         side = "customer" if clicked and clicked.who == "customer" else "staff"
         not_before = step.now + self._services.double_click
@@ -117,12 +118,13 @@ class StepRunner:
             del self._turns[conversation]
 
     async def _park(self, step: Step, snapshot: Snapshot) -> Changes:
+        """Give up on an event that keeps failing, and queue a `Failure` so that staff are told."""
         event = snapshot.event
         log.error("event.parked", conversation=step.conversation.id, type=event.type)
         if not isinstance(event, Failure):
-            failed = Failure(what="event", reason=event.type)
+            failure = Failure(what="event", reason=event.type)
             await self._events.admit(
-                InboxItem(f"parked:{step.conversation.id}:{snapshot.number}", step.conversation.id, failed), step.now
+                InboxItem(f"parked:{step.conversation.id}:{snapshot.number}", step.conversation.id, failure), step.now
             )
         step.changes.parked, step.conversation.turn_postponed = True, False
         return step.finish()
@@ -130,7 +132,7 @@ class StepRunner:
     async def _commit(self, changes: Changes) -> None:
         await self._services.store.commit(changes)
         for lane in dict.fromkeys(lane_of(changes.conversation, effect) for effect in changes.effects):
-            self._effect_in(lane)
+            self._wake_lane(lane)
         for conversation, timer in changes.timers:
             if timer.when <= changes.at:
-                self._event_for(conversation)
+                self._wake_conversation(conversation)

@@ -19,7 +19,7 @@ class KeyedWorkers:
         return len(self._tasks)
 
     def wake(self, key: str) -> None:
-        """If it is at work already, it looks once more when it has finished."""
+        """Start the key's worker. If it is running already, it runs once more when it has finished."""
         self._pending.add(key)
         if key not in self._tasks and not self._stopping:
             self._tasks[key] = asyncio.create_task(self._run(key))
@@ -29,7 +29,7 @@ class KeyedWorkers:
             await asyncio.wait(list(self._tasks.values()))
 
     async def stop(self, seconds: float) -> None:
-        """Take no more, and give what is under way this long."""
+        """Start no more workers, and cancel those that are still running after this long."""
         self._stopping = True
         if tasks := list(self._tasks.values()):
             await asyncio.wait(tasks, timeout=seconds)

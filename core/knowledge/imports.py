@@ -1,4 +1,4 @@
-"""What importing a source again changes."""
+"""Merge a new import of articles with what was stored from the same source."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -8,7 +8,7 @@ from helpkin.core.ports.knowledge import Article
 
 @dataclass
 class Harvest:
-    """One reading of a folder or a sitemap."""
+    """The result of reading a folder or a sitemap once."""
 
     articles: list[Article] = field(default_factory=list)
     skipped: dict[str, str] = field(default_factory=dict)
@@ -23,13 +23,13 @@ class Harvest:
 class Merged:
     articles: list[Article]
     kept: int
-    """Not readable this time, so left as they were."""
+    """How many could not be read this time, and were left as they were."""
     still_internal: int
-    """Internal only because they were before."""
+    """How many are internal only because they were before."""
 
 
 def merge(stored: Sequence[Article], harvest: Harvest, *, internal: bool = False, public: bool = False) -> Merged:
-    """What to store for a harvest. Only `public` makes an internal article public: a forgotten flag must not."""
+    """Return the articles to store. Only `public` makes an internal article public: a forgotten flag must not."""
     read = {article.source: article for article in harvest.articles}
     failed = harvest.skipped.keys() - harvest.gone
     kept = {article.source: article for article in stored if article.source in failed}

@@ -1,4 +1,4 @@
-"""The words of a text that carry its subject."""
+"""Extract the keywords of a text."""
 
 import re
 import unicodedata
@@ -49,7 +49,7 @@ def _stem(word: str) -> str | None:
 
 
 def keywords(text: str) -> list[str]:
-    """Stems without filler words. Scripts without spaces give pairs of characters; hiragana, mostly grammar, none."""
+    """Return stems without stop words. Scripts without spaces give pairs of characters, and hiragana gives none."""
     folded = _fold(text)
     found: list[str] = []
     for unspaced, word in _WORD.findall(folded):
@@ -63,7 +63,7 @@ def keywords(text: str) -> list[str]:
 
 
 def is_english(text: str) -> bool:
-    """Whether the embedding model can judge it. It finds any two texts of another language alike."""
+    """Return whether the text is English. The embedding model finds any two texts of another language alike."""
     if language := language_of(text):
         return language == "en"
     folded = _fold(text)  # Too short for the detector.

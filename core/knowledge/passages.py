@@ -13,7 +13,7 @@ _HEADING = re.compile(r"#{1,6} ")
 
 
 def passages(text: str) -> list[str]:
-    """Whole paragraphs where they fit. A heading starts a passage, and never ends one."""
+    """Split the text into passages, of whole paragraphs where they fit. A heading starts one, and never ends one."""
     found = [""]
     for piece in _pieces(text, 0):
         last = found[-1].strip()
@@ -25,12 +25,12 @@ def passages(text: str) -> list[str]:
 
 
 def search_texts(article: Article) -> list[str]:
-    """What a question is matched against: the title alone, then the title with each passage."""
+    """Return the texts that a question is matched against: the title alone, then the title with each passage."""
     return [article.title, *(f"{article.title}\n{passage}" for passage in passages(article.text))]
 
 
 def vector_key(text: str) -> str:
-    """A text's vector is stored under the model's name, a colon and this."""
+    """Hash a text. Its vector is stored under the model's name, a colon and this hash."""
     return hashlib.blake2b(text.encode(errors="replace"), digest_size=16).hexdigest()
 
 

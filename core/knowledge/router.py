@@ -1,4 +1,4 @@
-"""Choosing the agent for a first message from examples, when that is plain."""
+"""Choose the agent for a first message from examples, when the choice is clear."""
 
 import re
 from collections.abc import Sequence
@@ -32,7 +32,7 @@ _CLAUSE_END = re.compile(r"[.!?;:,]+(?:\s+|$)|\n|\s[-–—]\s|\s(?:and|but|plus
 
 
 @dataclass(frozen=True)
-class _Reading:
+class _Match:
     """The example that a text is most like, and how far its route is ahead of the others."""
 
     example: Example
@@ -40,11 +40,11 @@ class _Reading:
     agent_lead: float
     intent_lead: float
     heat: float
-    """About 1 for a text in the manner of the warnings, and 0 for one like the other examples."""
+    """About 1 for a text in the tone of the warning examples, and 0 for one like the others."""
 
 
 class ExampleRouter:
-    """Building it and `route` both block."""
+    """Routes a message to the agent of its nearest examples. Both the constructor and `route` block."""
 
     def __init__(self, examples: Sequence[Example], embedder: Embedder) -> None:
         self._examples, self._embedder = examples, embedder
@@ -62,16 +62,16 @@ class ExampleRouter:
         clauses = [clause for clause in _CLAUSE_END.split(text) if keywords(clause)]
         if not 0 < len(clauses) <= _MOST_CLAUSES or not is_english(text):
             return None
-        whole = self._read(text)
+        whole = self._match(text)
         if whole.example.agent == TRIAGE or whole.score < NEAR or whole.heat > HEAT:
             return None
         if whole.agent_lead < AGENT_LEAD or whole.intent_lead < INTENT_LEAD:
             return None
-        if len(clauses) > 1 and any(_objects(self._read(clause), whole) for clause in clauses):
+        if len(clauses) > 1 and any(_conflicts(self._match(clause), whole) for clause in clauses):
             return None
         return whole.example
 
-    def _read(self, text: str) -> _Reading:
+    def _match(self, text: str) -> _Match:
         cosines: Floats = np.vecdot(self._vectors, self._embedder.embed([text])[0])
         nearness: list[float] = cosines.tolist()
         scores = {route: _score([nearness[row] for row in rows]) for route, rows in self._routes.items()}
@@ -80,7 +80,7 @@ class ExampleRouter:
         rivals = {route: score for route, score in scores.items() if not _is_warning(*route)}
         other_agents = (score for route, score in rivals.items() if route[0] != best[0])
         other_intents = (score for route, score in rivals.items() if route[1] != best[1])
-        return _Reading(
+        return _Match(
             example=self._examples[max(self._routes[best], key=nearness.__getitem__)],
             score=scores[best],
             agent_lead=scores[best] - max(other_agents, default=0),
@@ -90,11 +90,12 @@ class ExampleRouter:
 
 
 def _is_warning(agent: str, intent: str) -> bool:
+    """Return whether examples of this route are warnings: messages that triage must read, such as angry ones."""
     return agent == TRIAGE and intent != OFF_TOPIC
 
 
 def _heat_weights(vectors: Floats, warning: NDArray[np.bool_]) -> NDArray[np.float64]:
-    """Ridge regression of "is a warning" on the cosines. Nearness follows the subject; this finds the manner."""
+    """Fit a ridge regression of "is a warning" on the cosines. Nearness follows the subject; this finds the tone."""
     if min(warning.sum(), (~warning).sum()) < _FEWEST_WARNINGS:
         return np.zeros(len(warning))
     # Each side weighs the same in all, however many examples it has.
@@ -103,13 +104,13 @@ def _heat_weights(vectors: Floats, warning: NDArray[np.bool_]) -> NDArray[np.flo
 
 
 def _score(cosines: list[float]) -> float:
-    """Half the nearest example and half the mean of a few, so that one new example is enough to teach a route."""
+    """Average the nearest example with the mean of a few, so that one new example is enough to teach a route."""
     nearest = sorted(cosines)[-_NEIGHBOURS:]
     return (nearest[-1] + sum(nearest) / len(nearest)) / 2
 
 
-def _objects(clause: _Reading, whole: _Reading) -> bool:
-    """Whether one part of the message is a warning sign, or a matter for another agent."""
+def _conflicts(clause: _Match, whole: _Match) -> bool:
+    """Return whether one clause of the message is a warning sign, or a matter for another agent."""
     if clause.agent_lead < AGENT_LEAD or clause.example.agent == whole.example.agent:
         return False
     if clause.example.agent == TRIAGE:

@@ -1,4 +1,4 @@
-"""Texts as vectors, and finding the near ones."""
+"""Embedding vectors, and nearest-neighbour search over them."""
 
 from collections.abc import Sequence
 from typing import Protocol
@@ -15,11 +15,11 @@ class Embedder(Protocol):
     """Changes whenever the vectors would."""
 
     def embed(self, texts: Sequence[str]) -> Floats:
-        """One row of unit length for each text. It blocks, and may be called from several threads."""
+        """Return a row of unit length for each text. It blocks, and may be called from several threads."""
 
 
 def highest(scores: Floats, count: int) -> Rows:
-    """Where the `count` highest scores are, in no order."""
+    """Return the indices of the `count` highest scores, in no order."""
     return np.argpartition(scores, -count)[-count:] if len(scores) > count else np.arange(len(scores))
 
 
@@ -37,8 +37,8 @@ class Vectors:
     def packed(self, row: int) -> bytes:
         return self._numbers[row : row + 1].tobytes()
 
-    def roughly(self, vector: Floats) -> Floats:
-        """For every row, a score that ranks much as its cosine would."""
+    def approximate_scores(self, vector: Floats) -> Floats:
+        """Score every row by its matching signs, which ranks much as the cosine would."""
         differing = np.bitwise_count(self._signs ^ np.packbits(np.signbit(vector)))
         scores: Floats = -differing.sum(axis=1, dtype=np.uint16).astype(np.float32)
         return scores

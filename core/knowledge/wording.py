@@ -43,6 +43,6 @@ _SHOUTING = re.compile(r"!!!|\?!|!\?|\?\?\?|\b[A-Z]{3,}\W+[A-Z]{2,}\W+[A-Z]{2,}\
 
 
 def needs_judgement(message: str) -> bool:
-    """Whether it may be negated, mixed, pressed for time, heated or about safety."""
+    """Return whether the message may be negated, mixed, urgent, angry or about safety."""
     plain = " ".join(re.sub("['’]", "", message.lower()).split())
     return bool(_SHOUTING.search(message) or _DOUBTFUL.search(plain) or alarming(message) or gist(message))

@@ -1,1 +1,1 @@
-"""What the core needs from the outside."""
+"""The interfaces through which the core reaches platforms, models, storage and back ends."""

@@ -1,4 +1,4 @@
-"""What a kind of action must say about itself, and what carries it out."""
+"""The interfaces of a kind of action, and of the back end that performs it."""
 
 import re
 from abc import ABC, abstractmethod
@@ -86,12 +86,12 @@ class ActionRequest:
     reason: str = ""
     details: dict[str, JsonValue] = field(default_factory=dict)
     instead: bool = False
-    """It takes the place of whatever on the record the customer has been shown and has not confirmed."""
+    """It replaces any proposal on the same record that the customer has not confirmed yet."""
 
 
 @dataclass(frozen=True)
 class Terms:
-    """A request once it has been checked against its record: just what will be done."""
+    """Exactly what will be done, once a request has been checked against its record."""
 
     reference: str
     amount: Money | None = None
@@ -128,14 +128,14 @@ class Performer(Protocol):
 
     @property
     def idempotent(self) -> bool:
-        """It does an action with the same id only once, for at least 23 hours."""
+        """Whether it performs an action with the same id only once, for at least 23 hours."""
 
     def performs(self, kind: str) -> bool: ...
 
     async def perform(self, action: Action) -> Done | Rejected | Unknown: ...
 
     async def look_up(self, action: Action) -> Done | Rejected | None:
-        """What became of the action, if the back end holds its id."""
+        """Return the action's outcome, or None if the back end does not know its id."""
 
 
 class NoRecord(Value):
@@ -177,69 +177,69 @@ class ActionKind(ABC, Generic[R]):
 
     @abstractmethod
     async def find(self, customer: Customer, reference: str) -> R | Refuse:
-        """The record that a request names, uncached, if it is this customer's."""
+        """Return the record that a request names, uncached. Refuse if it is not this customer's."""
 
     async def read(self, action: Action) -> R | None:
-        """The action's record as it is now, if it is still this customer's."""
+        """Return the action's record as it is now, if it is still this customer's."""
         found = await self.find(action.customer, action.reference)
         return None if isinstance(found, Refuse) else found
 
     @abstractmethod
     def judge(self, action: Action, record: R, situation: Situation) -> Verdict:
-        """The policy: a pure function that says who must agree, or refuses."""
+        """Apply the policy: say who must agree, or refuse. It must be a pure function."""
 
     @abstractmethod
     def basis(self, record: R) -> object:
-        """What must not have changed between the decision and the act."""
+        """Return the part of the record that must not change between the decision and the action."""
 
     def terms(self, request: ActionRequest, record: R) -> Terms | Refuse:
         """Check the request against its record, and say exactly what would be done."""
         return Terms(request.reference, details=request.details)
 
     def revise(self, action: Action, record: R, situation: Situation) -> None:
-        """Update those of its terms that depend on the other actions. This runs each time before it is judged."""
+        """Update the action's terms that depend on other actions. This runs each time before it is judged."""
 
     def relation(self, action: Action, other: Action) -> Relation:
-        """What this new request is to an open one with the same reference."""
+        """Return how this new request relates to an open one with the same reference."""
         if other.kind != action.kind:
             return "beside"
         return "repeats" if (other.amount, other.details) == (action.amount, action.details) else "rivals"
 
     def explains(self, action: Action, record: R, situation: Situation) -> bool:
-        """Whether the desk's other actions account for all that has changed in the record since it was judged."""
+        """Return whether the desk's other actions explain every change in the record since this was judged."""
         return False
 
     def follow_up(self, action: Action) -> FollowUp | None:
-        """The action that this one brings about once it is done, if any."""
+        """Return the action that this one leads to once it is done, if any."""
         return None
 
     def approve_verb(self, action: Action) -> str | None:
-        """The button that approves it as it stands. With None, staff must give an amount."""
+        """Return the verb of the button that approves the action. With None, staff must give an amount."""
         return "approve"
 
     def reservations(self, action: Action, situation: Situation) -> dict[str, Reservation]:
-        """What it uses up of the limits on actions that need no staff, each under the `why` to give if it is full."""
+        """Return what it uses of the limits on automatic actions, each under the `why` to give if it is full."""
         return {}
 
     def approvers(self, action: Action) -> Sequence[str]:
-        """The people who decide it, where that is not the staff."""
+        """Return the people who decide the action, where that is not the staff."""
         return ()
 
     def priority(self, record: R) -> Priority:
-        """The least priority of a matter that is about this record."""
+        """Return the lowest priority that a matter about this record may have."""
         return "medium"
 
     def performer_of(self, action: Action) -> Performer | None:
-        """What carries this action out. With None, it becomes a task for staff."""
+        """Return the back end that performs the action. With None, it becomes a task for staff."""
         return self.performer if self.performer and self.performer.performs(self.name) else None
 
     @abstractmethod
     def record_of(self, action: Action) -> R:
-        """The record as it was when the action was judged."""
+        """Return the record as it was when the action was judged."""
 
 
 class Unrecorded(ActionKind[NoRecord]):
-    """A kind that is about nothing in the records."""
+    """A kind of action that is about no record."""
 
     has_record = False
 

@@ -1,4 +1,4 @@
-"""What a part of the desk finds when it checks its own set-up."""
+"""The checks that a part of the desk makes of its own setup."""
 
 from typing import Protocol, runtime_checkable
 
@@ -17,4 +17,4 @@ class Finding(Value):
 @runtime_checkable
 class Checked(Protocol):
     async def check(self) -> list[Finding]:
-        """Changes nothing outside."""
+        """Check the setup without changing anything."""

@@ -1,4 +1,4 @@
-"""How the outside says no."""
+"""The errors that adapters raise."""
 
 
 class SetupError(Exception):

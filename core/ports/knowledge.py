@@ -8,7 +8,7 @@ from helpkin.core.state.base import Value
 CHAT = "chat"
 """The origin of the articles that staff save in chat."""
 SAVED_PREFIX = "staff/"
-"""Begins the source of such an article. The id of the matter that it was saved from follows."""
+"""The source of such an article is this prefix and the id of the matter that it was saved from."""
 
 
 class Article(Value):
@@ -23,13 +23,15 @@ class Article(Value):
 
 class Knowledge(Protocol):
     async def search(self, question: str, *, internal: bool, limit: int = 3) -> Sequence[Article]:
-        """Those that bear on the question, best first, each cut down to the passages that do. Often none."""
+        """Return the relevant articles, if any, best first and each cut down to its relevant passages."""
 
     async def save(self, article: Article) -> None:
         """Add or replace an article that staff wrote in chat. The next search finds it."""
 
 
 class Example(Value):
+    """A sample message, with the agent and the intent that it is routed to."""
+
     agent: str
     intent: str
     text: str
@@ -37,4 +39,4 @@ class Example(Value):
 
 class Router(Protocol):
     async def route(self, message: str) -> Example | None:
-        """The nearest example, when sure of its agent. None for anything angry, urgent, mixed or off topic."""
+        """Return the nearest example if its agent is certain. Return None if angry, urgent, mixed or off topic."""

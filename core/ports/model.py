@@ -1,4 +1,4 @@
-"""Whatever plays the agents: Claude, or guided mode."""
+"""The interface of the model behind the agents: Claude, or guided mode."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -22,7 +22,7 @@ class ToolSpec:
 
 @dataclass(frozen=True, eq=False)
 class AgentPrompt:
-    """An agent as a model needs it. It is made once and never varies, so that it can be cached."""
+    """An agent's model, instructions and tools. It is built once and never varies, so that it can be cached."""
 
     agent: str
     model: str
@@ -45,7 +45,7 @@ class ModelRequest:
     language: str = "en"
     person: str = ""
     articles: Sequence[Article] = ()
-    """For guided mode: those that were put before the agent in this turn, best first."""
+    """For guided mode: the articles that the agent was given in this turn, best first."""
     last_result: object = None
     """For guided mode: what the latest tool call of this turn returned."""
 
@@ -73,4 +73,4 @@ class ModelAnswer:
 
 class Model(Protocol):
     async def answer(self, request: ModelRequest) -> ModelAnswer:
-        """Raises `UnavailableError` when there is no answer within `request.seconds`."""
+        """Return the next reply. Raise `UnavailableError` if there is none within `request.seconds`."""

@@ -1,4 +1,4 @@
-"""A place where people chat."""
+"""The interfaces between the desk and a chat platform."""
 
 from collections.abc import AsyncIterator, Sequence
 from datetime import datetime
@@ -14,32 +14,32 @@ class Inbox(Protocol):
     """The desk, as a platform's adapter sees it."""
 
     async def receive(self, event: Incoming) -> None:
-        """Store the event, unless it is a repeat or none of the desk's business. Acknowledge it only afterwards."""
+        """Store the event, unless it is a duplicate or irrelevant. Acknowledge it to the platform only afterwards."""
 
     async def form(self, button: str, by: Person) -> Form | None:
-        """The form that this click opens. With None, the click itself is the event."""
+        """Return the form that this click opens. With None, the click itself is the event."""
 
     def connected(self, platform: str) -> None:
-        """A connection began, and events from before it may have been missed."""
+        """Report a new connection, so that the desk reads the messages that it may have missed."""
 
     def invitation(self) -> Card:
-        """The card with the Get help button, for platforms that pin one."""
+        """Return the card with the Get help button, for platforms that pin one."""
 
 
 class Platform(Protocol):
-    """Sending raises `RateLimitedError` or `UndeliverableError`; after any other error it is called `again`."""
+    """A chat platform. A send raises `RateLimitedError` or `UndeliverableError`, or else is retried with `again`."""
 
     name: str
 
     @property
     def healthy(self) -> bool:
-        """The connection has shown signs of life within the last minute or so."""
+        """Whether the connection has shown signs of life within the last minute or so."""
 
     async def listen(self, inbox: Inbox) -> None:
         """Serve until cancelled, reconnecting as needed. Raises `SetupError` for what only the operator can mend."""
 
     def missed(self, since: datetime, threads: Sequence[Address]) -> AsyncIterator[Sequence[MessagePosted]]:
-        """What was written after `since` in the help channels, DMs and these threads: a batch a place, oldest first."""
+        """Yield the messages since then in help channels, DMs and these threads: one batch a place, oldest first."""
 
     async def open(self, key: str, person: Person, near: Address, card: Card, *, again: bool) -> Address:
         """Open a private thread with this person, beginning with the card, and return the thread."""
@@ -51,7 +51,7 @@ class Platform(Protocol):
         """
 
     async def direct(self, person_id: str) -> Address:
-        """The top level of the desk's DM with this person."""
+        """Return the address of the desk's DM with this person."""
 
     async def upload(self, key: str, to: Address, file: File, *, again: bool) -> Address:
         """Post a file, where `post` would put a card."""
@@ -60,7 +60,7 @@ class Platform(Protocol):
         """Delete a message that `post` made, or a file that `upload` returned."""
 
     async def download(self, attachment: Attachment, most: int) -> bytes:
-        """Raises `UndeliverableError` if it is gone, is not the platform's own, or runs past `most` bytes."""
+        """Fetch a file. Raise `UndeliverableError` if it is gone, is hosted elsewhere, or exceeds `most` bytes."""
 
     async def edit(self, at: Address, card: Card) -> None:
         """Replace a message that `post` returned, pinging nobody."""
@@ -69,4 +69,4 @@ class Platform(Protocol):
         """Answer a click or a command so that only that person sees it."""
 
     async def acknowledge(self, at: Address) -> None:
-        """Show that this message was heard, without posting."""
+        """Show that this message was received, without posting."""

@@ -22,7 +22,7 @@ R = TypeVar("R", bound=Record | Customer)
 
 
 class Records(Customers, Protocol):
-    """Ids match in any letter case. Samples and real records never mix: a desk sees only one of the two."""
+    """Stores records. Ids match in any letter case. A desk sees either samples or real records, never both."""
 
     async def get(self, kind: type[R], record_id: str) -> R | None: ...
 

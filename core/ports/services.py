@@ -13,7 +13,7 @@ from helpkin.core.state.people import Customer
 
 class Clock(Protocol):
     def now(self) -> datetime:
-        """In UTC."""
+        """Return the time in UTC."""
 
 
 class Mailer(Protocol):
@@ -22,24 +22,24 @@ class Mailer(Protocol):
 
 
 class Customers(Protocol):
-    """Raises `UnavailableError` when the records cannot be read."""
+    """Looks up customer accounts. Each method raises `UnavailableError` when the records cannot be read."""
 
     async def customer(self, customer_id: str) -> Customer | None: ...
 
     async def with_email(self, email: str) -> Sequence[Customer]:
-        """Addresses match ignoring case."""
+        """Return the customers with this address, ignoring letter case."""
 
 
 class Receiver(Protocol):
     """An outside system that is told what happened: the escalation webhook, or a mirror of the tickets."""
 
     async def tell(self, key: str, payload: Mapping[str, JsonValue]) -> Mapping[str, str]:
-        """Returns `id` and `minutes`, where it gave them. Fails like a platform's `post`, and is tried again."""
+        """Send the payload, and return the reply's `id` and `minutes`, if any. It fails and is retried like a post."""
 
 
 class StatusPage(Protocol):
     async def components(self) -> Mapping[str, str]:
-        """Each service's status by name, such as "operational" or "partial outage". Raises `UnavailableError`."""
+        """Return each service's status by name, such as "partial outage". Raise `UnavailableError` on failure."""
 
 
 @dataclass(frozen=True)
@@ -59,7 +59,7 @@ class ToolServers(Protocol):
 
     @property
     def tools(self) -> Mapping[str, ToolSpec]:
-        """A server's tools are added when it first answers. None is ever changed or removed."""
+        """The tools by name. A server's are added when it first answers, and are never changed or removed."""
 
     async def call(self, name: str, arguments: Mapping[str, JsonValue], *, reading: bool = False) -> ToolReply:
-        """With `reading`, the call may be sent twice. `UnavailableError` leaves the outcome unknown."""
+        """Call a tool. With `reading`, it may be sent twice. `UnavailableError` leaves the outcome unknown."""

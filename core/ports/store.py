@@ -1,4 +1,4 @@
-"""The desk's memory, in three parts: the inbox, the state that steps change, and the outbox."""
+"""The storage interfaces: the inbox, the state that steps change, and the outbox."""
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
@@ -26,29 +26,31 @@ class ConflictError(Exception):
 
 
 class Events(Protocol):
+    """The inbox, with the lookups that intake and catch-up need."""
+
     async def admit(self, arrival: InboxItem, now: datetime) -> bool:
-        """Store the event, and the conversation that it opens. False for a repeat."""
+        """Store the event, and the conversation that it opens. Return False for a duplicate."""
 
     async def in_thread(self, thread: Address) -> Conversation | None: ...
 
     async def latest_open(self, person: str, channel: Address) -> Conversation | None:
-        """This person's, among those that began or live in the channel and can still be reached."""
+        """Return this person's latest open, reachable conversation that began or continues in the channel."""
 
     async def conversation_of(self, key: str) -> str | None:
-        """Where the event with this key went."""
+        """Return the id of the conversation that got the event with this key."""
 
     async def due(self, now: datetime) -> Sequence[str]:
-        """Conversations with an event to handle."""
+        """Return the ids of the conversations with an event to handle."""
 
     async def open_threads(self, platform: str) -> Sequence[Address]: ...
 
     async def cursor(self, platform: str) -> datetime | None:
-        """Everything before this has been read."""
+        """Return the time up to which all of the platform's messages have been read."""
 
     async def set_cursor(self, platform: str, to: datetime) -> None: ...
 
     async def last_arrival(self, platform: str, before: datetime) -> datetime | None:
-        """When the latest of this platform's messages was stored, of those that were stored by then."""
+        """Return when the platform's last message was stored, ignoring any stored after `before`."""
 
 
 class Store(Protocol):
@@ -56,52 +58,52 @@ class Store(Protocol):
         """Load the next due event and what its step needs. With `counts`, the attempt is stored first."""
 
     async def commit(self, changes: Changes) -> None:
-        """Raises `ConflictError`."""
+        """Write the changes and consume the event. Raise `ConflictError` if the step must run again."""
 
     async def get(self, kind: type[E], entity_id: str) -> E | None: ...
 
     async def every(self, kind: type[E]) -> Sequence[E]:
-        """For kinds of which there are few."""
+        """Return all entities of a kind. Use it only for kinds of which there are few."""
 
     async def file(self, file_id: str) -> File | None: ...
 
     async def saved_article(self, matter_id: str) -> Article | None:
-        """The one that staff published from this matter."""
+        """Return the article that staff published from this matter."""
 
     async def journal(self, conversation: str) -> Sequence[Entry]: ...
 
     async def actions_of(self, customer_id: str) -> Sequence[Action]:
-        """Oldest first."""
+        """Return the customer's actions, oldest first."""
 
     async def actions_on(self, reference: str) -> Sequence[Action]:
-        """Any customer's, ignoring letter case. Oldest first."""
+        """Return every customer's actions on this record, oldest first. The reference matches in any case."""
 
     async def arrival_of(self, post: str) -> datetime | None:
-        """When the post was delivered, if it has been."""
+        """Return when the post was delivered, if it has been."""
 
     async def tickets_of(self, person: str, customer_id: str | None, ended_after: datetime) -> Sequence[Ticket]:
-        """Open or recently ended, newest first."""
+        """Return the person's or customer's open and recently ended tickets, newest first."""
 
     async def reserved(self, key: str, since: datetime | None) -> Mapping[str, int]:
-        """The ledger's amounts under a key, by owner."""
+        """Return the amounts reserved under a key, by owner."""
 
     async def reserve(self, reservations: Sequence[Reservation], now: datetime) -> Sequence[int] | None:
         """Take all of these at once, outside any step, and return each key's total. None if one has no room."""
 
     async def settle(self, owner: str, amount: int) -> None:
-        """Change the amount of each of this owner's claims."""
+        """Change the amount of each of this owner's reservations."""
 
     async def waiting_for_staff(self) -> tuple[Sequence[Matter], Sequence[Action]]: ...
 
     async def recent_waits(self) -> Sequence[tuple[datetime, datetime]]:
-        """When the latest answered escalations were made, and when staff first replied."""
+        """Return when each of the latest answered escalations was made, and when staff first replied."""
 
 
 class Peers(Protocol):
     """The other processes on the same database."""
 
     def hold(self, conversation: str) -> AbstractAsyncContextManager[bool]:
-        """Keep them from taking this conversation's steps, for as long as this process lives. False if one has it."""
+        """Lock the conversation against other processes. Yield False if one has it. The lock dies with its process."""
 
     async def listen(self, event_for: Callable[[str], None], effect_in: Callable[[str], None]) -> None:
         """Until cancelled, report each conversation that gets an event and each lane that gets an effect."""
@@ -109,6 +111,8 @@ class Peers(Protocol):
 
 @dataclass(frozen=True)
 class Delivery:
+    """An effect in the outbox, with the state of its delivery."""
+
     conversation: str
     effect: Effect
     made_at: datetime
@@ -116,31 +120,32 @@ class Delivery:
     started_at: datetime | None
     """Since when it may have taken effect, if an attempt ended without a clear answer."""
     addresses: Mapping[str, Address]
-    """Of the ids that it refers to, those that have arrived."""
+    """The addresses of the delivered posts that it refers to, by id."""
     early: bool
-    """Something that it refers to is still on its first attempt."""
+    """It must wait, since a post that it refers to is still on its first attempt."""
     lane: str
     waiting: bool
     """It has been set aside until the bot has access to its channel."""
     waiting_refs: Mapping[str, str]
-    """Of the ids that it refers to, those that have been set aside, each with its lane."""
+    """The lanes of the posts that it refers to and that have been set aside, by id."""
     waiting_lanes: frozenset[str]
     """The lanes in which this conversation's effects have been set aside."""
 
 
 class Outbox(Protocol):
     async def due(self, now: datetime) -> Sequence[str]:
-        """Lanes whose first effect is due."""
+        """Return the lanes whose first effect is due."""
 
     async def next(self, lane: str, now: datetime) -> Delivery | None: ...
 
     async def doubt_posts(self, now: datetime) -> None:
-        """At start: any post still here may have left just before the last stop."""
+        """Mark every queued post as possibly sent. Call it at startup, as one may have left just before the stop."""
 
-    async def start(self, effect: str, now: datetime) -> None: ...
+    async def start(self, effect: str, now: datetime) -> None:
+        """Record that an attempt is about to be made, so that a crash leaves the effect in doubt."""
 
     async def postpone(self, effect: str, until: datetime, *, error: str | None = None) -> None:
-        """With an error, the attempt counts as a failure."""
+        """Retry the effect later. With an error, the attempt counts as a failure."""
 
     async def finish(
         self, delivery: Delivery, now: datetime, *, address: Address | None = None, event: Event | None = None

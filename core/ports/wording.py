@@ -21,12 +21,12 @@ log = structlog.get_logger()
 
 
 class Templates:
-    """Templates by language and key. A key with no translation is said in English."""
+    """Templates by language and key. A key with no translation is rendered in English."""
 
     def __init__(
         self, templates: TemplateTexts, zone: tzinfo, desk: str, built_in: TemplateTexts | None = None
     ) -> None:
-        """`built_in` stands in for an operator's template that fails, since a receipt must still be sent."""
+        """Pass `built_in` as the fallback for an operator's template that fails, as a receipt must still go out."""
         self._templates, self._built_in = templates, built_in
         self._zone = zone
         # The result is literal text, which each adapter escapes in its own way.
@@ -38,7 +38,7 @@ class Templates:
 
     @classmethod
     def facts_in(cls, template: str) -> set[str]:
-        """Raises `ValueError` if it is malformed."""
+        """Return the variables that the template uses. Raise `ValueError` if it is malformed."""
         try:
             return meta.find_undeclared_variables(cls({}, UTC, "")._jinja.parse(template))
         except TemplateError as error:
@@ -82,7 +82,7 @@ class Templates:
 
     @pass_context
     def _when(self, context: Context, moment: datetime) -> str:
-        """A weekday and a time, with the zone, since the reader may be in another."""
+        """Format a weekday and a time, with the zone, since the reader may be in another."""
         locale, local = context["_locale"], moment.astimezone(self._zone)
         day = format_datetime(local, "EEEE", locale=locale)
         return f"{day} {format_time(local, 'short', locale=locale)} {local:%Z}"
@@ -90,7 +90,7 @@ class Templates:
 
 @dataclass(frozen=True)
 class Wording:
-    """The words in one language, for one conversation."""
+    """Renders templates and buttons in one language, for one conversation."""
 
     templates: Templates
     language: str

@@ -1,4 +1,4 @@
-"""An action is a row before it is a call, and its id is the idempotency key."""
+"""Actions and their outcomes. An action is stored before it is performed, and its id is the idempotency key."""
 
 from datetime import datetime
 from typing import Annotated, Literal
@@ -46,6 +46,8 @@ _STATUS: dict[State, Status] = {
 
 
 class Done(Value):
+    """The back end carried out the action, or accepted it."""
+
     type: Literal["done"] = "done"
     receipt: dict[str, str] = Field(default_factory=dict)
     """What the back end gave for the customer: an `id`, a `code`, a `url`."""
@@ -103,7 +105,7 @@ class Action(Entity):
     waiting_since: datetime | None = None
     """Reminders and expiry count from here. It lies ahead while staff cannot be expected to decide yet."""
     why: tuple[str, ...] = ()
-    """The rules that sent it to staff."""
+    """The policy's reasons for requiring approval."""
     record: JsonValue = None
     """The record as it was when the action was judged."""
     earlier: tuple[str, ...] = ()
@@ -129,7 +131,7 @@ class Action(Entity):
     sent_to: list[str] = Field(default_factory=list)
     """The approvers who got its card by DM."""
     asked_again_in: list[str] = Field(default_factory=list)
-    """Other conversations, which hear how it ends."""
+    """Other conversations that requested it too, and are told its outcome."""
     staff_cards: list[str] = Field(default_factory=list)
 
     @property
@@ -152,7 +154,7 @@ class Action(Entity):
 
     @property
     def stands(self) -> bool:
-        """It happened, or still may."""
+        """Whether it happened, or still may."""
         return self.is_open or self.state == "done"
 
     @property

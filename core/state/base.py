@@ -1,4 +1,4 @@
-"""What every piece of state is made of."""
+"""The base classes of all state, and ids."""
 
 import secrets
 from typing import ClassVar
@@ -25,12 +25,12 @@ class Entity(Mutable):
     """Stored under its id. A commit fails if another step has moved its version."""
 
     tag: ClassVar[str]
-    """Tells its rows from others in the table that small kinds share. It is stored, so it must never change."""
+    """Marks this kind's rows in the table that small kinds share. It is stored, so it must never change."""
 
     id: str
     version: int = 0
 
 
 def new_id(prefix: str, length: int = 12) -> str:
-    """A random id, so that a restored backup reuses none."""
+    """Return a random id. Unlike a counter, it cannot repeat after a backup is restored."""
     return f"{prefix}-" + "".join(secrets.choice(_ALPHABET) for _ in range(length))

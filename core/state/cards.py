@@ -9,13 +9,13 @@ from helpkin.core.state.base import Value
 class Button(Value):
     label: str
     id: str
-    """At most 100 characters, and all that a click needs, since one may follow a restart."""
+    """At most 100 characters. It holds all that the handler needs, since a click may come after a restart."""
     style: Literal["plain", "primary", "danger"] = "plain"
 
 
 @dataclass(frozen=True)
 class ButtonId:
-    """What a button's id says."""
+    """The parts of a button's id, which is written `verb:conversation:ref`."""
 
     verb: str
     conversation: str = ""
@@ -60,11 +60,12 @@ class Card(Value):
     """At most 25."""
 
     def but(self, **changes: object) -> "Card":
+        """Return a copy with these fields changed."""
         return self.model_copy(update=changes)
 
     @property
     def plain(self) -> str:
-        """The words alone, for a transcript."""
+        """The card as plain text, for a transcript."""
         pairs = [*self.facts, *self.quotes, *((link.label, link.url) for link in self.links if link.url)]
         lines = [self.title, self.text, self.markdown, *(f"{label}: {value}" for label, value in pairs), self.footer]
         return "\n".join(filter(None, lines))
@@ -81,7 +82,7 @@ class Field(Value):
 
 
 class Form(Value):
-    """Opens straight from a click. Its submission is the event."""
+    """A dialog that a click opens. Only its submission becomes an event."""
 
     title: str
     fields: tuple[Field, ...]

@@ -1,4 +1,4 @@
-"""What a step is given, and what it gives back."""
+"""The input and the output of a step."""
 
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -42,20 +42,22 @@ class Reservation:
     amount: int = 1
     most: int | None = None
     since: datetime | None = None
-    """Older claims on the key do not count."""
+    """Older reservations on the key do not count."""
 
 
 @dataclass(frozen=True)
 class Snapshot:
+    """An event, with the state that its step starts from."""
+
     number: int
     event: Event
     attempts: int
     more_waiting: bool
     conversation: Conversation
     journal: list[Entry]
-    """From the conversation's window on."""
+    """The entries from the start of the conversation's window."""
     matters: list[Matter]
-    """Those that have not ended."""
+    """The matters that have not ended."""
     tickets: list[Ticket]
     actions: list[Action]
 
@@ -72,15 +74,15 @@ class Changes:
     """The commit fails if an event this urgent has arrived."""
     entities: list[Entity] = field(default_factory=list)
     entries: dict[int, Entry] = field(default_factory=dict)
-    """By their number in the journal, from 0. One that is stored already is replaced."""
+    """Journal entries by their number, from 0. Each replaces any stored entry with that number."""
     files: list[File] = field(default_factory=list)
     erased_files: set[str] = field(default_factory=set)
     effects: list[Effect] = field(default_factory=list)
     withdraws_replies: bool = False
     timers: list[tuple[str, TimerDue]] = field(default_factory=list)
-    """Each with its conversation. One replaces any of the same name and ref."""
+    """Timers, each with its conversation's id. A timer replaces any with the same name and ref."""
     releases: set[str] = field(default_factory=set)
-    """Owners whose earlier claims end."""
+    """Owners whose earlier reservations end."""
     reservations: list[Reservation] = field(default_factory=list)
 
 

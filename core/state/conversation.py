@@ -22,6 +22,8 @@ class PostedCard(Value):
 
 
 class Verification(Mutable):
+    """The progress of a person's proof that they own an account."""
+
     stage: Literal["email", "code", "picking"] = "email"
     email: str = ""
     digest: str = ""
@@ -47,7 +49,7 @@ class Conversation(Entity):
     customer: Customer | None = None
     """The account that the person is known to own."""
     checked_at: datetime | None = None
-    """When the records last bore that out."""
+    """When `customer` was last checked against the records."""
     language: str = "en"
     opened_at: datetime
     active_at: datetime
@@ -59,28 +61,28 @@ class Conversation(Entity):
     """Where the desk posts: a place, or the id of a thread that the desk opened. None if it cannot be reached."""
     private: bool = False
     unopened: bool = False
-    """Its home is a thread that its first step is to open."""
+    """`home` is a thread that the first step has yet to open."""
 
     agent: str = FIRST_AGENT
     trail: list[str] = Field(default_factory=list)
     """Agents who handed off since the last badge."""
     matter: str | None = None
     previous: str = ""
-    """A line on the matter before this one."""
+    """A one-line summary of the previous matter."""
     greeted: bool = False
     turn_postponed: bool = False
     """The agents owe an answer, and give it once the messages that are still in the inbox have been read."""
 
     verification: Verification | None = None
     offered: str | None = None
-    """The action whose card is the last thing that anyone posted."""
+    """The id of the proposed action whose card is the latest post, which a typed "yes" would confirm."""
     last_asked: Literal["question", "nudge"] | None = None
-    """What a short answer answers, if the last post was an agent's question or the nudge."""
+    """Whether the last post was an agent's question or a nudge. It decides what a short answer means."""
     draft: Draft | None = None
     prompt: PostedCard | None = None
     """The latest question with buttons."""
     held: dict[str, PostedCard] = Field(default_factory=dict)
-    """By the key of each message that no staff may see yet, the question of whom it is for."""
+    """For each message that is held back from staff, by its key, the card that asks whom it is for."""
     choices: dict[str, tuple[str, str]] = Field(default_factory=dict)
     """The label and value behind each button of a guided menu. The one with no label takes any typed text."""
 

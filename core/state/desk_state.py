@@ -1,4 +1,4 @@
-"""What holds for the desk as a whole."""
+"""State that belongs to the whole desk, and to no conversation."""
 
 from datetime import datetime
 
@@ -27,7 +27,7 @@ class DeskState(Entity):
     blocked: list[str] = Field(default_factory=list)
     incidents: list[Incident] = Field(default_factory=list)
     notices: dict[NoticeTopic, str] = Field(default_factory=dict)
-    """The troubles that staff have been told of, and that have not ended."""
+    """The ongoing problems that staff have been told of."""
     digest_at: datetime | None = None
     backlog: list[tuple[str, datetime, Address]] = Field(default_factory=list)
     """Who wrote during a long downtime, when and where, until staff are given the list."""

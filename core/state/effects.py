@@ -1,4 +1,4 @@
-"""Everything outward. Effects wait in the outbox, and leave in order within their lane."""
+"""Effects: everything that the desk does outside. They wait in the outbox, and leave in order within a lane."""
 
 from datetime import datetime
 from typing import Annotated, Literal
@@ -47,9 +47,9 @@ class Post(_Shown):
     to: Address | Mention | str
     """A place, someone's DM, the id of a thread, or the id of a card to post under."""
     needs: str | None = None
-    """Post only if this one arrived."""
+    """The id of a post or thread that must have arrived. Otherwise this post is dropped."""
     by_agent: bool = False
-    """Withdrawn if staff take over before it has left."""
+    """An agent wrote it, so it is withdrawn if staff take over before it is sent."""
     not_before: datetime | None = None
     fallback: Address | None = None
     """The staff channel to use if the card that it belongs under is gone."""
@@ -63,7 +63,7 @@ class Edit(_Shown):
     type: Literal["edit"] = "edit"
     post: str
     erases: bool = False
-    """Nothing may stay of what it replaces, so a long post's earlier messages go too. With an empty card, all goes."""
+    """Also delete the earlier messages of a long post. With an empty card, delete the whole post."""
 
     @property
     def refers_to(self) -> set[str]:
@@ -88,7 +88,7 @@ class Upload(_Effect):
 
 
 class CallReceiver(_Effect):
-    """Tell an outside system. Its answer comes back as `Replied`."""
+    """Send a payload to an outside system. Its answer comes back as `ReceiverReplied`."""
 
     type: Literal["tell"] = "tell"
     receiver: ReceiverName
@@ -107,7 +107,7 @@ class PerformAction(_Effect):
     type: Literal["perform"] = "perform"
     action: str
     look_only: bool = False
-    """Ask what became of it, and send nothing."""
+    """Only look up the action's outcome, and do not perform it."""
 
 
 Effect = Annotated[

@@ -1,4 +1,4 @@
-"""Everything that happens. Each is stored in the inbox under a key that drops repeats."""
+"""Events: everything that a step handles. Each is stored in the inbox under a key that drops duplicates."""
 
 from datetime import datetime
 from typing import Annotated, Literal
@@ -29,7 +29,7 @@ Timer = Literal[
 ReceiverName = Literal["webhook", "tickets", "articles"]
 """The outside systems that are told what happened."""
 NoticeTopic = Literal["outage", "spend", "cap", "mail", "records", "channel"] | ReceiverName
-"""What may be in trouble. The templates `notice.TOPIC_on` and `notice.TOPIC_off` tell staff."""
+"""The problems that staff are notified of. The templates `notice.TOPIC_on` and `notice.TOPIC_off` tell staff."""
 
 
 class Attachment(Value):
@@ -50,14 +50,14 @@ class MessagePosted(Value):
     at: Address
     """With `message` set. Its `thread` is None at the top level of a channel or DM."""
     roots: Address | None = None
-    """The thread that it heads, where every top-level post has one: in a Slack channel or a Discord forum."""
+    """The thread that this message starts, in a Slack channel or a Discord forum, where every post has one."""
     text: str
     """As a reader sees it, without the platform's markup or the mention of the desk."""
     sent: datetime
     calls_desk: bool = False
     """It mentions the desk."""
     calls_other: bool = False
-    """It answers or mentions another member."""
+    """It answers or mentions another person."""
     attachments: tuple[Attachment, ...] = ()
     received: datetime | None = None
     refused: Literal["too_long", "too_fast", "too_old"] | None = None
@@ -120,7 +120,7 @@ class ActionFinished(Value):
 
 
 class ReceiverReplied(Value):
-    """An outside system answered what it was told."""
+    """An outside system answered a `CallReceiver`."""
 
     type: Literal["replied"] = "replied"
     receiver: ReceiverName
@@ -143,7 +143,7 @@ class Failure(Value):
 
 
 class Notice(Value):
-    """Something about the desk as a whole began or ended, and staff should hear of it once."""
+    """A problem of the whole desk began or ended. Staff are told once."""
 
     type: Literal["noticed"] = "noticed"
     topic: NoticeTopic

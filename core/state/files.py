@@ -18,7 +18,7 @@ class FileRef(Value):
 
 
 class File(FileRef):
-    """With the type `TEXT`, its data is UTF-8."""
+    """A file with its content, which is UTF-8 if its type is `TEXT`."""
 
     data: bytes = Field(repr=False)
 

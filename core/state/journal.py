@@ -42,7 +42,7 @@ class ToolResult(Value):
     result: str
     failed: bool = False
     proposed: bool = False
-    """It made an action, whose card says the rest."""
+    """The call proposed an action, whose card is the reply to the customer."""
     held: bool = False
     """It was not run, and may be made again once the customer is verified."""
 
@@ -75,7 +75,7 @@ class _Entry(Value):
 
 
 class CustomerMessage(_Entry):
-    """The customer's words, or the choice that they pressed."""
+    """The customer's words, or the menu choice that they clicked."""
 
     type: Literal["heard"] = "heard"
     text: str

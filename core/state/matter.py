@@ -1,4 +1,4 @@
-"""One problem, its escalation and its ticket."""
+"""A matter is one problem of a customer's. It may have an escalation and a ticket."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -46,11 +46,11 @@ def higher(one: Priority, other: Priority) -> Priority:
 
 
 class Intent(Value):
-    """One of the things that triage sorts matters into."""
+    """A category that triage sorts matters into."""
 
     name: str
     meaning: str
-    """Said to the model."""
+    """The description that the model reads."""
     ticket: bool = True
     """Such a matter gets a ticket even if it never reaches staff."""
     account: bool = False
@@ -64,6 +64,8 @@ GENERAL_INQUIRY = Intent(name="general-inquiry", meaning="policies, how things w
 
 
 class Escalation(Mutable):
+    """A matter's handover to staff."""
+
     cause: Cause
     reason: str = ""
     summary: str = ""
@@ -83,12 +85,14 @@ class Escalation(Mutable):
 
 @dataclass(frozen=True)
 class TeamChoice:
+    """A model's decision on which team a matter is for."""
+
     agent: str
-    """The one whose staff a matter is for. Triage stands for the main channel."""
+    """The agent whose staff the matter is for. Triage stands for the main channel."""
     general_request: str = ""
     """A part of it that is for the main channel all the same, in the model's words."""
     general_only: bool = False
-    """They want nothing of the agent's own staff."""
+    """The customer wants nothing from the agent's own staff."""
 
 
 class Referral(Mutable):
@@ -114,7 +118,7 @@ class Matter(Entity):
     agent: str = FIRST_AGENT
     """The agent that had it last, whose staff channel its cards go to."""
     unrelated: bool = False
-    """An agent called it new, so it shares a ticket only through its record."""
+    """An agent judged it a new problem, so it joins an existing ticket only if both are about the same record."""
 
     handoffs: list[str] = Field(default_factory=list)
     handoff_turns: int = 0
@@ -130,7 +134,7 @@ class Matter(Entity):
     updates_seen: int = 0
     """How many of an incident's updates the customer has had."""
     sourced: bool = False
-    """An article, a record or a tool had something to say on it."""
+    """An article, a record or a tool gave information on it."""
     question: str = ""
     gap: str = ""
     """The question, if no article answered it."""
@@ -145,13 +149,13 @@ class Matter(Entity):
     ending: Ending | None = None
     ended_at: datetime | None = None
     last_word: str = ""
-    """What most recently happened to it, for whoever presses a stale button."""
+    """What most recently happened to it, for whoever clicks a stale button."""
     survey: str | None = None
     rating: int | None = None
 
     @property
     def with_staff(self) -> bool:
-        """The agents are silent on it."""
+        """Whether staff have it, so that the agents do not answer."""
         return self.escalation is not None and not self.escalation.keep_trying
 
 

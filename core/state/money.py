@@ -12,7 +12,7 @@ _PLAIN_NUMBER = re.compile(r"-?\d{1,12}(\.\d{1,12}|,\d{1,2})?", re.ASCII)
 
 
 class BadAmountError(ValueError):
-    """Its message can be shown to whoever gave the amount."""
+    """The text is not an amount. The message can be shown to whoever typed it."""
 
 
 class TooPreciseError(BadAmountError):
@@ -42,7 +42,7 @@ class Money(Value):
         return format_currency(self.amount, self.currency, locale=locale)
 
     def of(self, minor: int) -> "Money":
-        """Another amount in the same currency."""
+        """Return another amount in the same currency."""
         return Money(minor=minor, currency=self.currency)
 
     def __str__(self) -> str:

@@ -55,17 +55,17 @@ class Address(Value):
 
     @property
     def key(self) -> str:
-        """Names the thread, or the channel's top level."""
+        """The key of the thread, or of the channel's top level."""
         return f"{self.channel_key}:{self.thread or ''}"
 
     @property
     def message_key(self) -> str:
-        """Leaves out the thread, since a message that comes to head one is still the same message."""
+        """The message's key. It leaves out the thread, so it stays the same when a thread starts under the message."""
         return f"{self.channel_key}:{self.message}"
 
     @property
     def place(self) -> "Address":
-        """Where this message is."""
+        """The address of the thread or channel, without the message."""
         return self.model_copy(update={"message": None, "earlier": ()})
 
 
@@ -84,7 +84,7 @@ class Customer(Value):
 
 
 class Link(Entity):
-    """A person, by their key, has proved that they own an account."""
+    """Records that a person has proved that they own an account. Its id is the person's key."""
 
     tag = "link"
 

@@ -22,7 +22,7 @@ def _currency(code: str) -> str:
 
 
 class HandleText(str):
-    """A `Handle` once it is read, so that every one in the settings can be found and checked."""
+    """Marks a validated `Handle`, so that every one in the settings can be found and checked."""
 
 
 def _handle(handle: str) -> str:
@@ -33,7 +33,7 @@ def _handle(handle: str) -> str:
 
 
 def _time_of_day(written: object) -> object:
-    """Left alone, 9 would be read as nine seconds past midnight."""
+    """Parse a time such as 9, "9:30" or "5pm". Pydantic alone would read 9 as nine seconds past midnight."""
     if isinstance(written, time):
         return written
     if not (found := re.fullmatch(r"(\d{1,2})(?:[:.](\d\d))?(?::00)?\s*([ap]m)?", str(written).strip().lower())):
@@ -54,6 +54,7 @@ Day = Annotated[
 
 
 def limit_in(limit: Limit, currency: str, home_currency: str) -> Decimal | None:
+    """Return the limit in this currency, or None if it sets none."""
     return (limit if isinstance(limit, dict) else {home_currency: limit}).get(currency)
 
 
@@ -94,6 +95,7 @@ class StaffRules(Section):
     """How long a card may go unanswered, by priority. Unless set: urgent 15, high 60, medium 240, low 1440."""
 
     def patience(self, priority: Priority) -> int:
+        """Return the minutes that a card of this priority may go unanswered."""
         return self.remind_minutes.get(priority) or {"urgent": 15, "high": 60, "medium": 240, "low": 1440}[priority]
 
 
@@ -197,10 +199,11 @@ class Rules(Value):
         return {self.staff.channel, *self.agent_channels.values()}
 
     def channel_of(self, agent: str) -> str:
-        """Where the cards of this agent's matters go."""
+        """Return the staff channel for this agent's matters."""
         return self.agent_channels.get(agent, self.staff.channel)
 
     def drafts(self, agent: str) -> bool:
+        """Return whether staff must approve this agent's replies."""
         return self.desk.draft or agent in self.draft_agents
 
     def is_private(self, place: Address) -> bool:
@@ -208,4 +211,4 @@ class Rules(Value):
 
     def is_staff(self, person: Person) -> bool:
         handles = person.handles
-        return any(f"{member.platform}:{member.id}" in handles for member in self.members)
+        return any(f"{staff.platform}:{staff.id}" in handles for staff in self.members)

@@ -1,4 +1,4 @@
-"""The shape of a row in the table of buttons."""
+"""The types of the button table in `core/desk/dispatch.py`, and helpers that read a form's answers."""
 
 from collections.abc import Awaitable, Callable
 from dataclasses import asdict, dataclass
@@ -30,32 +30,34 @@ class FormField:
 
 @dataclass(frozen=True)
 class ButtonRoute:
+    """A button's handler, who may click it, and the form that it opens, if any."""
+
     handle: Handler
     who: Who
     asks: tuple[FormField, ...] = ()
     urgency: Interruption = Interruption.NONE
     prefill: Callable[[Store, ButtonId], Awaitable[dict[str, str]]] | None = None
     decisive: bool = False
-    """One press settles something, so it must not appear under a pointer that is still clicking."""
+    """One click settles something, so the button must not appear under the pointer during a double click."""
 
-    async def form(self, press: ButtonId, t: Wording, store: Store) -> Form:
-        initial = await self.prefill(store, press) if self.prefill else {}
+    async def form(self, button_id: ButtonId, t: Wording, store: Store) -> Form:
+        initial = await self.prefill(store, button_id) if self.prefill else {}
         fields = tuple(
             Field(
                 **asdict(field),
-                label=t(f"form.{press.verb}.{field.name}"),
+                label=t(f"form.{button_id.verb}.{field.name}"),
                 initial=initial.get(field.name, "")[: field.longest],
             )
             for field in self.asks
         )
-        return Form(title=t(f"button.{press.verb}"), fields=fields, submit=t(f"form.{press.verb}.submit"))
+        return Form(title=t(f"button.{button_id.verb}"), fields=fields, submit=t(f"form.{button_id.verb}.submit"))
 
 
 def form_answer(click: ButtonClicked, name: str) -> str:
-    """What was typed into a field of the form, with secrets masked."""
+    """Return what was typed into a field of the form, with secrets masked."""
     return mask(unmasked_form_answer(click, name))
 
 
 def unmasked_form_answer(click: ButtonClicked, name: str) -> str:
-    """Only for words that staff send to the customer, such as a link to reset a password."""
+    """Return the field unmasked. Use it only for what staff send to the customer, such as a password reset link."""
     return click.answers.get(name, "").strip()

@@ -30,7 +30,7 @@ class Services:
     action_kinds: Mapping[str, ActionKind[Any]]
     has_mail: bool
     titles: Mapping[str, str]
-    """How each agent's badge reads."""
+    """Each agent's display name."""
     platforms: Mapping[str, Platform]
     """A step uses them only to download."""
     receivers: frozenset[ReceiverName] = frozenset()

@@ -1,4 +1,4 @@
-"""A step is load, decide, commit. It reads what it likes, and changes nothing outside itself."""
+"""The unit of work for one event. A step reads freely, and gathers its writes for one commit."""
 
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
@@ -24,6 +24,8 @@ E = TypeVar("E", bound=Entity)
 
 
 class Step:
+    """Gives a handler the conversation's state, and collects the changes that it makes."""
+
     def __init__(
         self,
         services: Services,
@@ -43,7 +45,7 @@ class Step:
         self.changes = Changes(snapshot.number, snapshot.conversation.id, self.now)
         self.staff_wording = Wording(services.templates, self.rules.desk.language, self.conversation.id)
         self.about: Matter | None = None
-        """The matter that the event concerns, where that may not be the one being talked about."""
+        """The matter that the event concerns, which may differ from the current one."""
         self._journal_start = self.conversation.window
         self._entities: dict[tuple[type[Entity], str], tuple[Entity, str]] = {}
         for entity in (self.conversation, *self.matters, *snapshot.tickets, *self.actions):
@@ -62,7 +64,7 @@ class Step:
     # Entities
 
     def track(self, entity: E) -> E:
-        """From now on, changes to it are saved. Returns the step's own copy if it has one."""
+        """Save the entity's changes at commit. Return the step's own copy, if it has one already."""
         key = type(entity), entity.id
         if key not in self._entities:
             # The conversation is always written, since its version is what keeps two steps from overlapping.
@@ -75,10 +77,11 @@ class Step:
         del self._entities[type(entity), entity.id]
 
     def is_kept(self, entity: Entity) -> bool:
-        """It is stored, or will be."""
+        """Return whether the entity is stored, or will be at commit."""
         return bool(entity.version) or (type(entity), entity.id) in self._entities
 
     def copy_of(self, entity: E) -> E:
+        """Return the step's own copy of the entity, with its changes, or else the entity itself."""
         return self._tracked(type(entity), entity.id) or entity
 
     def _tracked(self, kind: type[E], entity_id: str) -> E | None:
@@ -86,6 +89,7 @@ class Step:
         return entity if isinstance(entity, kind) else None
 
     async def get(self, kind: type[E], entity_id: str) -> E | None:
+        """Return the step's copy of an entity, or load it and track it."""
         entity = self._tracked(kind, entity_id) or await self.store.get(kind, entity_id)
         return self.track(entity) if entity else None
 
@@ -98,6 +102,7 @@ class Step:
         return state
 
     def changed(self, kind: type[E]) -> list[E]:
+        """Return the tracked entities of this kind that are new or modified."""
         return [
             entity
             for entity, before in self._entities.values()
@@ -106,18 +111,18 @@ class Step:
 
     @property
     def matter(self) -> Matter | None:
-        """The one being talked about."""
+        """The current matter: the one that the customer is talking about."""
         return next((m for m in self.matters if m.id == self.conversation.matter and not m.ending), None)
 
     def turn_to(self, matter: Matter) -> None:
-        """Make this the matter being talked about, with the agent that had it."""
+        """Make this the current matter, and restore the agent that last had it."""
         conversation = self.conversation
         if conversation.matter != matter.id:
-            self._note_agent()
+            self._save_agent_on_matter()
             conversation.matter, conversation.agent, conversation.trail = matter.id, matter.agent, []
         self.about = None
 
-    def _note_agent(self) -> None:
+    def _save_agent_on_matter(self) -> None:
         for matter in self.matters:
             if matter.id == self.conversation.matter:
                 matter.agent = self.conversation.agent
@@ -139,7 +144,7 @@ class Step:
 
     @property
     def window(self) -> list[Entry]:
-        """What agents may see: the matter being talked about, and the desk's news of others since it began."""
+        """The entries that agents may see: the current matter's, and the desk's posts on others since it began."""
         return [entry for _, entry in self.numbered_window()]
 
     def numbered_window(self) -> list[tuple[int, Entry]]:
@@ -155,7 +160,7 @@ class Step:
         return [(number, entry) for number, entry in entries if is_seen(entry)]
 
     def start_window(self, *, keeping: int = 0) -> None:
-        """Put all but the last few entries of the window out of the agents' sight, for good."""
+        """Hide the window's entries from the agents for good, except the last `keeping`."""
         end = self._journal_start + len(self.journal)
         self.conversation.window = self.numbered_window()[-keeping][0] if keeping else end
 
@@ -165,9 +170,11 @@ class Step:
         self.journal.append(entry.model_copy(update={"matter": matter}))
 
     def brief(self, topic: BriefingTopic, text: str, agent: str | None = None) -> None:
+        """Add a note to the journal that only the agents see, or only the named one."""
         self.write(Briefing(at=self.now, topic=topic, text=text, agent=agent))
 
     def note(self, text: str) -> None:
+        """Add a note to the journal that only staff see."""
         self.write(StaffNote(at=self.now, text=text))
 
     async def whole_journal(self) -> list[Entry]:
@@ -186,6 +193,7 @@ class Step:
         return Wording(self.services.templates, self.conversation.language, self.conversation.id)
 
     def send(self, effect: Effect) -> str:
+        """Queue an effect and return its id. Record what staff are shown, so that a deletion can reach it."""
         self.changes.effects.append(effect)
         if isinstance(effect, Upload):
             self.write(StaffCopy(at=self.now, post=effect.id, file=effect.file))
@@ -205,7 +213,7 @@ class Step:
         routine: bool = False,
         rank: int | None = None,
     ) -> PostedCard:
-        """Post to the customer. The journal gets the words masked, or `recorded` in their place."""
+        """Post a card to the customer, and journal its masked text. Pass `recorded` to store that text instead."""
         conversation, text = self.conversation, mask(card.plain if recorded is None else recorded)
         self.write(SentMessage(at=self.now, by=by, name=name, text=text, routine=routine))
         conversation.offered, conversation.last_asked, conversation.greeted = None, None, True
@@ -218,10 +226,11 @@ class Step:
         return PostedCard(id=post.id, card=card)
 
     def say(self, key: str, /, **facts: object) -> PostedCard:
+        """Post the template with this key to the customer."""
         return self.tell(Card(text=self.wording(key, **facts)))
 
     def greeting(self, card: Card) -> Card:
-        """With a greeting before it, if it is the first thing that the desk says here."""
+        """Return the card, with a greeting in front if it is the desk's first post in the conversation."""
         if self.conversation.greeted:
             return card
         part = "markdown" if card.markdown else "text"
@@ -229,13 +238,13 @@ class Step:
         return card.but(**{part: f"{self.wording('message.hello', name=name)} {getattr(card, part)}"})
 
     def ask(self, posted: PostedCard | None, *, answered: str = "") -> None:
-        """Make this the one question whose buttons work."""
+        """Make this the only question whose buttons work. The previous one loses its buttons, and shows `answered`."""
         last = self.conversation.prompt
         self.retire(PostedCard(id=last.id, card=last.card.but(footer=f"→ {answered}")) if last and answered else last)
         self.conversation.prompt, self.conversation.choices = posted, {}
 
     def take_badge(self) -> str:
-        """`Triage → Billing` the first time, and `Billing` after."""
+        """Return the agent's badge and clear the handoff trail: `Triage → Billing` once, then `Billing`."""
         names, self.conversation.trail = [*self.conversation.trail, self.conversation.agent], []
         return " → ".join(self.services.titles.get(name, name.title()) for name in names)
 
@@ -246,6 +255,7 @@ class Step:
         self.send(Edit(post=post, card=card, side=side, rank=LOWEST_RANK))
 
     def retire(self, posted: PostedCard | None, side: Side = "customer") -> None:
+        """Remove the buttons from a posted card."""
         if posted and posted.card.buttons:
             self.edit(posted.id, posted.card.but(buttons=()), side)
 
@@ -262,17 +272,19 @@ class Step:
         self.changes.reservations.append(reservation)
 
     def release(self, owner: str) -> None:
+        """End all of this owner's reservations."""
         self.changes.releases.add(owner)
         self.changes.reservations = [one for one in self.changes.reservations if one.owner != owner]
 
     async def reserved(self, key: str, since: datetime | None, *, besides: str = "") -> int:
+        """Return the total reserved under a key, counting this step's changes but not the owner `besides`."""
         stored = await self.store.reserved(key, since)
         amounts = {owner: amount for owner, amount in stored.items() if owner not in self.changes.releases}
         amounts |= {one.owner: one.amount for one in self.changes.reservations if one.key == key}
         return sum(amount for owner, amount in amounts.items() if owner != besides)
 
     async def try_reserve(self, *reservations: Reservation) -> bool:
-        """Take all of these if each has room, and otherwise none."""
+        """Make all of these reservations if each fits its limit, and otherwise none. Return whether they fit."""
         for reservation in reservations:
             if (
                 reservation.most is not None
@@ -283,7 +295,8 @@ class Step:
         return True
 
     def finish(self) -> Changes:
-        self._note_agent()
+        """Return everything that the commit must write."""
+        self._save_agent_on_matter()
         stored = self.conversation.length
         entries = dict(enumerate(self.journal[stored - self._journal_start :], stored))
         self.conversation.length += len(entries)

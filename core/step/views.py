@@ -1,4 +1,4 @@
-"""The journal as people read it."""
+"""Helpers that present the journal, names and text to people."""
 
 from collections.abc import Iterable, Iterator
 from typing import TypeGuard
@@ -8,7 +8,7 @@ from helpkin.core.state.journal import CustomerMessage, Entry, SentMessage
 
 
 def transcript(journal: Iterable[Entry], customer: str) -> Iterator[tuple[str, str]]:
-    """Who said what, as the customer saw it."""
+    """Yield the speaker and the text of each message, as the customer saw it."""
     for entry in journal:
         match entry:
             case CustomerMessage():
@@ -18,7 +18,7 @@ def transcript(journal: Iterable[Entry], customer: str) -> Iterator[tuple[str, s
 
 
 def part_of(matter_id: str, journal: Iterable[Entry]) -> list[Entry]:
-    """The entries of one matter, which is all that its staff and outside systems may be shown."""
+    """Return the entries of one matter, which are all that its staff and outside systems may be shown."""
     part: list[Entry] = []
     current = None
     for entry in journal:
@@ -29,12 +29,12 @@ def part_of(matter_id: str, journal: Iterable[Entry]) -> list[Entry]:
 
 
 def is_typed(entry: Entry) -> TypeGuard[CustomerMessage]:
-    """The customer's own words, and not a choice from a menu."""
+    """Return whether the entry is text that the customer typed, and not a choice from a menu."""
     return isinstance(entry, CustomerMessage) and (entry.free_text or not entry.choice)
 
 
 def first_name(conversation: Conversation) -> str:
-    """In public, only what their chat profile shows."""
+    """Return the customer's first name. In public, use their chat profile and never their account."""
     customer = conversation.customer if conversation.private else None
     return next(iter((customer or conversation.person).name.split()), "")
 
@@ -44,4 +44,5 @@ def clip(text: str, most: int) -> str:
 
 
 def first_line(text: str, most: int = 140) -> str:
+    """Collapse the text into one line of at most `most` characters."""
     return clip(" ".join(text.split()), most)

@@ -1,4 +1,4 @@
-"""Bytes into text."""
+"""Decode files of unknown encoding."""
 
 import re
 from contextlib import suppress
@@ -12,7 +12,7 @@ _UNUSED_CONTROLS = bytes([*range(0x07), *range(0x0E, 0x1B), *range(0x1C, 0x20)])
 
 
 def decode(data: bytes) -> str | None:
-    """In whichever encoding it was saved. None if it is not text."""
+    """Decode the data in its detected encoding. Return None if it is not text."""
     if not data:
         return ""
     encoding = _encoding(data)
@@ -20,7 +20,7 @@ def decode(data: bytes) -> str | None:
 
 
 def decode_log(data: bytes) -> str | None:
-    """Like `decode`, but also what programs write: text with colour codes, NULs, or some lines in UTF-16."""
+    """Decode like `decode`, but also accept logs with colour codes, NULs, or some lines in UTF-16."""
     if (text := decode(data)) is not None:
         return text
     narrow = _NULS.sub(b"\n", _UTF16_RUN.sub(lambda run: run[0][::2], data))
@@ -40,5 +40,5 @@ def _encoding(data: bytes) -> str | None:
 
 
 def _has_few_controls(data: bytes) -> bool:
-    """About one byte in ten of compressed data is a control character that no terminal uses."""
+    """Return whether at most 1% of the bytes are controls that no terminal uses. Compressed data has about 10%."""
     return len(data) - len(data.translate(None, _UNUSED_CONTROLS)) <= len(data) // 100

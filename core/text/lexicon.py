@@ -17,7 +17,7 @@ def _file(language: str) -> dict[str, dict[str, list[str]]]:
 
 
 def entries(language: str, name: str) -> list[str]:
-    """The list that is named like `person.asks`. A language may leave one out."""
+    """Return the list with a name such as `person.asks`. It is empty if the language leaves it out."""
     table, key = name.split(".")
     return _file(language).get(table, {}).get(key, [])
 
@@ -27,7 +27,7 @@ def list_names(language: str, table: str) -> list[str]:
 
 
 def either(language: str, name: str) -> str:
-    """A list as one regular expression, in which `<word>` stands for the list `words.word`."""
+    """Return a list as one regular expression, in which `<word>` stands for the list `words.word`."""
     joined = "|".join(entries(language, name)) or _NOTHING
     return "(?:" + re.sub(r"<([a-z_]+)>", lambda word: either(language, f"words.{word[1]}"), joined) + ")"
 
@@ -39,18 +39,18 @@ def in_any_language(name: str) -> str:
 
 @cache
 def pattern(language: str, name: str) -> re.Pattern[str]:
-    """Finds a list's phrases as whole words. Japanese has no spaces, so there they count anywhere."""
+    """Compile a list to match its phrases as whole words, or anywhere in Japanese, which has no spaces."""
     source = either(language, name)
     return re.compile(source if language == "ja" else rf"(?<![a-z0-9]){source}(?![a-z0-9])")
 
 
 def languages_for(text: str) -> tuple[str, ...]:
-    """Those whose phrases can occur in it."""
+    """Return the languages whose phrases can occur in the text."""
     return LANGUAGES if re.search(f"[{JAPANESE}]", text) else LANGUAGES[:-1]
 
 
 def plain(text: str) -> str:
-    """Lower case, without accents, apostrophes or emphasis. A comma ends each clause, and a question keeps its mark."""
+    """Lower the case and drop accents, apostrophes and emphasis. End clauses with commas, and keep question marks."""
     text = unicodedata.normalize("NFKD", text).casefold()
     text = unicodedata.normalize("NFC", re.sub("[\u0300-\u036f\u200b-\u200d\ufe0f'’‘`*]", "", text))
     text = re.sub(r"(?<=\d)[.,](?=\d)", "", text)
@@ -60,5 +60,5 @@ def plain(text: str) -> str:
 
 
 def lead_in(text: str, position: int) -> str:
-    """The words of a clause of plain text that come just before a position."""
+    """Return the words just before a position in `plain` text, within the same clause."""
     return text[max(0, position - 80) : position].rpartition(",")[2]

@@ -1,8 +1,7 @@
-"""Between Markdown and plain text, in both directions."""
+"""Convert between Markdown and plain text."""
 
 import re
 from collections.abc import Iterator
-from functools import cache
 
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
@@ -24,9 +23,7 @@ class Parser(MarkdownIt):
         return link
 
 
-@cache
-def parser() -> MarkdownIt:
-    return Parser("commonmark", {"html": False})
+PARSER = Parser("commonmark", {"html": False})
 
 
 def as_typed(text: str) -> str:
@@ -54,12 +51,12 @@ def as_edited(markdown: str, edited: str) -> str:
 
 
 def backticks_around(code: str, least: int) -> str:
-    """A run of backticks that is longer than any in the code."""
+    """Return a run of backticks that is longer than any in the code."""
     return "`" * max([least, *(len(run) + 1 for run in re.findall("`+", code))])
 
 
 def _fence_typed_code(code: str) -> str:
-    """In chat, people begin code on the fence's own line, where Markdown would take it for a language and hide it."""
+    """Fence the code. In chat it may begin on the fence's line, where Markdown would hide it as a language name."""
     named = re.fullmatch(r"([\w+#-]*)\n(.*)\n", code, re.DOTALL)
     language, code = named.groups() if named else ("", code.strip("\n"))
     mark = backticks_around(code, 3)
@@ -88,9 +85,9 @@ def _escape_span(found: re.Match[str]) -> str:
 
 
 def unmarked(markdown: str) -> str:
-    """Without emphasis, and with each link's address after its words. Lists and code keep their lines."""
+    """Return plain text, with each link's address after its words. Lists and code keep their lines."""
     lines = re.split(r"\r\n?|\n", markdown)
-    inline = (token for token in parser().parse(markdown) if token.type == "inline")
+    inline = (token for token in PARSER.parse(markdown) if token.type == "inline")
     for token in inline:
         first = token.map[0] if token.map else 0
         marked, plain = token.content.split("\n"), "".join(_words(token.children or [])).split("\n")

@@ -72,7 +72,7 @@ def mask(text: str) -> str:
 
 
 def without_controls(text: str) -> str:
-    """The text as a terminal shows it. A colour code between a name and its value would otherwise hide the pair."""
+    """Strip terminal escapes and controls. A colour code between a name and its secret would prevent masking."""
     return re.sub(_CONTROLS, "", re.sub("\0+", "\n", text))
 
 
@@ -96,7 +96,7 @@ def _passes_luhn(digits: str) -> bool:
 
 
 def _hide_cards(run: re.Match[str]) -> str:
-    """A card may stand between other numbers, such as its security code."""
+    """Mask the card numbers in a run of digits. One may stand between other numbers, such as its security code."""
     if len(run[0]) < 14 or re.match(_POSTAL_TRACKING, run[0]):
         return run[0]
     # Groups of digits are at the even places, and what separates them at the odd ones.

@@ -1,4 +1,4 @@
-"""Secrets that have no form of their own, and are known by what precedes them: a name, a separator, then the value.
+"""Mask secrets that have no format of their own, and are known by the name and separator before them.
 
 The more plainly the name and the separator announce a secret, the less the value has to look like one.
 """
@@ -43,20 +43,20 @@ _SYMBOL = re.compile(r"[$@#%^&+=]|[!*?]\w")
 
 
 def hide_named_secrets(text: str, replacement: str) -> str:
-    """Replace each, and also any that is repeated as a word without its name, as after "Confirm:"."""
+    """Replace each named secret, and any repeat of it without its name, as after "Confirm:"."""
     kept, position, secrets = [], 0, set()
     for start, end in _spans(text):
         kept.append(text[position:start])
         secrets.add(text[start:end])
         position = end
     text = replacement.join([*kept, text[position:]])
-    if telling := set(filter(_looks_random, secrets)):
-        return _WORD.sub(lambda word: replacement if word[0] in telling else word[0], text)
+    if distinctive := set(filter(_looks_random, secrets)):
+        return _WORD.sub(lambda word: replacement if word[0] in distinctive else word[0], text)
     return text
 
 
 def _spans(text: str) -> Iterator[tuple[int, int]]:
-    """Where each secret starts and ends, in order."""
+    """Yield the start and end of each secret, in order."""
     end = 0
     for name in _names_in(text):
         start = name.end("separator")
@@ -73,7 +73,7 @@ def _spans(text: str) -> Iterator[tuple[int, int]]:
 
 
 def _names_in(text: str) -> Iterator[re.Match[str]]:
-    """A window at a time, since one search of a large log would keep every other thread waiting for seconds."""
+    """Find the names a window at a time, since one search of a large log would block other threads for seconds."""
     for start in range(0, len(text), _WINDOW):
         found = _names().finditer(text, start, start + _WINDOW + _LONGEST_LEAD)
         yield from (name for name in found if name.start() < start + _WINDOW)
@@ -81,7 +81,7 @@ def _names_in(text: str) -> Iterator[re.Match[str]]:
 
 @cache
 def _names() -> re.Pattern[str]:
-    """The separator is only looked at, so that a name inside it is found in its turn."""
+    """Compile the pattern of names. The separator is a lookahead, so that a name inside it is found too."""
     password, key, verb = map(in_any_language, ("password.names", "password.keys", "password.is"))
     name = rf"(?:(?P<password>{password})|(?P<key>{key})|{_VAGUE_NAME})(?:[_-]?confirm(?:ation)?|\d)?"
     suffix = r"(?P<suffix>s|[_-]\w{1,30}|(?-i:[A-Z][a-z]\w{0,30}))??"
@@ -98,7 +98,7 @@ def _names() -> re.Pattern[str]:
 
 
 def _is_secret(name: re.Match[str], value: str, end: int) -> bool:
-    """Whether the value after this name is one. `end` is where the value ends in the text."""
+    """Return whether the value after this name is a secret. `end` is where the value ends in the text."""
     if len(value) > _LONGEST_ORDINARY:
         return True
     text = name.string
@@ -119,7 +119,7 @@ def _is_secret(name: re.Match[str], value: str, end: int) -> bool:
 
 
 def _looks_random(value: str) -> bool:
-    """Unlike a word, a date, a UUID or an order's id."""
+    """Return whether the value is unlike a word, a date, a UUID or an order's id."""
     mixed_case = value not in (value.lower(), value.upper())
     if not re.search(r"\d", value):
         return len(re.findall("[a-z][A-Z]", value)) >= 6
@@ -128,7 +128,7 @@ def _looks_random(value: str) -> bool:
 
 
 def _reads_as_prose(value: str, text: str, end: int) -> bool:
-    """Tells "my password is wrong" and "my password is not accepted" from "my password is sunshine"."""
+    """Return whether it is prose, as in "my password is wrong", and not a value, as in "my password is sunshine"."""
     word = re.sub(r"['’*_!-]", "", value)
     is_word = word.isalpha() and (word[1:].islower() or word.isupper()) and value[0].isalpha()
     clause_end = re.compile(rf"[^\s{JAPANESE}]| *(?:$|[\r\n]|です|{in_any_language('password.then')} )")

@@ -1,4 +1,4 @@
-"""The text in a PDF that a stranger sent.
+"""Extract the text of an untrusted PDF.
 
 A small PDF can take minutes and gigabytes to read, and a thread cannot be stopped. So this file also runs as a script,
 in a process with a limited time and memory.
@@ -18,15 +18,15 @@ _LOCKED = 3
 
 
 class UnreadablePdfError(Exception):
-    """It is damaged, or beyond the limits."""
+    """The PDF is damaged, or beyond the limits."""
 
 
 class LockedPdfError(UnreadablePdfError):
-    """It needs a password."""
+    """The PDF needs a password."""
 
 
 def pdf_text(data: bytes) -> str:
-    """What its pages, comments, links, form fields and properties say. It blocks."""
+    """Return the text of the pages, comments, links, form fields and properties. It blocks."""
     try:
         # With -P, the files beside this one cannot stand in for a library.
         done = subprocess.run([sys.executable, "-P", __file__], input=data, capture_output=True, timeout=_SECONDS)

@@ -1,4 +1,4 @@
-"""What a message plainly says, read without a model."""
+"""Detect a message's simple meaning, its tone and its language, without a model."""
 
 import re
 from functools import cache
@@ -20,19 +20,19 @@ _LEAST_CONFIDENCE = 0.5
 
 
 def gist(text: str) -> Gist | None:
-    """What the message amounts to, when that is one of a few things that code can act on."""
+    """Return what the message means, if that is one of the few things that code can act on."""
     prose = _without_markup(text)
     # What people ask for stands at the start or the end of a long paste, and the model reads the rest.
     words = plain(prose if len(prose) <= 2 * _ENDS else f"{prose[:_ENDS]}\n{prose[-_ENDS:]}")
     if _asks_for_a_person(words):
         return "person"
-    if len(words) <= _LONGEST_WHOLE and (whole := _whole(words)):
+    if len(words) <= _LONGEST_WHOLE and (whole := _gist_of_whole(words)):
         return whole
     return "not_yet" if _opens_with_failure(words[:_OPENING]) else None
 
 
 def alarming(text: str, *, outages: bool = True) -> Literal["angry", "urgent"] | None:
-    """Plain signs of danger, which come first, or of anger. Swearing alone is neither."""
+    """Detect plain signs of danger or, failing that, of anger. Swearing alone is neither."""
     prose = _without_markup(text)
     words = plain(prose)
     urgent = ("alarm.danger", "alarm.outage") if outages else ("alarm.danger",)
@@ -43,7 +43,7 @@ def alarming(text: str, *, outages: bool = True) -> Literal["angry", "urgent"] |
 
 
 def language_of(text: str) -> str | None:
-    """A two-letter code, or None when the message is too short or too mixed to tell."""
+    """Return a two-letter language code, or None when the message is too short or too mixed to tell."""
     sample = re.sub(r"[!-~]*[\d@_/][!-~]*", " ", _without_markup(text)[:_OPENING], flags=re.ASCII)
     if len(re.findall("[\u3041-\u3096]", sample)) >= 2:  # Only Japanese has hiragana.
         return "ja"
@@ -58,19 +58,19 @@ def language_of(text: str) -> str | None:
 
 @cache
 def language_detector() -> LanguageIdentifier:
-    """The first call takes half a second."""
+    """Load the detector. The first call takes half a second."""
     return LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True, min_confidence=_LEAST_CONFIDENCE)
 
 
 def _without_markup(text: str) -> str:
-    """Code, quotations, links, mentions and named emoji are not the writer's own words."""
+    """Remove code, quotations, links, mentions and named emoji, which are not the writer's own words."""
     text = re.sub(r"```.*?```|`[^`\n]+`", " code ", text, flags=re.DOTALL)
     text = re.sub(r"https?://\S+", " https ", text)
     return re.sub(r"(?m)^>.*|<[@#!a:][^<>\s]{1,60}>|(?<!\w):[a-z0-9_+-]{2,40}:", " ", text)
 
 
 def _says(words: str, language: str, name: str) -> bool:
-    """One of the list's phrases occurs, and nothing on its table's `unless` list leads up to it."""
+    """Return whether a phrase of the list occurs, with nothing from its table's `unless` list just before it."""
     unless = pattern(language, f"{name.partition('.')[0]}.unless")
     return any(not unless.search(lead_in(words, found.start())) for found in pattern(language, name).finditer(words))
 
@@ -91,8 +91,8 @@ def _without_swearing(words: str) -> str:
     return re.sub(rf"\b{in_any_language('words.swearing')}\b ?", "", words)
 
 
-def _slips(word: str) -> list[str]:
-    """Two words that are one typo apart have one of these in common."""
+def _typo_variants(word: str) -> list[str]:
+    """Return the word and its one-letter deletions. Two words that are one typo apart share one of these."""
     return [word, *(word[:at] + word[at + 1 :] for at in range(len(word)))]
 
 
@@ -100,7 +100,7 @@ def _slips(word: str) -> list[str]:
 def _spellings() -> tuple[dict[str, str], frozenset[str]]:
     keywords = entries("en", "person.keywords")
     real_words = entries("en", "person.not_typos")
-    return {slip: word for word in keywords for slip in _slips(word)}, frozenset((*keywords, *real_words))
+    return {variant: word for word in keywords for variant in _typo_variants(word)}, frozenset((*keywords, *real_words))
 
 
 def _respelled(words: str) -> str:
@@ -110,7 +110,10 @@ def _respelled(words: str) -> str:
         word = found[0]
         if word in correct:
             return word
-        return next((meant[slip] for slip in _slips(word) if slip in meant and meant[slip][0] == word[0]), word)
+        return next(
+            (meant[variant] for variant in _typo_variants(word) if variant in meant and meant[variant][0] == word[0]),
+            word,
+        )
 
     return re.sub(r"\b[a-z]{4,16}\b", respell, words)
 
@@ -121,7 +124,7 @@ def _part() -> re.Pattern[str]:
 
 
 def _parts_of(words: str) -> set[str]:
-    """The kinds of phrase that the words are made of, longest first; none when anything else is among them."""
+    """Split the words into known phrases, longest first, and return their kinds. Return none if a word is left over."""
     ends = [found.end() for found in re.finditer(rf"[{JAPANESE}]|[^ {JAPANESE}]+", words)]
     parts, start = set(), 0
     while start < len(words):
@@ -133,7 +136,8 @@ def _parts_of(words: str) -> set[str]:
     return parts
 
 
-def _whole(words: str) -> Gist | None:
+def _gist_of_whole(words: str) -> Gist | None:
+    """Return the meaning of a message that consists only of known phrases."""
     parts = _parts_of(words.replace("?", "").replace(",", " ").strip())
     if "unlink" in parts:
         return None if "no" in parts else "unlink"
@@ -153,7 +157,7 @@ def _whole(words: str) -> Gist | None:
 
 
 def _opens_with_failure(words: str) -> bool:
-    """Judged on the first clause that is more than a courtesy."""
+    """Return whether the first clause that is more than a courtesy says that the solution failed."""
     for clause in _without_swearing(words).split(","):
         clause = clause.strip()
         if any(pattern(language, "first.not_yet").match(clause) for language in languages_for(clause)):
@@ -165,7 +169,7 @@ def _opens_with_failure(words: str) -> bool:
 
 
 def _shouts(prose: str, words: str) -> bool:
-    """A sentence in capitals. It needs a word such as "you", since error messages are in capitals too."""
+    """Return whether it is a sentence in capitals. It needs a word such as "you", as errors are in capitals too."""
     capitals = len(re.findall(r"\b[A-ZÀ-Þ]{2,}\b", prose))
     if capitals < _SHOUTED_WORDS - 2 * ("!!" in prose) or capitals < 0.7 * len(prose.split()):
         return False

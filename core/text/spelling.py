@@ -1,4 +1,4 @@
-"""Did you mean."""
+"""Suggest the name that was probably meant."""
 
 from collections.abc import Collection
 from difflib import get_close_matches

@@ -1,4 +1,4 @@
-"""Arguments as the person who approves them must see them: with nothing hidden."""
+"""Show a tool's arguments to an approver, with no character hidden."""
 
 import json
 import re
