@@ -12,17 +12,16 @@ class KeyedWorkers:
     def __init__(self, work: Callable[[str], Awaitable[None]]) -> None:
         self._work = work
         self._tasks: dict[str, asyncio.Task[None]] = {}
-        self._again: set[str] = set()
+        self._pending: set[str] = set()
         self._stopping = False
 
     def __len__(self) -> int:
         return len(self._tasks)
 
     def wake(self, key: str) -> None:
-        """If it is at work already, it looks once more when it has finished."""
-        if key in self._tasks:
-            self._again.add(key)
-        elif not self._stopping:
+        """Start the key's worker. If it is running already, it runs once more when it has finished."""
+        self._pending.add(key)
+        if key not in self._tasks and not self._stopping:
             self._tasks[key] = asyncio.create_task(self._run(key))
 
     async def idle(self) -> None:
@@ -30,7 +29,7 @@ class KeyedWorkers:
             await asyncio.wait(list(self._tasks.values()))
 
     async def stop(self, seconds: float) -> None:
-        """Take no more, and give what is under way this long."""
+        """Start no more workers, and cancel those that are still running after this long."""
         self._stopping = True
         if tasks := list(self._tasks.values()):
             await asyncio.wait(tasks, timeout=seconds)
@@ -42,11 +41,9 @@ class KeyedWorkers:
 
     async def _run(self, key: str) -> None:
         try:
-            while True:
-                self._again.discard(key)
+            while key in self._pending:
+                self._pending.remove(key)
                 await self._work(key)
-                if key not in self._again:
-                    return
         except Exception:
             # Whatever is left stays stored, and the next tick finds it.
             log.exception("lane.failed", lane=key)

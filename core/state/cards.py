@@ -1,5 +1,6 @@
 """What the desk shows. A card says what it means; the adapter decides how it looks."""
 
+from dataclasses import dataclass
 from typing import Literal
 
 from helpkin.core.state.base import Value
@@ -8,12 +9,13 @@ from helpkin.core.state.base import Value
 class Button(Value):
     label: str
     id: str
-    """At most 100 characters, and all that a click needs, since one may follow a restart."""
+    """At most 100 characters. It holds all that the handler needs, since a click may come after a restart."""
     style: Literal["plain", "primary", "danger"] = "plain"
 
 
-class ButtonId(Value):
-    """What a button's id says."""
+@dataclass(frozen=True)
+class ButtonId:
+    """The parts of a button's id, which is written `verb:conversation:ref`."""
 
     verb: str
     conversation: str = ""
@@ -21,8 +23,7 @@ class ButtonId(Value):
 
     @classmethod
     def parse(cls, button_id: str) -> "ButtonId":
-        verb, conversation, ref = [*button_id.split(":", 2), "", ""][:3]
-        return cls(verb=verb, conversation=conversation, ref=ref)
+        return cls(*button_id.split(":", 2))
 
     def __str__(self) -> str:
         return f"{self.verb}:{self.conversation}:{self.ref}"
@@ -59,11 +60,12 @@ class Card(Value):
     """At most 25."""
 
     def but(self, **changes: object) -> "Card":
+        """Return a copy with these fields changed."""
         return self.model_copy(update=changes)
 
     @property
     def plain(self) -> str:
-        """The words alone, for a transcript."""
+        """The card as plain text, for a transcript."""
         pairs = [*self.facts, *self.quotes, *((link.label, link.url) for link in self.links if link.url)]
         lines = [self.title, self.text, self.markdown, *(f"{label}: {value}" for label, value in pairs), self.footer]
         return "\n".join(filter(None, lines))
@@ -80,7 +82,7 @@ class Field(Value):
 
 
 class Form(Value):
-    """Opens straight from a click. Its submission is the event."""
+    """A dialog that a click opens. Only its submission becomes an event."""
 
     title: str
     fields: tuple[Field, ...]

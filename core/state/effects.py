@@ -1,4 +1,4 @@
-"""Everything outward. Effects wait in the outbox, and leave in order within their lane."""
+"""Effects: everything that the desk does outside. They wait in the outbox, and leave in order within a lane."""
 
 from datetime import datetime
 from typing import Annotated, Literal
@@ -18,10 +18,6 @@ class _Effect(Value):
     id: str = Field(default_factory=lambda: new_id("P"))
 
     @property
-    def lane(self) -> str:
-        return self.id
-
-    @property
     def refers_to(self) -> set[str]:
         """Ids of earlier posts and threads whose addresses it needs."""
         return set()
@@ -32,10 +28,6 @@ class _Shown(_Effect):
     card: Card
     rank: int = 0
     """Under a rate limit the lowest goes first: actions and escalations, then replies, then nudges and edits."""
-
-    @property
-    def lane(self) -> str:
-        return self.side
 
     @property
     def refers_to(self) -> set[str]:
@@ -55,9 +47,9 @@ class Post(_Shown):
     to: Address | Mention | str
     """A place, someone's DM, the id of a thread, or the id of a card to post under."""
     needs: str | None = None
-    """Post only if this one arrived."""
+    """The id of a post or thread that must have arrived. Otherwise this post is dropped."""
     by_agent: bool = False
-    """Withdrawn if staff take over before it has left."""
+    """An agent wrote it, so it is withdrawn if staff take over before it is sent."""
     not_before: datetime | None = None
     fallback: Address | None = None
     """The staff channel to use if the card that it belongs under is gone."""
@@ -71,7 +63,7 @@ class Edit(_Shown):
     type: Literal["edit"] = "edit"
     post: str
     erases: bool = False
-    """Nothing may stay of what it replaces, so a long post's earlier messages go too. With an empty card, all goes."""
+    """Also delete the earlier messages of a long post. With an empty card, delete the whole post."""
 
     @property
     def refers_to(self) -> set[str]:
@@ -83,10 +75,6 @@ class EphemeralReply(_Shown):
     platform: str
     reply: str
 
-    @property
-    def lane(self) -> str:
-        return self.id
-
 
 class Upload(_Effect):
     type: Literal["upload"] = "upload"
@@ -95,25 +83,17 @@ class Upload(_Effect):
     file: str
 
     @property
-    def lane(self) -> str:
-        return self.side
-
-    @property
     def refers_to(self) -> set[str]:
         return {self.to} if isinstance(self.to, str) else set()
 
 
 class CallReceiver(_Effect):
-    """Tell an outside system. Its answer comes back as `Replied`."""
+    """Send a payload to an outside system. Its answer comes back as `ReceiverReplied`."""
 
     type: Literal["tell"] = "tell"
     receiver: ReceiverName
     ref: str
     payload: dict[str, JsonValue] = Field(repr=False)
-
-    @property
-    def lane(self) -> str:
-        return self.receiver
 
 
 class SendMail(_Effect):
@@ -127,7 +107,7 @@ class PerformAction(_Effect):
     type: Literal["perform"] = "perform"
     action: str
     look_only: bool = False
-    """Ask what became of it, and send nothing."""
+    """Only look up the action's outcome, and do not perform it."""
 
 
 Effect = Annotated[
