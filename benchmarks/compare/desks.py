@@ -51,7 +51,7 @@ async def roster_of(kind: str, *, tuned: bool) -> Roster:
     for name, member in agents.items():
         own = [tool for tool in member.tools.values() if not tool.name.startswith((TRANSFER, "start_new_matter"))]
         tools = [_tool(tool.spec, tuned, private=tool.private, approved=tool.private and tool.acts) for tool in own]
-        parts = [common, desk.instructions, member.agent.instructions]
+        parts = [common, desk.instructions, member.config.instructions]
         if member.sees_accounts and not tuned:
             tools += [
                 _asking("send_code", "Mail a code to the account's address.", "email"),
@@ -60,10 +60,10 @@ async def roster_of(kind: str, *, tuned: bool) -> Roster:
             parts.append(_VERIFYING)
         targets = [tool.removeprefix(TRANSFER) for tool in member.tools if tool.startswith(TRANSFER)]
         members[name] = Member(
-            model=member.role.model,
-            effort=member.role.effort,
-            description=member.agent.description,
-            instructions=member.role.instructions if tuned else _ONLY_WITH_CODE.sub("", "\n\n".join(parts)),
+            model=member.prompt.model,
+            effort=member.prompt.effort,
+            description=member.config.description,
+            instructions=member.prompt.instructions if tuned else _ONLY_WITH_CODE.sub("", "\n\n".join(parts)),
             tools=tools,
             handoffs=targets,
         )

@@ -20,7 +20,7 @@ from benchmarks.compare.roster import Tool
 from benchmarks.compare.site import Site
 from helpkin.bots.folder import built_in_folder
 from helpkin.bots.knowledge import open_knowledge
-from helpkin.core.agents.briefing import as_json, shown
+from helpkin.core.agents.briefing import article_for_model, as_json
 from helpkin.core.knowledge.rules import KnowledgeRules
 from helpkin.core.ports.knowledge import Knowledge
 from helpkin.core.state.action import Action
@@ -100,7 +100,9 @@ class Host(ABC):
             return "The customer is not verified."
         match tool.name:
             case "search_knowledge":
-                return as_json([shown(one) for one in await self.knowledge.search(arguments["query"], internal=False)])
+                return as_json(
+                    [article_for_model(one) for one in await self.knowledge.search(arguments["query"], internal=False)]
+                )
             case "send_code":
                 return await self.send_code(session, arguments["email"])
             case "check_code":

@@ -10,7 +10,7 @@ from helpkin.core.step.views import clip
 
 
 def action_text(step: Step, t: Wording, action: Action, part: str) -> str:
-    """One of the kind's own templates. All but `what` are optional."""
+    """Render one of the templates of the action's kind. All but `what` are optional, and give "" if missing."""
     key = f"{action.kind}.{part}"
     if not t.templates.has(key):
         return ""
@@ -26,27 +26,28 @@ def refusal_text(step: Step, t: Wording, refusal: Refuse) -> str:
 
 
 def button_ref(action: Action) -> str:
+    """Return the reference for the action's buttons. Its round tells a click on an older card apart."""
     return f"{action.id}.{action.round}"
 
 
 def confirm_card(step: Step, action: Action) -> Card:
-    """Once it no longer waits for the customer, the card says why, and has no buttons."""
+    """Build the customer's card. Once it no longer waits for them, it says why and has no buttons."""
     t = step.wording
     # The terms read as a statement of what will happen, so they go once it no longer will.
     terms = action_text(step, t, action, "terms") if action.stands else ""
     card = Card(badge=action.badge, title=action_text(step, t, action, "what"), text=terms)
     if action.state != "awaiting_customer":
-        return card.but(footer=t(f"state.{_state(action)}"))
+        return card.but(footer=t(f"state.{_state_key(action)}"))
     buttons = (t.button("confirm", button_ref(action), "primary"), t.button("cancel", button_ref(action)))
     return card.but(footer=t("action.confirm", hours=step.rules.timers.confirm_hours), buttons=buttons)
 
 
 def progress_text(step: Step, action: Action) -> str:
-    """Where it stands, as the customer is told."""
+    """Return where the action stands, in words for the customer."""
     t = step.wording
     if _is_awaited_follow_up(action) and (text := action_text(step, t, action, "follow_up")):
         return text
-    return t(f"progress.{_state(action)}", what=action_text(step, t, action, "what"), id=action.id)
+    return t(f"progress.{_state_key(action)}", what=action_text(step, t, action, "what"), id=action.id)
 
 
 def approve_verb(step: Step, action: Action) -> str | None:
@@ -91,15 +92,17 @@ def staff_card(step: Step, action: Action) -> Card:
 
 
 def status_line(step: Step, action: Action) -> str:
+    """Return where the action stands, in words for staff."""
     people = {"decided": action.decided_by, "claimed": action.claimed_by, "settled": action.settled_by}
-    names = {role: person.name if person else "" for role, person in people.items()}
+    names = {part: person.name if person else "" for part, person in people.items()}
     approver = "" if action.automatic or action.state == "denied" else names["decided"]
     approved = step.staff_wording("status.approved", name=approver) if approver else ""
     own = action_text(step, step.staff_wording, action, "follow_up_status") if _is_awaited_follow_up(action) else ""
-    return f"{approved} {own or step.staff_wording(f'status.{_state(action)}', **names)}".strip()
+    return f"{approved} {own or step.staff_wording(f'status.{_state_key(action)}', **names)}".strip()
 
 
 def redraw_action(step: Step, action: Action) -> None:
+    """Update the action's cards to its current state."""
     if action.customer_card:
         step.edit(action.customer_card, confirm_card(step, action))
     if action.state != "awaiting_customer":
@@ -108,8 +111,8 @@ def redraw_action(step: Step, action: Action) -> None:
         step.edit(card, staff_card(step, action), "staff")
 
 
-def _state(action: Action) -> str:
-    """The last part of the key of the templates that say where it stands."""
+def _state_key(action: Action) -> str:
+    """Return the last part of the key of the templates that say where the action stands."""
     return action.waits_for or action.state
 
 

@@ -1,11 +1,11 @@
-"""The customer's Confirm and Cancel, and the end of a wait that nobody ended."""
+"""The customer's Confirm and Cancel, and the expiry of an action that nobody decided."""
 
 from datetime import datetime, timedelta
 
 from helpkin.core.actions.cards import action_text, progress_text
 from helpkin.core.actions.judging import judge_again
 from helpkin.core.actions.lifecycle import end_action, refer_to_staff, refuse_late
-from helpkin.core.actions.proposing import go_ahead
+from helpkin.core.actions.proposing import start_decided
 from helpkin.core.matters.escalation import escalate
 from helpkin.core.matters.matters import revive_matter
 from helpkin.core.ports.actions import AskStaff, Refuse
@@ -15,40 +15,44 @@ from helpkin.core.state.events import ButtonClicked, MessagePosted
 from helpkin.core.step.step import Step
 
 # How far a platform's clock may be behind ours.
-_CLOCKS_DIFFER = timedelta(seconds=2)
+_CLOCK_SKEW = timedelta(seconds=2)
 
 
 def action_at(step: Step, ref: str) -> tuple[Action | None, bool]:
-    """The action that a button refers to, and whether the button is from its latest card."""
+    """Return the action that a button refers to, and whether the button is from its latest card."""
     action_id, _, number = ref.partition(".")
     action = next((action for action in step.actions if action.id == action_id), None)
     return action, action is not None and str(action.round) == number
 
 
 async def click_confirm(step: Step, click: ButtonClicked, ref: str) -> None:
-    if action := await _waiting(step, click, ref):
+    if action := await _waiting_or_reply_stale(step, click, ref):
         await confirm(step, action)
 
 
 async def click_cancel(step: Step, click: ButtonClicked, ref: str) -> None:
-    if action := await _waiting(step, click, ref):
+    if action := await _waiting_or_reply_stale(step, click, ref):
         cancel(step, action)
 
 
-async def answered_in_words(step: Step, said: MessagePosted) -> Action | None:
-    """The card that a bare yes or no answers: the last thing posted, the only one open, and seen before they typed."""
+async def answered_in_words(step: Step, message: MessagePosted) -> Action | None:
+    """Return the action that a bare yes or no answers.
+
+    Its card must be the last post, the only one open, and delivered before the customer typed.
+    """
     offered = step.conversation.offered
     waiting = [action for action in step.actions if action.state == "awaiting_customer"]
     if not offered or [action.id for action in waiting] != [offered]:
         return None
     shown_at = await step.store.arrival_of(waiting[0].customer_card or "")
-    typed_at = min(said.received or step.now, said.sent + _CLOCKS_DIFFER)
+    typed_at = min(message.received or step.now, message.sent + _CLOCK_SKEW)
     return waiting[0] if shown_at and typed_at >= shown_at else None
 
 
 async def confirm(step: Step, action: Action) -> None:
+    """Judge the action again now that the customer has confirmed it, and start it if it is still allowed."""
     customer = step.conversation.customer
-    if (deadline := deadline_of(step, action)) and step.now >= deadline:
+    if (deadline := _deadline(step, action)) and step.now >= deadline:
         await on_expiry(step, action.id)
     elif customer is None or customer.id != action.customer.id:
         await refuse_late(step, action, Refuse("unlinked"))
@@ -58,7 +62,7 @@ async def confirm(step: Step, action: Action) -> None:
         refer_to_staff(step, action, verdict.why)
     else:
         action.decided_by, action.automatic = step.conversation.person, True
-        await go_ahead(step, action)
+        await start_decided(step, action)
 
 
 def cancel(step: Step, action: Action) -> None:
@@ -68,19 +72,19 @@ def cancel(step: Step, action: Action) -> None:
 
 async def on_expiry(step: Step, action_id: str) -> None:
     action, _ = action_at(step, action_id)
-    if action is None or (deadline := deadline_of(step, action)) is None:
+    if action is None or (deadline := _deadline(step, action)) is None:
         return
     if step.now < deadline:
         # The operator has lengthened the wait since the timer was set.
         step.set_timer("expire", action.id, deadline)
         return
-    staff_owed_it = action.state == "awaiting_staff"
+    was_with_staff = action.state == "awaiting_staff"
     end_action(step, action, "expired")
-    if staff_owed_it:
+    if was_with_staff:
         await escalate(step, "undecided", matter=await revive_matter(step, action.matter), reason=action.id)
 
 
-def deadline_of(step: Step, action: Action) -> datetime | None:
+def _deadline(step: Step, action: Action) -> datetime | None:
     """Return when the action expires, if it waits for a decision."""
     if not action.undecided or action.waiting_since is None:
         return None
@@ -88,7 +92,8 @@ def deadline_of(step: Step, action: Action) -> datetime | None:
     return action.waiting_since + timedelta(hours=timers.approval_days * 24 if for_staff else timers.confirm_hours)
 
 
-async def _waiting(step: Step, click: ButtonClicked, ref: str) -> Action | None:
+async def _waiting_or_reply_stale(step: Step, click: ButtonClicked, ref: str) -> Action | None:
+    """Return the button's action if it waits for the customer. Otherwise tell them where it stands."""
     action, latest = action_at(step, ref)
     if action and latest and action.state == "awaiting_customer":
         return action

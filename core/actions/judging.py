@@ -1,4 +1,4 @@
-"""Putting an action before its kind's policy and the desk's limits."""
+"""Checks an action against its kind's policy and the desk's limits."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
@@ -16,8 +16,10 @@ _EARLIER_SHOWN = 5
 
 
 async def customers_actions(step: Step, customer_id: str) -> list[Action]:
-    """From every conversation, with this step's changes."""
-    return _current(step, await step.store.actions_of(customer_id), lambda action: action.customer.id == customer_id)
+    """Return the customer's actions from every conversation, with this step's changes."""
+    return _with_changes(
+        step, await step.store.actions_of(customer_id), lambda action: action.customer.id == customer_id
+    )
 
 
 async def lock_and_read_situation(step: Step, action: Action) -> Situation:
@@ -25,10 +27,10 @@ async def lock_and_read_situation(step: Step, action: Action) -> Situation:
     has_record = step.services.action_kinds[action.kind].has_record
     await _lock_record(step, action.reference if has_record else f"{action.customer.id}:{action.reference}")
     others = await customers_actions(step, action.customer.id)
-    anyones = await step.store.actions_on(action.reference) if has_record else ()
-    stored = [*others, *(other for other in anyones if other.sample == action.sample)]
+    by_anyone = await step.store.actions_on(action.reference) if has_record else ()
+    stored = [*others, *(other for other in by_anyone if other.sample == action.sample)]
     reference = action.reference.casefold()
-    on_record = _current(step, stored, lambda other: other.reference.casefold() == reference)
+    on_record = _with_changes(step, stored, lambda other: other.reference.casefold() == reference)
     tickets = await step.store.tickets_of(action.asker.key, action.customer.id, step.now)
     situation = Situation(
         others=others,
@@ -41,6 +43,7 @@ async def lock_and_read_situation(step: Step, action: Action) -> Situation:
 
 
 def without(situation: Situation, actions: Iterable[Action]) -> Situation:
+    """Return the situation with these actions left out."""
     left_out = {action.id for action in actions}
     return replace(
         situation,
@@ -50,7 +53,10 @@ def without(situation: Situation, actions: Iterable[Action]) -> Situation:
 
 
 async def judge_and_reserve(step: Step, action: Action, situation: Situation, forced: Sequence[str] = ()) -> Verdict:
-    """If the customer may confirm it, it has also taken its shares of the limits."""
+    """Judge the action, and reserve its share of the limits if the customer may confirm it.
+
+    `forced` gives reasons to send it to staff whatever the policy says.
+    """
     kind = step.services.action_kinds[action.kind]
     record = kind.record_of(action)
     step.release(action.id)
@@ -59,15 +65,17 @@ async def judge_and_reserve(step: Step, action: Action, situation: Situation, fo
     if (await step.desk_state()).paused:
         forced = (*forced, "paused")
     kind.revise(action, record, situation)
-    action.earlier = _earlier(step, action, situation)
+    action.earlier = _earlier_lines(step, action, situation)
     match kind.judge(action, record, situation):
         case AskStaff(why):
             return AskStaff((*why, *forced))
         case AskCustomer() if forced:
             return AskStaff(tuple(forced))
         case AskCustomer():
-            shares = kind.reservations(action, situation)
-            if full := tuple([why for why, reservation in shares.items() if not await step.try_reserve(reservation)]):
+            reservations = kind.reservations(action, situation)
+            if full := tuple(
+                [why for why, reservation in reservations.items() if not await step.try_reserve(reservation)]
+            ):
                 step.release(action.id)
                 return AskStaff(full)
             return AskCustomer()
@@ -76,26 +84,27 @@ async def judge_and_reserve(step: Step, action: Action, situation: Situation, fo
 
 
 async def judge_again(step: Step, action: Action) -> Verdict:
-    """Requests of its kind that were made after it, and still wait for staff, do not count against it."""
+    """Judge the action afresh, ignoring later requests of its kind that still wait for staff."""
     situation = await lock_and_read_situation(step, action)
     alike = (other for other in (*situation.others, *situation.on_record) if other.kind == action.kind)
     later = [other for other in alike if other.state == "awaiting_staff" and other.asked_at >= action.asked_at]
     return await judge_and_reserve(step, action, without(situation, later))
 
 
-def _current(step: Step, stored: Iterable[Action], wanted: Callable[[Action], bool]) -> list[Action]:
+def _with_changes(step: Step, stored: Iterable[Action], wanted: Callable[[Action], bool]) -> list[Action]:
+    """Return the wanted ones of the stored actions and this step's own, with this step's changes."""
     by_id = {action.id: step.copy_of(action) for action in (*stored, *step.actions)}
     return [action for action in by_id.values() if wanted(action)]
 
 
 async def _lock_record(step: Step, record: str) -> None:
-    """Take the next place in the record's line. If another step takes it first, this one runs again."""
+    """Reserve the record's next sequence number. If another step takes it first, this one runs again."""
     key, since = f"record:{record.casefold()}", start_of_day(step.rules, step.now) - timedelta(days=1)
     step.reserve(Reservation(key, new_id("G"), most=await step.reserved(key, since) + 1, since=since))
 
 
-def _earlier(step: Step, action: Action, situation: Situation) -> tuple[str, ...]:
-    """The customer's other actions of this kind, and all others on this record, as staff are shown them."""
+def _earlier_lines(step: Step, action: Action, situation: Situation) -> tuple[str, ...]:
+    """Describe for staff the customer's other actions of this kind, and all others on this record."""
     t = step.staff_wording
     alike = [other for other in situation.others if other.kind == action.kind]
     relevant = {other.id: other for other in (*alike, *situation.on_record) if other.stands or other.state == "denied"}

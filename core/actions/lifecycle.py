@@ -7,7 +7,7 @@ import structlog
 from helpkin.core.actions.cards import action_text, confirm_card, progress_text, redraw_action, refusal_text, staff_card
 from helpkin.core.matters.closing import restart_silence_timer
 from helpkin.core.matters.escalation import escalate, remind_staff
-from helpkin.core.matters.matters import revive_matter
+from helpkin.core.matters.matters import find_matter, revive_matter
 from helpkin.core.matters.tickets import add_note
 from helpkin.core.ports.actions import Refuse
 from helpkin.core.state.action import Action, State
@@ -51,11 +51,11 @@ def show_action(step: Step, action: Action, badge: str = "") -> None:
 
 
 def post_for_staff(step: Step, action: Action) -> None:
-    """A new card, since nobody notices a change to an old one."""
+    """Post a new card for the approvers, since nobody notices an edit to an old one."""
     card = staff_card(step, action)
     for old in action.staff_cards:
         step.edit(old, card.but(buttons=()), "staff")
-    approvers = action.sent_to = own_approvers(step, action) if action.state == "awaiting_staff" else []
+    approvers = action.sent_to = named_approvers(step, action) if action.state == "awaiting_staff" else []
     people = (Mention(platform=platform, id=person) for platform, _, person in (a.partition(":") for a in approvers))
     posts = [step.send(Post(to=person, card=card, side="staff")) for person in people]
     action.staff_cards = posts or [step.tell_staff(card)]
@@ -63,19 +63,19 @@ def post_for_staff(step: Step, action: Action) -> None:
     log_action(step, action)
 
 
-def own_approvers(step: Step, action: Action) -> list[str]:
-    """Those whom its kind names in place of the staff, other than whoever asked."""
+def named_approvers(step: Step, action: Action) -> list[str]:
+    """Return the approvers whom the action's kind names in place of staff, other than whoever asked."""
     kind = step.services.action_kinds.get(action.kind)
     return [approver for approver in (kind.approvers(action) if kind else ()) if approver != action.asker.key]
 
 
 def refer_to_staff(step: Step, action: Action, why: tuple[str, ...]) -> None:
     wait_for_staff(step, action, why)
-    hand_over(step, action)
+    pass_to_staff(step, action)
 
 
-def hand_over(step: Step, action: Action) -> None:
-    """It has come to need a person."""
+def pass_to_staff(step: Step, action: Action) -> None:
+    """Post the action for staff, and tell the customer that it now waits for a person."""
     post_for_staff(step, action)
     if action.customer_card:
         step.edit(action.customer_card, confirm_card(step, action))
@@ -84,6 +84,7 @@ def hand_over(step: Step, action: Action) -> None:
 
 
 def start_action(step: Step, action: Action) -> None:
+    """Send a decided action to its back end, or make it a task for staff if it has none."""
     action.decided_at = step.now
     if step.services.action_kinds[action.kind].performer_of(action):
         action.state = "running"
@@ -91,7 +92,7 @@ def start_action(step: Step, action: Action) -> None:
         redraw_action(step, action)
     else:
         action.state, action.waiting_since = "awaiting_task", step.now
-        hand_over(step, action)
+        pass_to_staff(step, action)
 
 
 def end_action(step: Step, action: Action, state: State, remark: str = "") -> None:
@@ -107,18 +108,18 @@ def end_action(step: Step, action: Action, state: State, remark: str = "") -> No
 
 
 async def refuse_late(step: Step, action: Action, refusal: Refuse) -> None:
-    """It was allowed when it was asked for, and no longer is."""
+    """Decline an action that was allowed when it was asked for and no longer is."""
     end_action(step, action, "declined", refusal_text(step, step.staff_wording, refusal))
     step.tell(Card(text=f"{progress_text(step, action)} {refusal_text(step, step.wording, refusal)}"))
-    # They have been told that it is agreed, or have done their part of the action that it follows.
+    # The customer has been told that it is agreed, or has done their part of the action that it follows.
     was_agreed = bool(action.follows or action.decided_by)
     if refusal.escalates == "always" or (refusal.escalates == "if_agreed" and was_agreed):
-        matter = await revive_matter(step, action.matter)
-        await escalate(step, "action_failed", matter=matter, reason=action.remark)
+        await escalate(step, "action_failed", matter=await revive_matter(step, action.matter), reason=action.remark)
 
 
 def log_action(step: Step, action: Action) -> None:
+    """Log the action's state, and note it on its matter's ticket."""
     log.info("action", id=action.id, kind=action.kind, state=action.state)
-    if matter := next((matter for matter in step.matters if matter.id == action.matter), None):
+    if matter := find_matter(step, action.matter):
         what = action_text(step, step.staff_wording, action, "what")
         add_note(step, matter, f"{action.id} {what}: {action.waits_for or action.status}")

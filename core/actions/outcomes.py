@@ -7,11 +7,11 @@ from pydantic import JsonValue
 from helpkin.core.actions.cards import action_text, progress_text, receipt_card, redraw_action, refusal_text
 from helpkin.core.actions.confirming import action_at
 from helpkin.core.actions.judging import judge_again, lock_and_read_situation
-from helpkin.core.actions.lifecycle import end_action, hand_over, refer_to_staff, refuse_late, start_action
-from helpkin.core.actions.proposing import follow_up
+from helpkin.core.actions.lifecycle import end_action, pass_to_staff, refer_to_staff, refuse_late, start_action
+from helpkin.core.actions.proposing import propose_follow_up
 from helpkin.core.matters.closing import restart_silence_timer
 from helpkin.core.matters.escalation import escalate
-from helpkin.core.matters.matters import revive_matter
+from helpkin.core.matters.matters import find_matter, revive_matter
 from helpkin.core.matters.solutions import propose_solution
 from helpkin.core.ports.actions import AskStaff, Blocked, Refuse
 from helpkin.core.state.action import Action, Changed, Done, Rejected, Unknown
@@ -25,23 +25,23 @@ async def on_finished(step: Step, finished: ActionFinished) -> None:
     action, _ = action_at(step, finished.action)
     if action is None or action.status not in ("running", "done"):
         return
-    first_news = action.state == "running"
+    was_running = action.state == "running"
     match finished.outcome:
         case Rejected(reason=reason):
             await fail(step, action, reason)
-        case Done() as done if first_news or (action.state == "submitted" and not done.pending):
+        case Done() as done if was_running or (action.state == "submitted" and not done.pending):
             await succeed(step, action, done)
-        case Unknown(reason=reason) if first_news:
+        case Unknown(reason=reason) if was_running:
             action.state, action.remark, action.waiting_since = "unknown", reason, step.now
-            hand_over(step, action)
-        case Changed(record=record) if first_news:
-            if await still_holds(step, action, record):
+            pass_to_staff(step, action)
+        case Changed(record=record) if was_running:
+            if await rejudge_changed_record(step, action, record):
                 start_action(step, action)
     _keep_watching(step, action)
 
 
 async def succeed(step: Step, action: Action, done: Done, note: str = "") -> None:
-    """`note` is what the staff member who did it by hand has for the customer, such as a code or an address."""
+    """Record a success and post the receipt. `note` is from the staff member who did it by hand, such as a code."""
     action.receipt, sequel = action.receipt | done.receipt, None
     if done.pending:
         action.state = "submitted"
@@ -49,24 +49,19 @@ async def succeed(step: Step, action: Action, done: Done, note: str = "") -> Non
         restart_silence_timer(step)
     else:
         end_action(step, action, "done")
-        sequel = await follow_up(step, action)
-    matter = next((matter for matter in step.matters if matter.id == action.matter), None)
-    receipt = receipt_card(step, action)
+        sequel = await propose_follow_up(step, action)
+    t, receipt = step.wording, receipt_card(step, action)
     if note and action.settled_by:
-        receipt = receipt.but(quotes=((step.wording("staff.badge", name=action.settled_by.name), note),))
+        receipt = receipt.but(quotes=((t("staff.badge", name=action.settled_by.name), note),))
     if isinstance(sequel, Refuse):
-        warning = (
-            f"{action_text(step, step.wording, action, 'no_follow_up')} {refusal_text(step, step.wording, sequel)}"
-        )
+        warning = f"{action_text(step, t, action, 'no_follow_up')} {refusal_text(step, t, sequel)}"
         step.tell(receipt.but(text=f"{receipt.text} {warning}"))
-        reason = (
-            f"{action_text(step, step.staff_wording, action, 'what')}: {refusal_text(step, step.staff_wording, sequel)}"
-        )
+        what = action_text(step, step.staff_wording, action, "what")
+        reason = f"{what}: {refusal_text(step, step.staff_wording, sequel)}"
         await escalate(step, "action_failed", matter=await revive_matter(step, action.matter), reason=reason)
-        return
-    propose_solution(
-        step, matter, receipt.but(text=f"{receipt.text} {progress_text(step, sequel)}") if sequel else receipt
-    )
+    else:
+        text = f"{receipt.text} {progress_text(step, sequel)}" if sequel else receipt.text
+        propose_solution(step, find_matter(step, action.matter), receipt.but(text=text))
 
 
 async def fail(step: Step, action: Action, reason: str) -> None:
@@ -77,14 +72,17 @@ async def fail(step: Step, action: Action, reason: str) -> None:
     await escalate(step, "action_failed", matter=matter, priority="high", reason=f"{what}: {reason}")
 
 
-async def still_holds(step: Step, action: Action, record: JsonValue) -> bool:
-    """Take in the record as it is now, and return whether the decision holds. If not, staff decide again."""
+async def rejudge_changed_record(step: Step, action: Action, record: JsonValue) -> bool:
+    """Judge the action against its changed record, and return whether the decision holds.
+
+    If it does not, the action is declined or goes back to staff.
+    """
     if record is None:
         await refuse_late(step, action, Refuse("not_found", escalates="if_agreed"))
         return False
     kind, amount = step.services.action_kinds[action.kind], action.amount
-    now = kind.record_of(action.model_copy(update={"record": record}))
-    explained = kind.explains(action, now, await lock_and_read_situation(step, action))
+    current = kind.record_of(action.model_copy(update={"record": record}))
+    explained = kind.explains(action, current, await lock_and_read_situation(step, action))
     action.record = record
     verdict = await judge_again(step, action)
     if isinstance(verdict, Refuse) and not isinstance(verdict, Blocked):
@@ -98,7 +96,7 @@ async def still_holds(step: Step, action: Action, record: JsonValue) -> bool:
 
 
 async def on_ended_elsewhere(step: Step, action_id: str) -> None:
-    """They asked again here, and were told that they would hear here."""
+    """Tell the outcome in another conversation where the customer asked for the same action."""
     action, customer = await step.store.get(Action, action_id), step.conversation.customer
     if action and customer and customer.id == action.customer.id and step.conversation.private:
         step.tell(receipt_card(step, action) if action.state == "done" else Card(text=progress_text(step, action)))
@@ -109,7 +107,7 @@ async def on_watch(step: Step, action_id: str) -> None:
 
 
 def _keep_watching(step: Step, action: Action) -> None:
-    """Nobody calls us when an action fails later, so ask the back end, at growing intervals."""
+    """Set a timer to ask the back end again, at growing intervals, since it does not report a late failure."""
     kind = step.services.action_kinds.get(action.kind)
     age = step.now - (action.decided_at or step.now)
     performer = kind.performer_of(action) if kind and kind.watch_for and age < kind.watch_for else None

@@ -16,14 +16,17 @@ _SECONDS = 60
 async def attempt(
     kind: ActionKind[Any], action: Action, in_doubt_for: timedelta | None, mark_started: Callable[[], Awaitable[None]]
 ) -> Outcome:
-    """Raises when it is worth another attempt, which will know from `in_doubt_for` that this one may have counted."""
+    """Carry the action out, unless its record has changed. An exception means that it is worth another attempt.
+
+    `in_doubt_for` is the time since an earlier attempt that got no answer, and may have gone through.
+    """
     performer = kind.performer_of(action)
     if performer is None:
         reason = "The back end that was to carry it out is no longer set up."
         return Rejected(reason=reason) if in_doubt_for is None else Unknown(reason=reason)
     async with asyncio.timeout(_SECONDS):
-        if in_doubt_for is not None and (settled := await _settle(performer, action, in_doubt_for)):
-            return settled
+        if in_doubt_for is not None and (outcome := await _earlier_outcome(performer, action, in_doubt_for)):
+            return outcome
         record = await kind.read(action)
         if record is None or kind.basis(record) != kind.basis(kind.record_of(action)):
             if in_doubt_for is not None:
@@ -36,16 +39,17 @@ async def attempt(
 
 
 async def look(kind: ActionKind[Any], action: Action) -> Outcome:
+    """Ask the back end what became of the action, without sending it."""
     performer = kind.performer_of(action)
     async with asyncio.timeout(_SECONDS):
         found = await performer.look_up(action) if performer else None
     return found or Unknown(reason="The back end does not show it.")
 
 
-async def _settle(performer: Performer, action: Action, in_doubt_for: timedelta) -> Outcome | None:
-    """None when it is safe to send again."""
-    if not performer.idempotent:
-        return await performer.look_up(action) or Unknown(reason="The back end gave no clear answer.")
+async def _earlier_outcome(performer: Performer, action: Action, in_doubt_for: timedelta) -> Outcome | None:
+    """Return the outcome of an attempt that got no answer, or None if it is safe to send again."""
     if found := await performer.look_up(action):
         return found
+    if not performer.idempotent:
+        return Unknown(reason="The back end gave no clear answer.")
     return None if in_doubt_for < _KEY_LASTS else Unknown(reason="The back end gave no clear answer for a day.")

@@ -1,4 +1,4 @@
-"""From a wish to an action that waits for someone, or to a refusal."""
+"""Turns a request into an action that waits for a decision, or into a refusal."""
 
 from dataclasses import dataclass
 
@@ -27,41 +27,44 @@ class Proposer:
 async def propose(
     step: Step, customer: Customer, request: ActionRequest, by: Proposer | None = None
 ) -> Action | Refuse:
-    """Return the action that answers the wish, which may be one that was open already.
+    """Return the action that answers the request, which may be one that was open already.
 
     Nothing is posted: the caller shows the action. Raises `UnavailableError` if the record cannot be read.
     """
-    action = await _draw_up(step, customer, request)
+    action = await _build_action(step, customer, request)
     if isinstance(action, Refuse):
         return action
     action.started_by, forced = by.person if by else None, [by.why] if by else []
     situation = await lock_and_read_situation(step, action)
-    replaced = _make_room(step, action, situation, by, instead=request.instead)
+    replaced = _find_overlap(step, action, situation, by, instead=request.instead)
     if isinstance(replaced, Action):
-        return _take_along(step, replaced, action.matter)
+        return _attach_to_conversation(step, replaced, action.matter)
     if isinstance(replaced, Refuse):
         return replaced
     situation = without(situation, replaced)
     if isinstance(verdict := await judge_and_reserve(step, action, situation, forced), Refuse):
         return verdict
-    if not by and not await reserve_ticket(step, current_matter(step)):
+    matter = current_matter(step)
+    if not by and not await reserve_ticket(step, matter):
         step.release(action.id)
         return Refuse("too_many")
     if replaced:
         for other in replaced:
             _replace(step, other)
-        # What they held of the limits is free now.
+        # Their reservations are released now, so the verdict may differ.
         verdict = await judge_and_reserve(step, action, situation, forced)
     if isinstance(verdict, AskStaff):
         wait_for_staff(step, action, verdict.why)
     else:
         wait_for_customer(step, action)
-    await _keep(step, action)
-    await _judge_neighbours(step, action)
+    step.actions.append(step.track(action))
+    matter.reference, matter.sourced = matter.reference or action.reference, True
+    await ensure_ticket(step, matter)
+    await _rejudge_others(step, action)
     return action
 
 
-async def go_ahead(step: Step, action: Action) -> None:
+async def start_decided(step: Step, action: Action) -> None:
     """Start an action that has been decided, in place of any request with staff that it makes needless."""
     kind = step.services.action_kinds[action.kind]
     for other in (await lock_and_read_situation(step, action)).on_record:
@@ -71,7 +74,7 @@ async def go_ahead(step: Step, action: Action) -> None:
     start_action(step, action)
 
 
-async def follow_up(step: Step, done: Action) -> Action | Refuse | None:
+async def propose_follow_up(step: Step, done: Action) -> Action | Refuse | None:
     """Put before staff what this action brings about, if anything. Return the refusal if that is no longer due."""
     kind = step.services.action_kinds.get(done.kind)
     if (sequel := kind.follow_up(done) if kind else None) is None:
@@ -96,7 +99,8 @@ async def follow_up(step: Step, done: Action) -> Action | Refuse | None:
     return action
 
 
-async def _draw_up(step: Step, customer: Customer, request: ActionRequest) -> Action | Refuse:
+async def _build_action(step: Step, customer: Customer, request: ActionRequest) -> Action | Refuse:
+    """Check the request against its record, and build the action. This raises the matter's priority to the record's."""
     kind = step.services.action_kinds[request.kind]
     record = await kind.find(customer, request.reference.strip())
     if isinstance(record, Refuse):
@@ -123,10 +127,10 @@ async def _draw_up(step: Step, customer: Customer, request: ActionRequest) -> Ac
     )
 
 
-def _make_room(
+def _find_overlap(
     step: Step, action: Action, situation: Situation, by: Proposer | None, *, instead: bool
 ) -> list[Action] | Action | Refuse:
-    """The open requests that this one replaces; or the one that it repeats; or the refusal that names its rival."""
+    """Return the open actions that this one replaces, or the one that it repeats, or a refusal naming its rival."""
     replaced = []
     theirs = (other for other in situation.on_record if other.is_open and other.customer.id == action.customer.id)
     related = [(other, _relation(step, action, other, instead=instead)) for other in theirs]
@@ -137,7 +141,7 @@ def _make_room(
         if relation == "beside" or (relation == "absorbs" and other.version and not unconfirmed):
             continue
         if relation == "rivals" and not other.version:
-            # Two things that are asked for in one breath are no change of mind. The policy says whether both fit.
+            # Two requests in one message are not a change of mind. The policy says whether both fit.
             continue
         if relation == "rivals" and not unconfirmed:
             return Blocked(by=other)
@@ -161,21 +165,14 @@ def _replace(step: Step, other: Action) -> None:
             other.asked_again_in = sorted({*other.asked_again_in, other.conversation})
         end_action(step, other, "replaced", step.staff_wording("action.replaced"))
     else:
-        # Nobody has seen it.
+        # It was made in this step, so nobody has seen it.
         step.release(other.id)
         step.actions.remove(other)
         step.untrack(other)
 
 
-async def _keep(step: Step, action: Action) -> None:
-    step.actions.append(step.track(action))
-    matter = current_matter(step)
-    matter.reference, matter.sourced = matter.reference or action.reference, True
-    await ensure_ticket(step, matter)
-
-
-async def _judge_neighbours(step: Step, action: Action) -> None:
-    """Another request on the record may need staff now that this one stands beside it, and its card must say so."""
+async def _rejudge_others(step: Step, action: Action) -> None:
+    """Judge the other requests on the record again, since this one may mean that they now need staff."""
     for other in step.actions:
         beside = other.reference == action.reference and other.kind != action.kind and not other.follows
         # A card that the customer has been shown stays theirs to cancel, and is judged again at Confirm.
@@ -187,12 +184,12 @@ async def _judge_neighbours(step: Step, action: Action) -> None:
             else:
                 wait_for_staff(step, other, verdict.why)
         elif beside and other.state == "awaiting_staff":
-            # Judging it has taken shares of the limits on what needs no staff.
+            # Judging it has reserved a share of the limits, which are only for actions that need no staff.
             step.release(other.id)
 
 
-def _take_along(step: Step, action: Action, matter: str) -> Action:
-    """A card that waits for the customer follows them to where they asked again. Of any other, they hear there."""
+def _attach_to_conversation(step: Step, action: Action, matter: str) -> Action:
+    """Move an unconfirmed action to the conversation where it was asked for again. Others report back there."""
     conversation = step.conversation
     if action.conversation == conversation.id or not conversation.home:
         return action

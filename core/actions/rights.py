@@ -1,7 +1,7 @@
 """Who may press each button and use each command. Every such check is here."""
 
 from helpkin.core.actions.confirming import action_at
-from helpkin.core.actions.lifecycle import own_approvers
+from helpkin.core.actions.lifecycle import named_approvers
 from helpkin.core.state.action import Action
 from helpkin.core.state.money import Money
 from helpkin.core.state.people import Link, Person
@@ -28,7 +28,7 @@ async def refusal_for(step: Step, person: Person, who: Who, ref: str = "") -> st
 
 
 def has_role(rules: Rules, who: Who, person: Person, customer: Person) -> bool:
-    """The part of the check that needs no step, so that a form can open at once. Anyone passes for a decider."""
+    """Check the role alone, which needs no step, so that a form can open at once. Anyone passes for a decider."""
     match who:
         case "anyone" | "decider":
             return True
@@ -42,7 +42,7 @@ def has_role(rules: Rules, who: Who, person: Person, customer: Person) -> bool:
 
 def is_within_ceiling(step: Step, person: Person, action: Action, amount: Money | None) -> bool:
     """Return whether someone who may decide the action may approve this amount."""
-    if amount is None or own_approvers(step, action):
+    if amount is None or named_approvers(step, action):
         return True
     return any(
         ceiling is None or amount.amount <= (limit_in(ceiling, amount.currency, step.rules.desk.currency) or 0)
@@ -51,19 +51,19 @@ def is_within_ceiling(step: Step, person: Person, action: Action, amount: Money 
 
 
 def _ceilings(rules: Rules, person: Person) -> list[Limit | None]:
-    """One for each entry that makes this person an approver. None stands for any amount."""
+    """Return the ceiling of each entry that makes this person an approver. None stands for any amount."""
     if not rules.staff.approvers:
         return [None] if rules.is_staff(person) else []
     return [approver.up_to for approver in rules.staff.approvers if approver.who in person.handles]
 
 
 def _is_approver_of(step: Step, person: Person, action: Action) -> bool:
-    named = own_approvers(step, action) if action.state == "awaiting_staff" else []
+    named = named_approvers(step, action) if action.state == "awaiting_staff" else []
     return not person.handles.isdisjoint(named) if named else bool(_ceilings(step.rules, person))
 
 
 async def _is_own_request(step: Step, person: Person, action: Action) -> bool:
-    """They asked for it, or share an address or an account with whoever did, perhaps on the other platform."""
+    """Return whether the person asked for the action, or shares an address or an account with whoever did."""
     link = await step.store.get(Link, person.key)
     emails = {(email or "").casefold() for email in (person.email, link and link.email)} - {""}
     theirs = {action.customer.email.casefold(), (action.asker.email or "").casefold()}

@@ -1,4 +1,4 @@
-"""The agents of one desk, each with its tools, checked against one another."""
+"""Gives each agent its tools and its prompt, and checks the names that agents refer to."""
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -15,9 +15,11 @@ from helpkin.core.text.spelling import suggest
 
 @dataclass(frozen=True)
 class BoundAgent:
+    """An agent's file, with its full prompt and the tools that it may call."""
+
     name: str
-    agent: Agent
-    role: AgentPrompt
+    config: Agent
+    prompt: AgentPrompt
     tools: Mapping[str, Tool]
 
     @property
@@ -29,22 +31,22 @@ BoundAgents = Mapping[str, BoundAgent]
 
 
 class ReloadingAgents(Mapping[str, BoundAgent]):
-    """A team that is put together again whenever `version` gives something new, as when an MCP server comes up late."""
+    """Binds the agents again whenever `version()` changes, as when an MCP server starts late."""
 
     def __init__(self, build: Callable[[], BoundAgents], version: Callable[[], object]) -> None:
         self._build, self._version = build, version
-        self._built_at, self._members = version(), build()
+        self._built_version, self._agents = version(), build()
 
     def __getitem__(self, name: str) -> BoundAgent:
-        if (version := self._version()) != self._built_at:
-            self._built_at, self._members = version, self._build()
-        return self._members[name]
+        if (version := self._version()) != self._built_version:
+            self._built_version, self._agents = version, self._build()
+        return self._agents[name]
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self._members)
+        return iter(self._agents)
 
     def __len__(self) -> int:
-        return len(self._members)
+        return len(self._agents)
 
 
 def bind_agents(
@@ -57,18 +59,18 @@ def bind_agents(
 ) -> BoundAgents:
     """Give each agent its tools and its whole prompt. Raises `SetupError` for a name that is unknown or taken.
 
-    `common` is what every agent is told. In `mcp_tools`, None stands for a tool that cannot be had now.
+    `common` is what every agent is told. In `mcp_tools`, None stands for a tool that is not available now.
     """
-    working, intents = {name: agent for name, agent in agents.items() if agent.enabled}, kind.all_intents()
-    if FIRST_AGENT not in working:
+    enabled, intents = {name: agent for name, agent in agents.items() if agent.enabled}, kind.all_intents()
+    if FIRST_AGENT not in enabled:
         raise SetupError(f"The agent `{FIRST_AGENT}` cannot be switched off, since every conversation begins with it.")
     names = [*(tool.name for tool in tools), *mcp_tools]
     _must_not_clash(names)
     offered = (tool for tool in tools if tool.offered_if is None or tool.offered_if(kind.env))
     available = {tool.name: tool for tool in (*offered, *filter(None, mcp_tools.values()))}
     bound = {}
-    for name, agent in working.items():
-        targets = {other: working[other] for other in _handoffs(name, agent, agents) if other in working}
+    for name, agent in enabled.items():
+        targets = {other: enabled[other] for other in _handoff_targets(name, agent, agents) if other in enabled}
         controls = control_tools(name, targets, intents)
         _must_exist(f"Agent `{name}` has the tool", agent.tools, [*names, *(tool.name for tool in controls)])
         _must_exist(f"Agent `{name}` has the intent", [agent.intent, *agent.examples], [i.name for i in intents])
@@ -80,7 +82,7 @@ def bind_agents(
     return bound
 
 
-def _handoffs(name: str, agent: Agent, agents: Mapping[str, Agent]) -> Sequence[str]:
+def _handoff_targets(name: str, agent: Agent, agents: Mapping[str, Agent]) -> Sequence[str]:
     if agent.handoffs is None:
         return sorted(agents.keys() - {name, FIRST_AGENT})
     _must_exist(f"Agent `{name}` hands off to", agent.handoffs, agents)

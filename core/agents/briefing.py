@@ -1,4 +1,4 @@
-"""What is put before an agent, so that it need not spend a call asking."""
+"""The context that an agent is given with a question, to save it a tool call: the situation, records and articles."""
 
 import json
 from collections.abc import Sequence
@@ -18,103 +18,107 @@ from helpkin.core.step.step import Step
 from helpkin.core.step.views import clip, first_name
 
 log = structlog.get_logger()
-_RECORDS_LAST = timedelta(minutes=5)
+_RECORDS_FRESH_FOR = timedelta(minutes=5)
 
 
 def as_json(result: object) -> str:
-    """Compact, with amounts as the model should write them and nothing that is empty or obvious."""
-    return json.dumps(_plain(to_jsonable_python(result)), ensure_ascii=False, separators=(",", ":"))
+    """Serialize a result compactly for the model, with amounts as text and empty fields left out."""
+    return json.dumps(_compact(to_jsonable_python(result)), ensure_ascii=False, separators=(",", ":"))
 
 
-def _plain(value: object) -> object:
+def _compact(value: object) -> object:
     if isinstance(value, dict):
         if value.keys() == {"minor", "currency"}:
             return str(Money(**value))
-        said = ((key, part) for key, part in value.items() if key != "customer_id" and part is not False)
-        return {key: _plain(part) for key, part in said if part not in (None, "", [])}
-    return [_plain(part) for part in value] if isinstance(value, list) else value
+        fields = ((key, part) for key, part in value.items() if key != "customer_id" and part is not False)
+        return {key: _compact(part) for key, part in fields if part not in (None, "", [])}
+    return [_compact(part) for part in value] if isinstance(value, list) else value
 
 
-def briefs(entries: Sequence[Entry], topic: BriefingTopic, agent: str) -> list[Briefing]:
+def briefings(entries: Sequence[Entry], topic: BriefingTopic, agent: str) -> list[Briefing]:
     return [entry for entry in entries if isinstance(entry, Briefing) and (entry.topic, entry.agent) == (topic, agent)]
 
 
 def unanswered(entries: Sequence[Entry]) -> Sequence[Entry]:
-    """From the first message that the last turn did not see, or else from the latest message."""
+    """Return the entries from the first message that the last turn did not see, or else from the latest message."""
     ended = max((number for number, entry in enumerate(entries) if _ends_a_round(entry)), default=-1)
-    heard = [number for number, entry in enumerate(entries) if isinstance(entry, CustomerMessage)]
-    return entries[next((number for number in heard if number > ended), heard[-1] if heard else 0) :]
+    messages = [number for number, entry in enumerate(entries) if isinstance(entry, CustomerMessage)]
+    start = next((number for number in messages if number > ended), max(messages, default=0))
+    return entries[start:]
 
 
 def _ends_a_round(entry: Entry) -> bool:
     return isinstance(entry, TurnSummary) or (isinstance(entry, Briefing) and entry.topic == "handed_back")
 
 
-def question(entries: Sequence[Entry]) -> str:
+def unanswered_text(entries: Sequence[Entry]) -> str:
+    """Return the customer's unanswered messages as one text, without their menu choices."""
     return "\n".join(
         entry.text for entry in unanswered(entries) if isinstance(entry, CustomerMessage) and not entry.choice
     )
 
 
-def introduce(step: Step, agent: str) -> None:
+def brief_situation(step: Step, agent: str) -> None:
+    """Tell the agent the date, the customer's name, and whether they are verified and in private."""
     conversation = step.conversation
-    asked = "being asked for their email address and a code" if conversation.verification else "not verified"
-    standing = "verified" if conversation.customer else asked
+    unverified = "being asked for their email address and a code" if conversation.verification else "not verified"
+    status = "verified" if conversation.customer else unverified
     lines = [
         f"Today is {step.now.astimezone(step.rules.desk.timezone):%a %Y-%m-%d}.",
         f"First name: {json.dumps(clip(first_name(conversation), 40), ensure_ascii=False)}.",
-        f"They are {standing}." if conversation.private else "This place is public: other people read it.",
+        f"They are {status}." if conversation.private else "This place is public: other people read it.",
     ]
     if conversation.previous and conversation.private:
         lines.append(f"Their previous matter here, which has ended: {conversation.previous}")
-    _brief_once(step, "situation", " ".join(lines), agent)
+    _brief_if_changed(step, "situation", " ".join(lines), agent)
 
 
-async def put_records(step: Step, member: BoundAgent) -> None:
-    customer, before = step.conversation.customer, briefs(step.window, "records", member.name)
-    if not (customer and step.conversation.private and member.sees_accounts):
+async def brief_records(step: Step, agent: BoundAgent) -> None:
+    """Give the agent the customer's recent records, unless it got them lately and no action has ended since."""
+    customer, before = step.conversation.customer, briefings(step.window, "records", agent.name)
+    if not (customer and step.conversation.private and agent.sees_accounts):
         return
-    moments = [moment for action in step.actions if (moment := action.ended_at)]
-    if before and step.now - before[-1].at < _RECORDS_LAST and all(moment < before[-1].at for moment in moments):
+    endings = [action.ended_at for action in step.actions if action.ended_at]
+    if before and step.now - before[-1].at < _RECORDS_FRESH_FOR and all(at < before[-1].at for at in endings):
         return
     try:
-        records = await step.services.kind.recent_records(customer, member.tools, question(step.window))
+        records = await step.services.kind.recent_records(customer, agent.tools, unanswered_text(step.window))
     except UnavailableError as error:
         log.warning("records.unavailable", error=str(error))
         return
     if records is not None:
-        _brief_once(step, "records", f"Their recent records: {as_json(records)}", member.name)
+        _brief_if_changed(step, "records", f"Their recent records: {as_json(records)}", agent.name)
 
 
-def wants_articles(step: Step, member: BoundAgent) -> bool:
-    """A matter that has just turned out to be about the account is answered from the records."""
+def wants_articles(step: Step, agent: BoundAgent) -> bool:
+    """Return whether to search for this agent. Its first reply on an account matter uses the records instead."""
     intent = step.services.intents.get(current_matter(step).intent or "")
-    about_account = intent is not None and intent.account and member.sees_accounts
-    is_first_word = not any(isinstance(entry, ModelReply) and entry.agent == member.name for entry in step.window)
-    return "search_knowledge" in member.tools and not (about_account and is_first_word)
+    about_account = intent is not None and intent.account and agent.sees_accounts
+    is_first_reply = not any(isinstance(entry, ModelReply) and entry.agent == agent.name for entry in step.window)
+    return "search_knowledge" in agent.tools and not (about_account and is_first_reply)
 
 
-def put_articles(step: Step, found: Sequence[Article], agent: str) -> list[Article]:
+def brief_articles(step: Step, found: Sequence[Article], agent: str) -> list[Article]:
     """Give the agent the paragraphs that are new to it, and return those.
 
-    Once a subject is under way, only the best match adds to it.
+    If it has been given articles before, only the best match is added.
     """
-    earlier = "".join(brief.text for brief in briefs(step.window, "articles", agent))
+    earlier = "".join(brief.text for brief in briefings(step.window, "articles", agent))
     fresh = [
         article.model_copy(update={"text": "\n\n".join(paragraphs)})
         for article in (found[:1] if earlier else found)
         if (paragraphs := [one for one in article.text.split("\n\n") if as_json(one)[1:-1] not in earlier])
     ]
     if fresh:
-        step.brief("articles", f"Help articles: {as_json([shown(article) for article in fresh])}", agent)
+        step.brief("articles", f"Help articles: {as_json([article_for_model(article) for article in fresh])}", agent)
     return fresh
 
 
-async def search_and_move_if_internal(step: Step, knowledge: Knowledge, asked: str) -> Sequence[Article]:
-    """An internal article is quoted only in private, since a public channel may have guests."""
+async def search_and_move_if_internal(step: Step, knowledge: Knowledge, query: str) -> Sequence[Article]:
+    """Search the articles, and move to a private thread if the best one is internal: a channel may have guests."""
     person = step.conversation.person
     insider = step.rules.is_staff(person) or bool(step.services.kind.trusts_workspace and person.email)
-    found = await knowledge.search(clip(asked, 2000), internal=insider) if asked.strip() else ()
+    found = await knowledge.search(clip(query, 2000), internal=insider) if query.strip() else ()
     if found and found[0].internal:
         move_to_private(step)
     found = [article for article in found if step.conversation.private or not article.internal]
@@ -123,11 +127,11 @@ async def search_and_move_if_internal(step: Step, knowledge: Knowledge, asked: s
     return found
 
 
-def shown(article: Article) -> dict[str, str | None]:
+def article_for_model(article: Article) -> dict[str, str | None]:
     return {"title": article.title, "url": article.url, "text": article.text}
 
 
-def _brief_once(step: Step, topic: BriefingTopic, text: str, agent: str) -> None:
-    before = briefs(step.window, topic, agent)
+def _brief_if_changed(step: Step, topic: BriefingTopic, text: str, agent: str) -> None:
+    before = briefings(step.window, topic, agent)
     if not before or before[-1].text != text:
         step.brief(topic, text, agent)

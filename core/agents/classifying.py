@@ -1,4 +1,4 @@
-"""Asking triage's model who may read a customer's words: which matter they are about, or which team they are for."""
+"""Asks triage's model which matter a customer's message is about, or which team a matter is for."""
 
 import json
 from collections.abc import Sequence
@@ -64,11 +64,11 @@ class _TeamChosen(_Verdict):
 
 
 async def sort_message(step: Step, runtime: AgentRuntime, waiting: Sequence[Matter], text: str) -> Sorted | None:
-    """Its `matter` counts from 1, among those waiting. None when no model gave an answer."""
-    talking = step.matter if step.matter not in waiting else None
+    """Ask which matter the message is about. `matter` counts from 1 in `waiting`. Return None if no model answers."""
+    with_assistant = step.matter if step.matter not in waiting else None
     question = {
         "with_staff": [{"number": n, **_outline(step, runtime.agents, matter)} for n, matter in enumerate(waiting, 1)],
-        "with_assistant": _outline(step, runtime.agents, talking) if talking else None,
+        "with_assistant": _outline(step, runtime.agents, with_assistant) if with_assistant else None,
         "other_teams": list(_teams(step, runtime).values()),
         "message": text,
     }
@@ -81,7 +81,7 @@ async def sort_message(step: Step, runtime: AgentRuntime, waiting: Sequence[Matt
 
 
 async def choose_team(runtime: AgentRuntime, step: Step, matter: Matter) -> TeamChoice | None:
-    """None when no model gave an answer."""
+    """Ask which team the matter is for. Return None if no model answers."""
     teams = _teams(step, runtime)
     lines = list(transcript(part_of(matter.id, step.journal), "customer"))[-4 * _LINES :]
     question = {
@@ -97,14 +97,14 @@ async def choose_team(runtime: AgentRuntime, step: Step, matter: Matter) -> Team
 
 
 async def _ask(step: Step, runtime: AgentRuntime, kind: type[V], question: object, matter: Matter) -> V | None:
+    """Put the question to triage's model, charge its cost to `matter`, and parse the answer as `kind`."""
     if (await step.desk_state()).paused:
         return None
-    triage, history = runtime.agents[FIRST_AGENT].role, [json.dumps(question, ensure_ascii=False)]
+    triage, history = runtime.agents[FIRST_AGENT].prompt, [json.dumps(question, ensure_ascii=False)]
     # Staff's replies wait behind this call, so it gets less time than a turn.
     seconds, person = step.rules.limits.turn_seconds / 3, step.conversation.person.key
-    answer = await runtime.model.answer(
-        ModelRequest(_role(kind, triage.model, triage.effort), history, seconds, person=person)
-    )
+    prompt = _prompt(kind, triage.model, triage.effort)
+    answer = await runtime.model.answer(ModelRequest(prompt, history, seconds, person=person))
     if answer.usage:
         matter.cost += answer.usage.cost
         step.write(ModelReply(at=step.now, matter=matter.id, agent=FIRST_AGENT, text="", usage=answer.usage))
@@ -115,22 +115,23 @@ async def _ask(step: Step, runtime: AgentRuntime, kind: type[V], question: objec
 
 
 def _teams(step: Step, runtime: AgentRuntime) -> dict[str, str]:
+    """Return the description of each agent that has staff of its own."""
     return {
-        name: runtime.agents[name].agent.description for name in step.rules.agent_channels if name in runtime.agents
+        name: runtime.agents[name].config.description for name in step.rules.agent_channels if name in runtime.agents
     }
 
 
-def _outline(step: Step, team: BoundAgents, matter: Matter) -> dict[str, object]:
+def _outline(step: Step, agents: BoundAgents, matter: Matter) -> dict[str, object]:
     lines = list(transcript(part_of(matter.id, step.journal), "customer"))[-_LINES:]
-    agent = team.get(matter.agent) if matter.agent != FIRST_AGENT else None
+    agent = agents.get(matter.agent) if matter.agent != FIRST_AGENT else None
     return {
         "about": matter.escalation.summary if matter.escalation else matter.subject,
-        "team": agent.agent.description if agent else "general",
+        "team": agent.config.description if agent else "general",
         "latest": [f"{name}: {clip(text, 400)}" for name, text in lines],
     }
 
 
 @lru_cache(maxsize=8)
-def _role(kind: type[_Verdict], model: str, effort: Effort | None) -> AgentPrompt:
+def _prompt(kind: type[_Verdict], model: str, effort: Effort | None) -> AgentPrompt:
     schema = schema_of(kind)
     return AgentPrompt("sorting", model, effort, f"{schema.pop('description')}\n\n{_DATA}", (), schema)

@@ -1,14 +1,14 @@
 """The tools by which an agent steers the conversation: transfer, escalate, and start a new matter."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Annotated, Any, Literal
 
-from pydantic import Field, create_model
+from pydantic import Field, JsonValue, create_model
 
 from helpkin.core.agents.agent import Agent
-from helpkin.core.extensions.tools import Context, Function, Tool, schema_of, tool
+from helpkin.core.extensions.tools import Context, Tool, schema_of, tool
 from helpkin.core.ports.model import ToolSpec
 from helpkin.core.state.conversation import FIRST_AGENT
 from helpkin.core.state.matter import Cause, Intent, Priority
@@ -57,38 +57,35 @@ async def escalate_to_human(
     return Escalate("agent", priority, reason, summary)
 
 
-async def _transfer(target: str, ctx: Context, /, **arguments: Any) -> Transfer:
-    return Transfer(target=target, **arguments)
-
-
-async def _new_matter(ctx: Context, intent: str, subject: str) -> NewMatter:
-    return NewMatter(intent, subject)
-
-
 def control_tools(name: str, targets: Mapping[str, Agent], intents: Sequence[Intent]) -> list[Tool]:
-    """Every word here is paid for on every call."""
+    """Build an agent's transfer, escalation and new-matter tools. Their text is short since every call sends it."""
     intent = Literal[tuple(intent.name for intent in intents)]  # type: ignore[valid-type]
     fields: dict[str, Any] = {"reason": str, "context": str, "intent": intent, "mood": Mood}
     if name == FIRST_AGENT:
         fields["urgent"] = (bool, False)
     transfers = [
-        _made(
+        _control_tool(
             TRANSFER + target,
-            agent.description + _OWN_STAFF * bool(agent.staff_channel),
-            partial(_transfer, target),
+            agent.description + (_OWN_STAFF if agent.staff_channel else ""),
+            partial(Transfer, target),
             **fields,
         )
         for target, agent in targets.items()
     ]
-    if name != FIRST_AGENT:
-        transfers = [transfer.with_message() for transfer in transfers]
+    if name == FIRST_AGENT:
+        return [*transfers, escalate_to_human]
     when = "Call first when the customer turns to an unrelated problem."
-    new_matter = _made("start_new_matter", when, _new_matter, intent=intent, subject=str)
-    return [*transfers, escalate_to_human, *([] if name == FIRST_AGENT else [new_matter])]
+    new_matter = _control_tool("start_new_matter", when, NewMatter, intent=intent, subject=str)
+    return [*(transfer.with_message() for transfer in transfers), escalate_to_human, new_matter]
+
+
+def transfer_arguments(intent: str) -> dict[str, JsonValue]:
+    """Return the arguments of a transfer that the router or a menu chose, with no model to give a reason."""
+    return {"reason": "", "context": "", "intent": intent, "mood": "calm"}
 
 
 def guidance(name: str, agent: Agent, intents: Sequence[Intent]) -> str:
-    """Triage classifies nearly every matter, so only it is told more than the arguments' names."""
+    """Return an agent's instructions on transfers. Only triage, which classifies most matters, is told the intents."""
     if agent.staff_channel and name != FIRST_AGENT:
         return _IN_CONFIDENCE
     transfer = "A transfer's reason is one line, the ticket's subject. Its context is what you have learnt."
@@ -96,6 +93,11 @@ def guidance(name: str, agent: Agent, intents: Sequence[Intent]) -> str:
     return "\n".join([transfer, "Intents:", *meanings]) if name == FIRST_AGENT else ""
 
 
-def _made(name: str, description: str, function: Function, /, **fields: Any) -> Tool:
+def _control_tool(name: str, description: str, result: Callable[..., object], /, **fields: Any) -> Tool:
+    """Build a tool that only returns its arguments as a `result`, which the turn then acts on."""
+
+    async def run(ctx: Context, /, **given: Any) -> object:
+        return result(**given)
+
     arguments = create_model(name, **fields)
-    return Tool(ToolSpec(name, description, schema_of(arguments)), function, arguments, acts=True)
+    return Tool(ToolSpec(name, description, schema_of(arguments)), run, arguments, acts=True)

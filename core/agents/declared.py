@@ -49,7 +49,7 @@ def _field_name(name: str) -> str:
 
 
 def _as_json(body: dict[str, Any]) -> Any:
-    """The settings hold decimals and dates, which JSON lacks."""
+    """Convert the decimals and dates that settings may hold to JSON values."""
     text = json.dumps(body, allow_nan=False, default=lambda v: float(v) if isinstance(v, Decimal) else v.isoformat())
     return json.loads(text)
 
@@ -96,7 +96,7 @@ class Declaration(Section):
         return {name for text in _texts(self.body) for name in _PLACEHOLDER.findall(text)}
 
     def fields_model(self) -> type[BaseModel]:
-        """Checks what the model filled in, and drops anything else. Dump it by alias."""
+        """Build the model that checks the fields and drops unknown ones. Dump it by alias."""
         fields: dict[str, Any] = {}
         for number, (name, field) in enumerate(self.fields.items()):
             kind: Any = Literal[field.choices] if field.choices else FIELD_TYPES[field.type]
@@ -106,7 +106,7 @@ class Declaration(Section):
         return create_model("fields", **fields)
 
     def arguments(self, fields: Mapping[str, JsonValue], person: Customer | None) -> Any:
-        """The body, filled in. A field that was left out is None."""
+        """Return the body with its placeholders filled in. A field that was left out is None."""
         known = {"person.email": person.email, "person.id": person.id} if person else {}
         return _filled(self.body, {**fields, **known})
 
@@ -137,7 +137,7 @@ def _texts(value: JsonValue) -> Iterator[str]:
 
 
 def _filled(template: JsonValue, values: Mapping[str, JsonValue]) -> JsonValue:
-    """One pass over the operator's text, so that braces in a value stay as they are."""
+    """Fill in the placeholders in one pass, so that braces within a value stay as they are."""
     if isinstance(template, dict):
         return {key: filled for key, part in template.items() if (filled := _filled(part, values)) is not None}
     if isinstance(template, list):

@@ -1,12 +1,12 @@
-"""The desk without a language model: a pure function of the journal and the desk's menu."""
+"""Guided mode: menus and buttons in place of a language model, as a pure function of the journal."""
 
 from collections.abc import Sequence
 
 from pydantic import TypeAdapter
 
 from helpkin.core.agents.binding import BoundAgents
-from helpkin.core.agents.briefing import question
-from helpkin.core.agents.controls import TRANSFER
+from helpkin.core.agents.briefing import unanswered_text
+from helpkin.core.agents.controls import TRANSFER, transfer_arguments
 from helpkin.core.extensions.desk_kind import DeskKind
 from helpkin.core.extensions.menus import CallTool, MenuContext, MenuStep, Screen, to_staff
 from helpkin.core.matters.matters import alarm_priority
@@ -21,66 +21,65 @@ _MOST_OPTIONS = 20
 
 
 def is_choice(journal: Sequence[Entry]) -> bool:
-    """The customer's last word answered one of guided mode's own questions."""
-    heard = _last_heard(journal)
-    return bool(heard and heard.choice)
+    """Return whether the customer's last message answered one of guided mode's menus."""
+    message = _last_message(journal)
+    return bool(message and message.choice)
 
 
 class GuidedMode:
+    """A `Model` that answers from the desk's menu and the help articles."""
+
     def __init__(self, agents: BoundAgents, kind: DeskKind, templates: Templates) -> None:
         self._agents, self._kind, self._templates = agents, kind, templates
-        self._moves = TypeAdapter[MenuStep](MenuStep)
 
     async def answer(self, request: ModelRequest) -> ModelAnswer:
         if request.role.output:
             return ModelAnswer(by="guided")
         t = Wording(self._templates, request.language)
-        move = self._move(request, t)
-        if isinstance(move, CallTool):
+        menu_step = self._next_step(request, t)
+        if isinstance(menu_step, CallTool):
             return ModelAnswer(
-                calls=(ToolCall(id=new_id("guided"), tool=move.tool, arguments=move.arguments),), by="guided"
+                calls=(ToolCall(id=new_id("guided"), tool=menu_step.tool, arguments=menu_step.arguments),), by="guided"
             )
-        introduced = any(isinstance(e, ModelReply) and e.by == "guided" and e.text for e in request.journal)
-        text = move.text if introduced else f"{t('guided.notice')}\n\n{move.text}"
-        choices = tuple(Choice(label, then.model_dump_json()) for label, then in move.options[:_MOST_OPTIONS])
-        return ModelAnswer(text=text, choices=choices, solves=move.solves, by="guided")
+        text = menu_step.text if _guided_replies(request) else f"{t('guided.notice')}\n\n{menu_step.text}"
+        choices = tuple(Choice(label, then.model_dump_json()) for label, then in menu_step.options[:_MOST_OPTIONS])
+        return ModelAnswer(text=text, choices=choices, solves=menu_step.solves, by="guided")
 
-    def _move(self, request: ModelRequest, t: Wording) -> MenuStep:
-        heard, used = _last_heard(request.journal), _last_used(request.journal)
-        if used and used.held:
-            return CallTool(tool=used.call.tool, arguments=used.call.arguments)
-        if used and used.failed:
-            return self._topics(request, t, used.result)
-        if used and not used.call.tool.startswith(TRANSFER):
-            has_result = request.last_result is not None and not used.proposed
+    def _next_step(self, request: ModelRequest, t: Wording) -> MenuStep:
+        message, result = _last_message(request.journal), _last_tool_result(request.journal)
+        if result and result.held:
+            return CallTool(tool=result.call.tool, arguments=result.call.arguments)
+        if result and result.failed:
+            return self._topics(request, t, result.result)
+        if result and not result.call.tool.startswith(TRANSFER):
+            has_result = request.last_result is not None and not result.proposed
             ctx = self._menu_context(request, t)
-            shown = self._kind.menu_after(ctx, used.call.tool, request.last_result) if has_result else None
-            return shown or self._topics(request, t, t("guided.anything_else"))
-        if heard and heard.choice and not used:
-            move = self._moves.validate_json(heard.choice)
-            if isinstance(move, CallTool) and move.fills:
-                call = CallTool(tool=move.tool, arguments=move.arguments | {move.fills: heard.text})
-                return self._once_the_team_is_right(call, request, t)
-            return move
-        return self._first_move(request, t, arrived=used is not None)
+            screen = self._kind.menu_after(ctx, result.call.tool, request.last_result) if has_result else None
+            return screen or self._topics(request, t, t("guided.anything_else"))
+        if message and message.choice and not result:
+            menu_step = TypeAdapter[MenuStep](MenuStep).validate_json(message.choice)
+            if isinstance(menu_step, CallTool) and menu_step.fills:
+                call = CallTool(tool=menu_step.tool, arguments=menu_step.arguments | {menu_step.fills: message.text})
+                return self._confirm_team(call, request, t)
+            return menu_step
+        return self._first_step(request, t, arrived=result is not None)
 
-    def _once_the_team_is_right(self, call: CallTool, request: ModelRequest, t: Wording) -> MenuStep:
-        """Typed words may be meant for another team, and no model is there to tell. So ask, if there is one."""
+    def _confirm_team(self, call: CallTool, request: ModelRequest, t: Wording) -> MenuStep:
+        """Ask whether typed words are for this team, if there are others, since no model is there to tell."""
         agent = request.role.agent
-        if len({bound.agent.staff_channel for bound in self._agents.values()}) == 1:
+        if len({bound.config.staff_channel for bound in self._agents.values()}) == 1:
             return call
         topics = self._topics(request, t, t("guided.check_team", topic=self._title(agent)))
         others = (option for option in topics.options if option[0] != self._title(agent))
         return Screen(text=topics.text, options=((t("guided.send"), call), *others))
 
-    def _first_move(self, request: ModelRequest, t: Wording, *, arrived: bool) -> MenuStep:
-        """On reaching an agent, or on a message in the customer's own words."""
-        asked, agent = question(request.journal), request.role.agent
-        if priority := alarm_priority(asked):
+    def _first_step(self, request: ModelRequest, t: Wording, *, arrived: bool) -> MenuStep:
+        """Choose what to show when the customer has just `arrived` at an agent, or has typed a message."""
+        words, agent = unanswered_text(request.journal), request.role.agent
+        if priority := alarm_priority(words):
             return to_staff("", priority)
-        article = _quoted(request, t)
-        replies = [e for e in request.journal if isinstance(e, ModelReply) and e.by == "guided" and e.text]
-        if not arrived and not article and any(reply.agent == agent for reply in replies):
+        article = _article_quote(request, t)
+        if not arrived and not article and any(reply.agent == agent for reply in _guided_replies(request)):
             return to_staff(t("guided.no_answer"))
         if agent == FIRST_AGENT:
             text = f"{article}\n\n{t('guided.or_topic')}" if article else t("guided.topic")
@@ -92,42 +91,45 @@ class GuidedMode:
         return Screen(text=article, options=tuple(option for option in options if option[0]), solves=True)
 
     def _menu_context(self, request: ModelRequest, t: Wording) -> MenuContext:
-        return MenuContext(_tools(request), t, bool(self._agents[request.role.agent].agent.staff_channel))
+        return MenuContext(_tools(request), t, bool(self._agents[request.role.agent].config.staff_channel))
 
     def _title(self, agent: str) -> str:
-        return self._agents[agent].agent.title or agent.title()
+        return self._agents[agent].config.title or agent.title()
 
     def _topics(self, request: ModelRequest, t: Wording, text: str, *, solves: bool = False) -> Screen:
+        """Build a screen with a button for each agent that can be reached, the current one included."""
         options: list[tuple[str, MenuStep]] = []
-        for name, member in self._agents.items():
-            title = self._title(name)
-            arguments = {"reason": "", "context": "", "intent": member.agent.intent}
-            if f"{TRANSFER}{name}" in _tools(request):
-                options.append((title, CallTool(tool=f"{TRANSFER}{name}", arguments={**arguments, "mood": "calm"})))
-            elif name == request.role.agent != FIRST_AGENT and (
-                opening := self._kind.menu(self._menu_context(request, t))
-            ):
-                options.append((title, opening))
+        for name, agent in self._agents.items():
+            is_current = name == request.role.agent and name != FIRST_AGENT
+            if TRANSFER + name in _tools(request):
+                transfer = CallTool(tool=TRANSFER + name, arguments=transfer_arguments(agent.config.intent))
+                options.append((self._title(name), transfer))
+            elif is_current and (opening := self._kind.menu(self._menu_context(request, t))):
+                options.append((self._title(name), opening))
         return Screen(text=text, options=tuple(options), solves=solves)
+
+
+def _guided_replies(request: ModelRequest) -> list[ModelReply]:
+    return [entry for entry in request.journal if isinstance(entry, ModelReply) and entry.by == "guided" and entry.text]
 
 
 def _tools(request: ModelRequest) -> frozenset[str]:
     return frozenset(tool.name for tool in request.role.tools)
 
 
-def _last_heard(journal: Sequence[Entry]) -> CustomerMessage | None:
+def _last_message(journal: Sequence[Entry]) -> CustomerMessage | None:
     return next((entry for entry in reversed(journal) if isinstance(entry, CustomerMessage)), None)
 
 
-def _last_used(journal: Sequence[Entry]) -> ToolResult | None:
-    """The latest call, if nothing has been said since."""
+def _last_tool_result(journal: Sequence[Entry]) -> ToolResult | None:
+    """Return the latest tool result, unless the customer or an agent has written since."""
     for entry in reversed(journal):
         if isinstance(entry, CustomerMessage | ModelReply):
             return entry.used[-1] if isinstance(entry, ModelReply) and entry.used else None
     return None
 
 
-def _quoted(request: ModelRequest, t: Wording) -> str:
+def _article_quote(request: ModelRequest, t: Wording) -> str:
     """Return the best article for the customer's latest words, unless it has been quoted already."""
     if not request.articles:
         return ""

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from helpkin.core.agents.controls import TRANSFER
 from helpkin.core.state.files import IMAGES, PDF, TEXT, File, FileRef
-from helpkin.core.state.journal import Briefing, CustomerMessage, Entry, Handoff, ModelReply, SentMessage
+from helpkin.core.state.journal import Briefing, CustomerMessage, Entry, Handoff, ModelReply, SentMessage, ToolResult
 from helpkin.core.step.step import Step
 from helpkin.core.step.views import clip
 
@@ -17,9 +17,10 @@ _TAG = re.compile(r"<(?=\s*/?\s*desk)", re.IGNORECASE)
 
 
 async def history(step: Step, agent: str) -> list[str | File | ModelReply]:
+    """Build the agent's history for a model request. It starts with text, and never ends on a bare reply."""
     parts = [part for entry in step.window for part in _parts(entry, agent)]
     files = await _newest_files(step, [part for part in parts if isinstance(part, FileRef)])
-    seen = [files.get(part.id) or _unread(part) if isinstance(part, FileRef) else part for part in parts]
+    seen = [files.get(part.id) or _unreadable_note(part) if isinstance(part, FileRef) else part for part in parts]
     if not seen or not isinstance(seen[0], str):
         seen.insert(0, _note("The conversation so far follows."))
     if isinstance(seen[-1], ModelReply) and not seen[-1].used:
@@ -27,8 +28,8 @@ async def history(step: Step, agent: str) -> list[str | File | ModelReply]:
     return seen
 
 
-def trim(step: Step) -> None:
-    """Drop the older half at once, so that the cache is lost rarely and a long thread costs a bounded amount."""
+def trim_history(step: Step) -> None:
+    """Drop the older half of a history that is too long. One large cut loses the prompt cache less often."""
     window = step.window
     sizes = [_size(entry) for entry in window]
     if sum(sizes) <= _LONGEST_HISTORY:
@@ -41,7 +42,7 @@ def trim(step: Step) -> None:
 def _size(entry: Entry) -> int:
     match entry:
         case ModelReply():
-            return 100 + len(entry.text) + sum(200 + min(len(used.result), _LONGEST_RESULT) for used in entry.used)
+            return 100 + len(entry.text) + sum(200 + min(len(result.result), _LONGEST_RESULT) for result in entry.used)
         case CustomerMessage() | Briefing() | SentMessage():
             return 100 + len(entry.text)
     return 100
@@ -59,24 +60,21 @@ def _parts(entry: Entry, agent: str) -> Iterator[str | FileRef | ModelReply]:
         case SentMessage() if not entry.routine and (entry.by == "desk" or entry.name != agent):
             yield _note(f"The {entry.name or 'desk'} told the customer: {entry.text}")
         case Handoff() if entry.target == agent:
-            if said := f"{entry.reason} {entry.summary}".strip():
-                yield _note(f"From {entry.source}: {said}")
+            if context := f"{entry.reason} {entry.summary}".strip():
+                yield _note(f"From {entry.source}: {context}")
         case ModelReply() if entry.agent == agent and entry.by == "model":
-            yield _shortened(entry)
+            yield entry.model_copy(update={"used": tuple(map(_clipped, entry.used))})
         case ModelReply():
             if entry.agent == agent and entry.text:
                 yield _note(f"Guided mode told the customer: {entry.text}")
             # As notes, since an agent that sees another's tool calls tends to imitate them.
-            for used in entry.used:
-                if not used.failed and not used.call.tool.startswith(TRANSFER):
-                    yield _note(f"Looked up earlier: {clip(used.result, _LONGEST_RESULT)}")
+            for result in entry.used:
+                if not result.failed and not result.call.tool.startswith(TRANSFER):
+                    yield _note(f"Looked up earlier: {clip(result.result, _LONGEST_RESULT)}")
 
 
-def _shortened(entry: ModelReply) -> ModelReply:
-    if all(len(used.result) <= _LONGEST_RESULT for used in entry.used):
-        return entry
-    used = tuple(one.model_copy(update={"result": clip(one.result, _LONGEST_RESULT)}) for one in entry.used)
-    return entry.model_copy(update={"used": used})
+def _clipped(result: ToolResult) -> ToolResult:
+    return result.model_copy(update={"result": clip(result.result, _LONGEST_RESULT)})
 
 
 async def _newest_files(step: Step, refs: Sequence[FileRef]) -> dict[str, File]:
@@ -92,9 +90,10 @@ async def _newest_files(step: Step, refs: Sequence[FileRef]) -> dict[str, File]:
     return files
 
 
-def _unread(file: FileRef) -> str:
+def _unreadable_note(file: FileRef) -> str:
     return _note(f"The customer attached a file that you cannot read: {file.name}")
 
 
 def _note(text: str) -> str:
+    """Wrap the desk's own words in a tag that customers cannot forge."""
     return f"<desk>{_TAG.sub('‹', text)}</desk>"

@@ -6,7 +6,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from helpkin.core.agents.briefing import shown
+from helpkin.core.agents.briefing import article_for_model
 from helpkin.core.extensions.tools import Context, Tool, ToolError, tool
 from helpkin.core.ports.errors import UnavailableError
 from helpkin.core.ports.services import StatusPage
@@ -20,13 +20,13 @@ ServiceName = Annotated[str, Field(description="A service's name, or `all`.")]
 def common_tools(
     error_codes: Mapping[str, str], status_page: StatusPage, incidents: Callable[[], Awaitable[Sequence[Incident]]]
 ) -> list[Tool]:
-    """`incidents` returns those that staff have declared and not ended."""
+    """Build the three lookups. `incidents` returns the incidents that staff have declared and not ended."""
 
     @tool(public=True)
     async def search_knowledge(ctx: Context, query: str) -> object:
         """Search the team's help articles, when those that you were given do not answer the question."""
         found = await ctx.search_articles(query)
-        return [shown(article) for article in found] or ToolError(ctx.wording("lookup.no_article"))
+        return [article_for_model(article) for article in found] or ToolError(ctx.wording("lookup.no_article"))
 
     @tool(public=True)
     async def lookup_error_code(ctx: Context, error_code: str) -> object:
@@ -35,8 +35,10 @@ def common_tools(
         if known := {code: meaning for code, meaning in error_codes.items() if code.casefold() == wanted}:
             return known
         found = await ctx.search_articles(error_code)
-        naming = [shown(article) for article in found if wanted in f"{article.title} {article.text}".casefold()]
-        return naming or ToolError(ctx.wording("lookup.no_error_code"))
+        mentioning = [
+            article_for_model(article) for article in found if wanted in f"{article.title} {article.text}".casefold()
+        ]
+        return mentioning or ToolError(ctx.wording("lookup.no_error_code"))
 
     @tool(public=True)
     async def check_service_status(ctx: Context, service: ServiceName = "all") -> dict[str, str]:

@@ -29,25 +29,22 @@ log = structlog.get_logger()
 
 
 class McpCall(Unrecorded):
-    """Its details are the `tool`, and the `arguments` as the JSON text that is both shown and sent."""
+    """An action that calls an MCP tool once staff approve. It is its own performer.
+
+    Its details are the `tool`, and the `arguments` as the JSON text that is both shown and sent.
+    """
 
     name = "tool"
     examples = (ExampleAction(details={"tool": "text", "arguments": "text"}),)
     kept_when_forgotten = ("tool",)
+    idempotent = False
 
     def __init__(self, env: Environment) -> None:
         super().__init__(env)
-        self.performer = _Caller(env.mcp_servers())
+        self.performer, self._servers = self, env.mcp_servers()
 
     def judge(self, action: Action, record: NoRecord, situation: Situation) -> Verdict:
         return AskStaff(("outside_tool",))
-
-
-class _Caller:
-    idempotent = False
-
-    def __init__(self, servers: ToolServers) -> None:
-        self._servers = servers
 
     def performs(self, kind: str) -> bool:
         return True
@@ -69,10 +66,12 @@ class _Caller:
 
 @dataclass(frozen=True)
 class McpTools:
+    """The MCP tools that agents list or the settings declare, checked against what the servers offer."""
+
     servers: ToolServers | None
     declared: Mapping[str, Declaration]
     listed: Collection[str]
-    """Every name under the `tools` of a working agent."""
+    """Every name under the `tools` of an enabled agent."""
 
     @property
     def offered(self) -> Mapping[str, ToolSpec]:
@@ -84,14 +83,14 @@ class McpTools:
             raise SetupError("\n".join(faults.values()))
 
     def tools(self) -> dict[str, Tool | None]:
-        """By name. None where the server has not answered yet or the tool does not fit, and agents do without it."""
+        """Return the tools by name, with None where the server has not answered yet or the tool does not fit."""
         faults = self._faults()
         for fault in faults.values():
             log.error("mcp.tool_left_out", problem=fault)
         return {name: None if name in faults else self._tool(name) for name in self._wanted()}
 
     def _wanted(self) -> dict[str, str]:
-        """The server's tool behind each name."""
+        """Map each name that agents use to the server's tool behind it."""
         bare = {name: name for name in sorted(self.listed) if "__" in name}
         return bare | {name: declaration.tool for name, declaration in self.declared.items()}
 
@@ -102,8 +101,12 @@ class McpTools:
             where = f"`{name}` in helpkin.toml" if declaration else "An agent's file"
             if tool not in self.offered and server_of(tool) in running:
                 faults[name] = f"{where} has the tool `{tool}`, which does not exist. {suggest(tool, self.offered)}"
-            elif declaration and tool in self.offered and (misfit := _misfit(declaration.body, self.offered[tool])):
-                faults[name] = f"{where} {misfit}"
+            elif (
+                declaration
+                and tool in self.offered
+                and (mismatch := _schema_mismatch(declaration.body, self.offered[tool]))
+            ):
+                faults[name] = f"{where} {mismatch}"
         return faults
 
     def _tool(self, name: str) -> Tool | None:
@@ -120,8 +123,11 @@ def server_of(tool: str) -> str:
     return tool.partition("__")[0]
 
 
-def _misfit(body: Collection[str], spec: ToolSpec) -> str | None:
-    """Many servers ignore an argument that they do not know, so a misspelt one could undo a lookup's binding."""
+def _schema_mismatch(body: Collection[str], spec: ToolSpec) -> str | None:
+    """Return how the body differs from the tool's schema, if it does.
+
+    Many servers ignore an unknown argument, so a misspelt one could unbind a lookup from its customer.
+    """
     known, required = spec.schema.get("properties"), spec.schema.get("required")
     if isinstance(known, dict) and (known or not spec.schema.get("additionalProperties")):
         for argument in body:
@@ -139,7 +145,7 @@ def _declared_tool(name: str, declaration: Declaration, servers: ToolServers) ->
     reads = isinstance(declaration, Lookup)
     public = isinstance(declaration, Lookup) and declaration.public
 
-    async def use(ctx: Context, arguments: Mapping[str, JsonValue]) -> object:
+    async def run(ctx: Context, arguments: Mapping[str, JsonValue]) -> object:
         person = None if public else ctx.person
         if person and not person.email and "person.email" in declaration.placeholders:
             # To many a tool, an empty filter means everyone.
@@ -151,8 +157,8 @@ def _declared_tool(name: str, declaration: Declaration, servers: ToolServers) ->
         # An unclear answer may well be what was asked for, such as a payment that failed.
         return ToolError(reply.error) if reply.status in ("refused", "error") else reply.text
 
-    made = Tool(ToolSpec(name, declaration.description, schema_of(fields)), use, None, not public, acts=not reads)
-    return made if reads else made.with_message()
+    built = Tool(ToolSpec(name, declaration.description, schema_of(fields)), run, None, not public, acts=not reads)
+    return built if reads else built.with_message()
 
 
 async def _propose(tool: str, ctx: Context, arguments: Mapping[str, JsonValue]) -> object:

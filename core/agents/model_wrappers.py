@@ -15,11 +15,11 @@ from helpkin.core.state.events import NoticeTopic
 from helpkin.core.step.services import Services
 
 Notify = Callable[[NoticeTopic, bool, str], Awaitable[None]]
-"""Tell staff that a trouble began or ended, if they have not been told."""
+"""Tells staff that a problem began or ended, if they have not been told."""
 
 _MILLIONTHS = 1_000_000
-_FAILURES_TO_REST = 3
-_REST = timedelta(seconds=30)
+_FAILURES_TO_PAUSE = 3
+_PAUSE = timedelta(seconds=30)
 
 
 class OverBudgetError(UnavailableError):
@@ -49,7 +49,7 @@ class SpendCap:
         store, limits, now = self._services.store, self._services.rules.limits, self._services.clock.now()
         since, amount = start_of_day(self._services.rules, now), int(self._ceiling(request) * _MILLIONTHS)
         most = int(limits.daily_model_spend * _MILLIONTHS)
-        # A share is passed by at most one call, so that a small daily cap still lets each person have one.
+        # One call may exceed a person's share, so that a small daily cap still allows each person a call.
         share = Reservation(
             f"spend:{request.person}", owner, amount, most * limits.person_spend_percent // 100 + amount, since
         )
@@ -67,16 +67,16 @@ class SpendCap:
 
 
 class GuidedFallback:
-    """Guided mode answers while the model cannot. After a few failures in a row, the model is left to rest."""
+    """Guided mode answers while the model cannot. After a few failures in a row, the model is skipped for a while."""
 
     def __init__(self, model: Model, guided: Model, services: Services, notify: Notify) -> None:
         self._model, self._guided, self._clock, self._notify = model, guided, services.clock, notify
         self._failures = 0
-        self._resting_until: datetime | None = None
+        self._paused_until: datetime | None = None
 
     async def answer(self, request: ModelRequest) -> ModelAnswer:
-        resting = self._resting_until is not None and self._clock.now() < self._resting_until
-        if resting or is_choice(request.journal) or request.seconds <= 0:
+        paused = self._paused_until is not None and self._clock.now() < self._paused_until
+        if paused or is_choice(request.journal) or request.seconds <= 0:
             return await self._guided.answer(request)
         try:
             answer = await self._model.answer(request)
@@ -84,7 +84,7 @@ class GuidedFallback:
             return await self._guided.answer(request)
         except UnavailableError as error:
             self._failures += 1
-            self._resting_until = self._clock.now() + _REST if self._failures >= _FAILURES_TO_REST else None
+            self._paused_until = self._clock.now() + _PAUSE if self._failures >= _FAILURES_TO_PAUSE else None
             await self._notify("outage", True, str(error))
             return await self._guided.answer(request)
         self._failures = 0

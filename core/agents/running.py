@@ -1,23 +1,22 @@
-"""Before and after a turn: whether the agents speak at all, and what becomes of their outcome."""
+"""Decides whether the agents take a turn, and carries out the turn's outcome."""
 
 from dataclasses import replace
-from decimal import Decimal
 from typing import assert_never
 
 from helpkin.core.actions.lifecycle import show_action
-from helpkin.core.agents.briefing import question
+from helpkin.core.agents.briefing import unanswered_text
 from helpkin.core.agents.controls import Escalate
-from helpkin.core.agents.history import trim
-from helpkin.core.agents.tool_runner import milliseconds_since
-from helpkin.core.agents.turn import AgentRuntime, Outcome, Reply, Turn, Verify
+from helpkin.core.agents.history import trim_history
+from helpkin.core.agents.tool_runner import NeedsVerification, milliseconds_since
+from helpkin.core.agents.turn import AgentRuntime, Outcome, Turn
 from helpkin.core.identity import verifying
 from helpkin.core.identity.verifying import is_verified_in_private
 from helpkin.core.matters.escalation import escalate
-from helpkin.core.matters.matters import current_matter, ensure_matter, with_agents, with_staff
+from helpkin.core.matters.matters import current_matter, ensure_matter, find_matter, with_agents, with_staff
 from helpkin.core.matters.tickets import ticket_if_needed
 from helpkin.core.ports.model import ModelAnswer
 from helpkin.core.staff import incidents
-from helpkin.core.staff.drafts import hold_reply, post_reply, supersede
+from helpkin.core.staff.drafts import hold_reply, post_reply, supersede_draft
 from helpkin.core.state.base import new_id
 from helpkin.core.state.cards import Card
 from helpkin.core.state.conversation import FIRST_AGENT
@@ -32,7 +31,7 @@ async def run_agents(step: Step, runtime: AgentRuntime) -> None:
     step.about = None
     if (with_staff(step) and not with_agents(step)) or step.conversation.home is None:
         return
-    matter, desk_state, asked = ensure_matter(step), await step.desk_state(), question(step.window)
+    matter, desk_state, asked = ensure_matter(step), await step.desk_state(), unanswered_text(step.window)
     if desk_state.paused:
         await escalate(step, "paused")
         return
@@ -44,34 +43,36 @@ async def run_agents(step: Step, runtime: AgentRuntime) -> None:
     if step.conversation.agent not in runtime.agents:
         # It has been switched off since it last spoke here.
         step.conversation.agent = FIRST_AGENT
-    supersede(step)
-    trim(step)
+    supersede_draft(step)
+    trim_history(step)
     if step.conversation.agent == FIRST_AGENT and not is_new:
         step.brief("triage", "Ask nothing more: hand off, answer from an article, or escalate.", FIRST_AGENT)
     turn = Turn(step, runtime)
     outcome = await turn.run()
     await _conclude(turn, outcome)
-    _record(turn, outcome)
-    if isinstance(outcome, Verify) and is_verified_in_private(step):
+    _record_summary(turn, outcome)
+    if isinstance(outcome, NeedsVerification) and is_verified_in_private(step):
         # Their chat profile was proof enough.
         await run_agents(step, runtime)
 
 
 async def _conclude(turn: Turn, outcome: Outcome) -> None:
-    """Words come first and cards after, so that a bare yes answers the card."""
+    """Post the reply and then the action cards, so that a bare yes answers a card. Then act on the outcome."""
     step = turn.step
-    answer = outcome.answer if isinstance(outcome, Reply) else ModelAnswer(solves=False)
+    answer = outcome if isinstance(outcome, ModelAnswer) else ModelAnswer(solves=False)
     if text := turn.text_of(outcome):
-        _speak(turn, replace(answer, text=text, by="model" if turn.messages and not answer.choices else answer.by))
-    for number, action in enumerate(turn.open_offers):
+        _post_answer(
+            turn, replace(answer, text=text, by="model" if turn.messages and not answer.choices else answer.by)
+        )
+    for number, action in enumerate(turn.open_proposals):
         # The turn may have gone on to another matter, and another team.
-        step.about = next((matter for matter in step.matters if matter.id == action.matter), None)
+        step.about = find_matter(step, action.matter)
         show_action(step, action, "" if number else step.take_badge())
     step.about = None
     match outcome:
-        case Reply():
+        case ModelAnswer():
             await ticket_if_needed(step, current_matter(step))
-        case Verify():
+        case NeedsVerification():
             await verifying.begin(step, step.take_badge())
         case Escalate():
             await escalate(
@@ -81,18 +82,18 @@ async def _conclude(turn: Turn, outcome: Outcome) -> None:
             assert_never(unknown)
 
 
-def _speak(turn: Turn, answer: ModelAnswer) -> None:
-    step, agent = turn.step, turn.member.name
+def _post_answer(turn: Turn, answer: ModelAnswer) -> None:
+    step, name = turn.step, turn.agent.name
     reply, solves = Card(badge=step.take_badge(), markdown=answer.text), answer.solves
     if solves is None:
         asks = any(mark in answer.text.strip().rpartition("\n\n")[2] for mark in "?？")
-        solves = not asks and not turn.open_offers and (agent != FIRST_AGENT or current_matter(step).sourced)
-    if answer.by == "model" and step.rules.drafts(agent):
-        hold_reply(step, reply, agent, solves=solves)
+        solves = not asks and not turn.open_proposals and (name != FIRST_AGENT or current_matter(step).sourced)
+    if answer.by == "model" and step.rules.drafts(name):
+        hold_reply(step, reply, name, solves=solves)
     elif answer.by == "model":
         if step.conversation.choices:
             step.ask(None)
-        post_reply(step, reply, agent, solves=solves)
+        post_reply(step, reply, name, solves=solves)
     else:
         _offer_choices(step, reply, answer, solves=solves)
 
@@ -101,24 +102,22 @@ def _offer_choices(step: Step, reply: Card, answer: ModelAnswer, *, solves: bool
     choices = {new_id("K", 6): (clip(choice.label, 70), choice.value) for choice in answer.choices}
     buttons = [step.wording.labelled(label, "choose", ref) for ref, (label, _) in choices.items() if label]
     person = [] if solves else [step.wording.button("person")]
-    step.ask(
-        post_reply(step, step.greeting(reply).but(buttons=(*buttons, *person)), step.conversation.agent, solves=solves)
-    )
+    card = step.greeting(reply).but(buttons=(*buttons, *person))
+    step.ask(post_reply(step, card, step.conversation.agent, solves=solves))
     step.conversation.choices = choices
 
 
-def _record(turn: Turn, outcome: Outcome) -> None:
-    step, matter = turn.step, current_matter(turn.step)
-    cost = sum((answer.usage.cost for answer in turn.answers if answer.usage), Decimal(0))
-    matter.cost += cost
+def _record_summary(turn: Turn, outcome: Outcome) -> None:
+    step = turn.step
+    current_matter(step).cost += turn.cost
     step.write(
         TurnSummary(
             at=step.now,
             reply=turn.text_of(outcome),
-            agent=turn.member.name,
+            agent=turn.agent.name,
             handoffs=tuple(turn.handoffs),
             trace=tuple(turn.trace),
             milliseconds=milliseconds_since(turn.began),
-            cost=cost,
+            cost=turn.cost,
         )
     )

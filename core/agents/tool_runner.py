@@ -29,22 +29,22 @@ _LEAST_SECONDS = 5
 
 @dataclass(frozen=True)
 class NeedsVerification:
-    """A private tool was not run, since the customer is not verified."""
+    """The customer must be verified first. It is both a private tool's result and a turn's outcome."""
 
 
 @dataclass(frozen=True)
 class ToolRunner:
-    """It is also the `TurnAccess` of the tools that it runs."""
+    """Runs one agent's tool calls, and is the `TurnAccess` that those tools get."""
 
     step: Step
     knowledge: Knowledge
-    member: BoundAgent
+    agent: BoundAgent
     trace: list[TraceSpan]
     seconds: float
 
     async def run(self, calls: Sequence[ToolCall]) -> list[object]:
-        """Tools that only read run side by side. Those that act run in turn, a new matter first."""
-        tools, results = self.member.tools, dict[int, object]()
+        """Return each call's result. Tools that act run one by one, a new matter first; the rest run concurrently."""
+        tools, results = self.agent.tools, dict[int, object]()
         allowed = dict(enumerate(calls[:_MOST_CALLS]))
         acting = [number for number, call in allowed.items() if call.tool in tools and tools[call.tool].acts]
         for number in sorted(acting, key=lambda number: calls[number].tool != "start_new_matter"):
@@ -63,15 +63,14 @@ class ToolRunner:
         return await search_and_move_if_internal(self.step, self.knowledge, question)
 
     async def _run(self, call: ToolCall) -> object:
-        agent, started = self.member.name, time.monotonic()
-        tool = self.member.tools.get(call.tool)
+        step, name, started = self.step, self.agent.name, time.monotonic()
+        tool = self.agent.tools.get(call.tool)
         if tool is None:
-            self.trace.append(TraceSpan(type="check", name=call.tool, agent=agent, detail="Not this agent's tool."))
+            self.trace.append(TraceSpan(type="check", name=call.tool, agent=name, detail="Not this agent's tool."))
             return ToolError("You do not have that tool. Use your own, or hand off.")
-        if tool.private and not move_to_private_if_verified(self.step):
-            self.trace.append(TraceSpan(type="gate", name=call.tool, agent=agent))
+        if tool.private and not move_to_private_if_verified(step):
+            self.trace.append(TraceSpan(type="gate", name=call.tool, agent=name))
             return NeedsVerification()
-        step = self.step
         ctx = Context(step.services.kind.env, step.wording, step.conversation.customer if tool.private else None, self)
         try:
             async with asyncio.timeout(max(self.seconds, _LEAST_SECONDS)):
@@ -81,17 +80,17 @@ class ToolRunner:
         except (UnavailableError, TimeoutError) as error:
             return Escalate("records_down", reason=str(error))
         if isinstance(result, NewMatter):
-            start_new_matter(self.step, result)
+            start_new_matter(step, result)
         elif not isinstance(result, Transfer | Escalate):
             self.trace.append(
-                TraceSpan(type="tool", name=call.tool, agent=agent, milliseconds=milliseconds_since(started))
+                TraceSpan(type="tool", name=call.tool, agent=name, milliseconds=milliseconds_since(started))
             )
-            current_matter(self.step).sourced |= not isinstance(result, ToolError)
+            current_matter(step).sourced |= not isinstance(result, ToolError)
         return result
 
 
 def tool_result(step: Step, call: ToolCall, result: object) -> ToolResult:
-    """With its result as the model reads it."""
+    """Turn what a tool returned into the text that the model reads."""
     match result:
         case ToolError(text=text):
             return ToolResult(call=call, result=text, failed=True)
@@ -104,8 +103,8 @@ def tool_result(step: Step, call: ToolCall, result: object) -> ToolResult:
             )
         case Proposal(action=action):
             text = f"{action.id} is {action.status}, for: {action.waits_for or 'the back end'}. It is not done yet."
-            told = "The desk shows the customer its card and announces the outcome."
-            return ToolResult(call=call, result=f"{text} {told}", proposed=True)
+            notice = "The desk shows the customer its card and announces the outcome."
+            return ToolResult(call=call, result=f"{text} {notice}", proposed=True)
         case Transfer() | Escalate() | NewMatter():
             return ToolResult(call=call, result="Done.")
     return ToolResult(call=call, result=result if isinstance(result, str) else as_json(result))

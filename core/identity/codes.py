@@ -19,6 +19,7 @@ HIDDEN = "[code]"
 
 
 def digests_in(conversation: Conversation, text: str) -> list[str]:
+    """Return the digest of each six-digit number in the text."""
     return [_digest(conversation, code) for code in _codes_in(text)]
 
 
@@ -38,13 +39,14 @@ async def hide_codes(step: Step, text: str) -> str:
     return _CODE.sub(lambda found: HIDDEN if _codes_in(found[0])[0] in sent else found[0], text)
 
 
-def use_up(step: Step, verification: Verification) -> None:
+def invalidate_code(step: Step, verification: Verification) -> None:
+    """Invalidate the code once it has been used."""
     verification.digest = ""
     step.release(f"{step.conversation.id}:code")
 
 
 async def send_code(step: Step, verification: Verification, email: str) -> None:
-    """The customer sees the same whether or not an account has this address."""
+    """Mail a code to the address. The customer sees the same whether or not an account has it."""
     rules, conversation = step.rules.identity, step.conversation
     since, owner = step.now - timedelta(hours=1), new_id("V")
     sends = (
@@ -53,7 +55,7 @@ async def send_code(step: Step, verification: Verification, email: str) -> None:
     )
     accounts = await step.services.customers.with_email(email)
     if await is_locked(step, email) or not await step.try_reserve(*sends):
-        prompt(step, "verify.too_many", "person")
+        ask_customer(step, "verify.too_many", "person")
         return
     code = f"{secrets.randbelow(10**6):06}"
     verification.stage, verification.email, verification.tries = "code", email, 0
@@ -65,10 +67,11 @@ async def send_code(step: Step, verification: Verification, email: str) -> None:
         body = step.wording("verify.mail", code=code, minutes=rules.code_minutes)
         step.send(SendMail(to=accounts[0].email, subject=step.wording("verify.subject"), body=body))
     footer = step.wording("verify.sample_code", code=code) if accounts and not step.services.has_mail else ""
-    prompt(step, "verify.sent", "send_again", "different_email", "person", footer=footer)
+    ask_customer(step, "verify.sent", "send_again", "different_email", "person", footer=footer)
 
 
-def prompt(step: Step, key: str, *verbs: str, footer: str = "", badge: str = "") -> None:
+def ask_customer(step: Step, key: str, *verbs: str, footer: str = "", badge: str = "") -> None:
+    """Ask the customer a verification question. The footer may show a sample code, so it is never stored."""
     verification, t = step.conversation.verification, step.wording
     email = verification.email if verification else ""
     text = t(key, email=email, minutes=step.rules.identity.code_minutes)
@@ -78,11 +81,13 @@ def prompt(step: Step, key: str, *verbs: str, footer: str = "", badge: str = "")
 
 
 async def is_locked(step: Step, email: str) -> bool:
+    """Return whether the address has had too many wrong codes in the last day."""
     reservation = wrong_try(step, email)
     return await step.reserved(reservation.key, reservation.since) >= step.rules.identity.wrong_tries_a_day
 
 
 def wrong_try(step: Step, email: str) -> Reservation:
+    """Return the reservation that counts one wrong code against the address."""
     most = step.rules.identity.wrong_tries_a_day
     return Reservation(f"wrong:{email}", new_id("V"), most=most, since=step.now - timedelta(days=1))
 

@@ -21,22 +21,23 @@ async def refresh_customer(step: Step, *, afresh: bool = False) -> None:
         return
     link = await _renew_link(step)
     known = conversation.customer
-    if known and not (link.customer_id == known.id if link else _same(person.email, known.email)):
+    if known and not (link.customer_id == known.id if link else _same_email(person.email, known.email)):
         conversation.customer = conversation.checked_at = None
     recent = conversation.checked_at and step.now - conversation.checked_at < _TRUSTED_FOR
     if (link or person.email) and (afresh or not recent or (link and not conversation.customer)):
         with suppress(UnavailableError):
-            conversation.customer = await _by_link(step, link) if link else await _by_profile(step, person.email or "")
+            conversation.customer = (
+                await _check_link(step, link) if link else await _by_profile(step, person.email or "")
+            )
             conversation.checked_at = step.now
     if known and (conversation.customer is None or conversation.customer.id != known.id):
-        _put_account_away(step)
+        _hide_account_history(step)
 
 
-def _put_account_away(step: Step) -> None:
-    """The agents lose sight of all that was said while it was open, except what they have yet to answer."""
-    step.start_window(
-        keeping=len(list(takewhile(lambda entry: isinstance(entry, CustomerMessage), reversed(step.window))))
-    )
+def _hide_account_history(step: Step) -> None:
+    """Hide from the agents all that was said while the account was linked, except unanswered messages."""
+    unanswered = takewhile(lambda entry: isinstance(entry, CustomerMessage), reversed(step.window))
+    step.start_window(keeping=len(list(unanswered)))
     step.conversation.previous = ""
     step.ask(None)
 
@@ -49,13 +50,14 @@ async def link_to(step: Step, customer: Customer) -> None:
 
 
 async def unlink(step: Step, person_key: str) -> bool:
+    """Remove the person's link to an account. Return whether they had one."""
     link = await step.get(Link, person_key)
     if link is None or link.customer_id is None:
         return False
     link.customer_id = None
     if step.conversation.person.key == person_key:
         step.conversation.customer = step.conversation.checked_at = None
-        _put_account_away(step)
+        _hide_account_history(step)
     return True
 
 
@@ -66,6 +68,7 @@ async def command_unlink(step: Step, command: SlashCommand) -> None:
 
 
 async def _renew_link(step: Step) -> Link | None:
+    """Return the person's link and mark it used, or expire it if it has gone unused for too long."""
     link = await step.get(Link, step.conversation.person.key)
     if link and step.now - link.used_at > timedelta(days=step.rules.identity.link_days):
         link.customer_id = None
@@ -77,9 +80,10 @@ async def _renew_link(step: Step) -> Link | None:
     return link
 
 
-async def _by_link(step: Step, link: Link) -> Customer | None:
+async def _check_link(step: Step, link: Link) -> Customer | None:
+    """Return the linked account. Remove the link if the account is gone or its address has changed."""
     customer = await step.services.customers.customer(link.customer_id or "")
-    if customer and _same(customer.email, link.email):
+    if customer and _same_email(customer.email, link.email):
         return customer
     link.customer_id = None
     return None
@@ -90,5 +94,5 @@ async def _by_profile(step: Step, email: str) -> Customer | None:
     return accounts[0] if len(accounts) == 1 else None
 
 
-def _same(one: str | None, other: str) -> bool:
+def _same_email(one: str | None, other: str) -> bool:
     return one is not None and one.casefold() == other.casefold()

@@ -17,7 +17,8 @@ from helpkin.core.step.views import clip
 _MOST_BUTTONS = 20
 
 
-async def admit(step: Step, customer: Customer) -> None:
+async def mark_verified(step: Step, customer: Customer) -> None:
+    """Link the person to the account, and tell any staff who have their matters."""
     await link_to(step, customer)
     step.conversation.verification = None
     step.note(step.staff_wording("note.verified", id=customer.id))
@@ -60,11 +61,12 @@ async def click_pick(step: Step, click: ButtonClicked, ref: str) -> None:
     customer = verification.candidates[int(ref)]
     footer = step.staff_wording("verify.picked", name=click.by.name, id=customer.id)
     step.edit(posted.id, posted.card.but(buttons=(), footer=footer), "staff")
-    await admit(step, customer)
+    await mark_verified(step, customer)
     await resume_request(step)
 
 
 async def on_unpicked(step: Step, _: str) -> None:
+    """Escalate if no approver has picked an account in time."""
     verification = step.conversation.verification
     if verification and verification.stage == "picking" and with_agents(step):
         await escalate(step, "unpicked")

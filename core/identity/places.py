@@ -12,22 +12,22 @@ from helpkin.core.state.people import Address
 from helpkin.core.step.step import Step
 from helpkin.core.step.views import clip, first_name
 
-_A_WHILE = timedelta(minutes=2)
+_GREET_AGAIN_AFTER = timedelta(minutes=2)
 
 
 def open_home(step: Step, opening: str = "") -> None:
-    """The first step of a conversation that begins in a thread of its own."""
+    """Open the conversation's own thread, if that is still to do."""
     conversation = step.conversation
     if conversation.unopened and isinstance(conversation.home, str):
         conversation.unopened = False
-        _open(step, conversation.home, "place.opened" if opening else "place.greeting", opening)
+        _open_thread(step, conversation.home, "place.opened" if opening else "place.greeting", opening)
 
 
 async def click_get_help(step: Step, click: ButtonClicked, _: str) -> None:
     if step.conversation.unopened:
         open_home(step)
-    elif step.now - (step.journal[-1].at if step.journal else step.conversation.opened_at) > _A_WHILE:
-        # This also finds out a thread that was deleted while the desk was down.
+    elif step.now - (step.journal[-1].at if step.journal else step.conversation.opened_at) > _GREET_AGAIN_AFTER:
+        # Posting also detects a thread that was deleted while the desk was down.
         step.say("message.greeting", name=first_name(step.conversation))
     step.reply_ephemeral(
         click, Card(text=step.wording("place.yours"), links=thread_link(step.conversation, step.wording("place.link")))
@@ -35,7 +35,7 @@ async def click_get_help(step: Step, click: ButtonClicked, _: str) -> None:
 
 
 def move_to_private(step: Step) -> None:
-    """The pointer is left only once the private message has arrived."""
+    """Move a public conversation to a private thread. The link to it is posted only once the thread exists."""
     conversation = step.conversation
     public = conversation.home
     if conversation.private or not isinstance(public, Address):
@@ -43,15 +43,14 @@ def move_to_private(step: Step) -> None:
     step.ask(None)
     thread = conversation.home = new_id("P")
     conversation.private = True
-    _open(
-        step, thread, "place.moved", next((e.text for e in reversed(step.window) if isinstance(e, CustomerMessage)), "")
-    )
+    last_message = next((entry.text for entry in reversed(step.window) if isinstance(entry, CustomerMessage)), "")
+    _open_thread(step, thread, "place.moved", last_message)
     link = Hyperlink(label=step.wording("place.link"), to=thread)
     step.send(Post(to=public, card=Card(text=step.wording("place.pointer"), links=(link,)), needs=thread))
 
 
 def keep_private(step: Step) -> None:
-    """A channel may have been taken off the private list since the conversation began in it."""
+    """Move to a private thread if the conversation's channel has been taken off the private list."""
     conversation, home = step.conversation, step.conversation.home
     if conversation.private and isinstance(home, Address) and not step.rules.is_private(home):
         conversation.private = False
@@ -59,20 +58,20 @@ def keep_private(step: Step) -> None:
 
 
 def follow(step: Step, at: Address) -> None:
-    """Within a DM, the desk answers wherever the customer last wrote."""
+    """Answer in a DM wherever the customer last wrote."""
     if at.direct:
         step.conversation.home, step.conversation.private = at.place, True
 
 
 def lose_home(step: Step, *, say_so: bool = True) -> None:
-    """Private content never falls back to a public place: all that is said there is how to reach us."""
+    """Mark the conversation unreachable. Its public origin is told how to reach us, and gets nothing private."""
     conversation = step.conversation
     was_our_thread, conversation.home = isinstance(conversation.home, str), None
     if say_so and was_our_thread and conversation.origin and not conversation.origin.direct:
         step.send(Post(to=conversation.origin, card=Card(text=step.wording("place.unreachable"))))
 
 
-def _open(step: Step, thread: str, key: str, quoted: str) -> None:
+def _open_thread(step: Step, thread: str, key: str, quoted: str) -> None:
     conversation = step.conversation
     quotes = ((conversation.person.name, clip(quoted, 1000)),) if quoted else ()
     card = Card(text=step.wording(key, name=first_name(conversation)), quotes=quotes)

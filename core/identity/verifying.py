@@ -1,4 +1,4 @@
-"""The gate before private tools. Code handles it, not the model."""
+"""Verifies a customer by email before private tools run. Code handles this, not the model."""
 
 import re
 from collections.abc import Sequence
@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
 
-from helpkin.core.identity.codes import digests_in, is_locked, prompt, send_code, use_up, wrong_try
-from helpkin.core.identity.picking import admit, ask_approver
+from helpkin.core.identity.codes import ask_customer, digests_in, invalidate_code, is_locked, send_code, wrong_try
+from helpkin.core.identity.picking import ask_approver, mark_verified
 from helpkin.core.identity.places import move_to_private
 from helpkin.core.matters.escalation import escalate
 from helpkin.core.ports.errors import UnavailableError
@@ -18,7 +18,7 @@ from helpkin.core.step.step import Step
 from helpkin.core.text.masking import EMAIL
 
 # A message with no more than this besides an address or a code says nothing else.
-_CHATTER = 30
+_FILLER_LENGTH = 30
 
 
 @dataclass(frozen=True)
@@ -44,11 +44,9 @@ def move_to_private_if_verified(step: Step) -> bool:
 
 async def begin(step: Step, badge: str = "") -> None:
     """Start verification: use the address on their chat profile, or else ask for one."""
-    conversation = step.conversation
+    conversation, email = step.conversation, step.conversation.person.email
     try:
-        accounts = (
-            await step.services.customers.with_email(conversation.person.email) if conversation.person.email else ()
-        )
+        accounts = await step.services.customers.with_email(email) if email else ()
     except UnavailableError as error:
         await escalate(step, "records_down", reason=str(error))
         return
@@ -60,11 +58,11 @@ async def begin(step: Step, badge: str = "") -> None:
     if verification.stage == "picking":
         step.say("verify.picking")
     elif accounts:
-        await _proved(step, accounts)
+        await _finish(step, accounts)
     elif verification.stage == "code":
-        prompt(step, "verify.still_waiting", "send_again", "different_email", "person", badge=badge)
+        ask_customer(step, "verify.still_waiting", "send_again", "different_email", "person", badge=badge)
     else:
-        prompt(step, "verify.ask", "person", badge=badge)
+        ask_customer(step, "verify.ask", "person", badge=badge)
 
 
 async def take_address_or_code(step: Step, message: MessagePosted) -> VerificationProgress:
@@ -74,7 +72,7 @@ async def take_address_or_code(step: Step, message: MessagePosted) -> Verificati
         return VerificationProgress()
     digests = digests_in(step.conversation, text) if verification.stage == "code" else []
     email, typed_at = re.search(EMAIL, text), min(message.sent, step.now)
-    says_nothing_else = bool(email or digests) and len(text) <= _CHATTER + (len(email[0]) if email else 6)
+    says_nothing_else = bool(email or digests) and len(text) <= _FILLER_LENGTH + (len(email[0]) if email else 6)
     try:
         if digests and await _try_codes(step, verification, digests, typed_at):
             return VerificationProgress("waiting" if step.conversation.verification else "verified", says_nothing_else)
@@ -89,13 +87,13 @@ async def take_address_or_code(step: Step, message: MessagePosted) -> Verificati
 
 
 async def _try_codes(step: Step, verification: Verification, digests: Sequence[str], typed_at: datetime) -> bool:
-    """Each number costs a try, or a long message would be many guesses for the price of one."""
+    """Return whether one of the codes is right. Each costs a try, so that one message is not many free guesses."""
     for digest in digests:
-        if _is_spent(step, verification, typed_at) or await is_locked(step, verification.email):
+        if _has_expired(step, verification, typed_at) or await is_locked(step, verification.email):
             break
         if digest == verification.digest and (accounts := await step.services.customers.with_email(verification.email)):
-            use_up(step, verification)
-            await _proved(step, accounts)
+            invalidate_code(step, verification)
+            await _finish(step, accounts)
             return True
         verification.tries += 1
         step.reserve(wrong_try(step, verification.email))
@@ -104,24 +102,24 @@ async def _try_codes(step: Step, verification: Verification, digests: Sequence[s
 
 async def _refuse_code(step: Step, verification: Verification, typed_at: datetime) -> None:
     if await is_locked(step, verification.email):
-        prompt(step, "verify.too_many", "person")
+        ask_customer(step, "verify.too_many", "person")
     else:
-        key = "verify.expired" if _is_spent(step, verification, typed_at) else "verify.wrong"
-        prompt(step, key, "send_again", "different_email", "person")
+        key = "verify.expired" if _has_expired(step, verification, typed_at) else "verify.wrong"
+        ask_customer(step, key, "send_again", "different_email", "person")
 
 
-def _is_spent(step: Step, verification: Verification, typed_at: datetime) -> bool:
-    """A code that was typed in time still works when it is read after downtime."""
+def _has_expired(step: Step, verification: Verification, typed_at: datetime) -> bool:
+    """Return whether the code is out of tries or time. One that was typed in time still works after downtime."""
     out_of_tries = verification.tries >= step.rules.identity.code_tries
     return out_of_tries or not verification.expires or typed_at > verification.expires
 
 
-async def _proved(step: Step, accounts: Sequence[Customer]) -> None:
+async def _finish(step: Step, accounts: Sequence[Customer]) -> None:
     step.ask(None)
     if len(accounts) > 1:
         await ask_approver(step, accounts)
     else:
-        await admit(step, accounts[0])
+        await mark_verified(step, accounts[0])
 
 
 async def click_send_again(step: Step, click: ButtonClicked, _: str) -> None:
@@ -141,4 +139,4 @@ async def click_different_email(step: Step, click: ButtonClicked, _: str) -> Non
         step.reply_ephemeral(click, step.wording("stale.moved_on"))
     else:
         step.conversation.verification = Verification()
-        prompt(step, "verify.ask", "person")
+        ask_customer(step, "verify.ask", "person")

@@ -21,6 +21,7 @@ def mention(person: Person) -> Mention:
 
 
 def customer_fact(step: Step, customer: Customer | None = None) -> tuple[str, str]:
+    """Return the line of a staff card that says who the customer is, and whether they are verified."""
     conversation, t = step.conversation, step.staff_wording
     person, customer = conversation.person, customer or conversation.customer
     if customer is None:
@@ -32,6 +33,7 @@ def customer_fact(step: Step, customer: Customer | None = None) -> tuple[str, st
 
 
 def thread_link(conversation: Conversation, label: str) -> tuple[Hyperlink, ...]:
+    """Return a link to the conversation's thread, if staff can open it."""
     match conversation.home:
         case str(thread):
             return (Hyperlink(label=label, to=thread),)
@@ -41,11 +43,9 @@ def thread_link(conversation: Conversation, label: str) -> tuple[Hyperlink, ...]
 
 
 def transcript_card(step: Step, journal: Sequence[Entry]) -> Card:
-    """The newest part that fits. The rest is one command away."""
-    t, lines = (
-        step.staff_wording,
-        list(transcript(map(_readable, journal[-_MOST_ENTRIES:]), step.conversation.person.name)),
-    )
+    """Build a card of the newest messages that fit. If it is cut, its footer says how to get the rest."""
+    t = step.staff_wording
+    lines = list(transcript(map(_without_markup, journal[-_MOST_ENTRIES:]), step.conversation.person.name))
     shown: list[tuple[str, str]] = []
     room = _LONGEST_TRANSCRIPT
     for name, text in reversed(lines):
@@ -53,23 +53,22 @@ def transcript_card(step: Step, journal: Sequence[Entry]) -> Card:
             break
         shown.insert(0, (name, clip(text, _LONGEST_TRANSCRIPT // 4)))
         room -= len(shown[0][1]) + 100
-    footer = (
-        t("staff.transcript_cut", id=step.conversation.id) if shown != lines or len(journal) > _MOST_ENTRIES else ""
-    )
+    is_cut = shown != lines or len(journal) > _MOST_ENTRIES
+    footer = t("staff.transcript_cut", id=step.conversation.id) if is_cut else ""
     return Card(title=t("label.transcript"), quotes=tuple(shown), footer=footer)
 
 
-def _readable(entry: Entry) -> Entry:
+def _without_markup(entry: Entry) -> Entry:
     if isinstance(entry, SentMessage) and entry.by == "agent":
         return entry.model_copy(update={"text": unmarked(entry.text)})
     return entry
 
 
 def escalation_card(step: Step, matter: Matter, escalation: Escalation) -> Card:
-    """Once the escalation has ended, the card says how, and has no buttons."""
+    """Build the staff's card. Once the escalation has ended, it says how and has no buttons."""
     t, live = step.staff_wording, matter.escalation is not None
     is_public = step.conversation.home is not None and not step.conversation.private
-    said = (("reason", escalation.reason), ("summary", escalation.summary), ("tried", escalation.tried))
+    quotes = (("reason", escalation.reason), ("summary", escalation.summary), ("tried", escalation.tried))
     return Card(
         title=t("escalation.title", ticket=matter.ticket, priority=t(f"priority.{matter.priority}")),
         text=" ".join([t(f"cause.{escalation.cause}"), *[t("staff.public")] * is_public]),
@@ -77,7 +76,7 @@ def escalation_card(step: Step, matter: Matter, escalation: Escalation) -> Card:
             customer_fact(step),
             (t("label.status"), escalation_status(step, escalation) if live else matter.last_word),
         ),
-        quotes=tuple((t(f"label.{label}"), clip(text, 600)) for label, text in said if text),
+        quotes=tuple((t(f"label.{label}"), clip(text, 600)) for label, text in quotes if text),
         links=thread_link(step.conversation, t("label.thread")),
         footer=t("escalation.outside", id=escalation.outside_id) if escalation.outside_id else "",
         buttons=_buttons(step, matter, escalation) if live else (),
@@ -92,7 +91,7 @@ def escalation_status(step: Step, escalation: Escalation) -> str:
 
 
 def start_verbs(services: Services) -> list[str]:
-    """The buttons by which staff propose an action from an escalation's card."""
+    """Return the verbs of the buttons by which staff propose an action from an escalation's card."""
     return [f"start_{name}" for name, kind in services.action_kinds.items() if kind.staff_can_start]
 
 

@@ -2,8 +2,8 @@
 
 from datetime import timedelta
 
-from helpkin.core.matters.escalation import owe_answer, redraw_escalation, withdraw_draft
-from helpkin.core.matters.matters import has_open_action, waits_on_us
+from helpkin.core.matters.escalation import alert_staff, withdraw_draft
+from helpkin.core.matters.matters import has_open_action, waits_on_us, withdraw_solution
 from helpkin.core.matters.survey import ask_for_rating
 from helpkin.core.matters.teams import withdraw_referral
 from helpkin.core.matters.tickets import add_note, end_ticket, update_ticket
@@ -15,8 +15,7 @@ from helpkin.core.step.step import Step
 
 async def end_matter(step: Step, matter: Matter, ending: Ending, resolution: str) -> None:
     conversation = step.conversation
-    step.retire(matter.solution)
-    matter.solution = None
+    withdraw_solution(step, matter)
     add_note(step, matter, step.staff_wording(f"note.{ending}", resolution=resolution))
     update_ticket(step, matter)
     ended = end_ticket(step, matter, "closed" if ending == "silent" else "resolved", resolution)
@@ -27,14 +26,14 @@ async def end_matter(step: Step, matter: Matter, ending: Ending, resolution: str
         step.ask(None)
         withdraw_draft(step, step.staff_wording("draft.superseded"))
         conversation.verification, conversation.turn_postponed = None, False
-        may_be_known = matter.intent and conversation.agent not in step.rules.agent_channels
-        conversation.previous = f"{matter.subject} (intent: {matter.intent})" if may_be_known else ""
+        may_be_shared = matter.intent and conversation.agent not in step.rules.agent_channels
+        conversation.previous = f"{matter.subject} (intent: {matter.intent})" if may_be_shared else ""
     if ending != "silent":
         await ask_for_rating(step, matter)
 
 
 def restart_silence_timer(step: Step) -> None:
-    """Something happened, so the silence starts over."""
+    """Note activity, and restart the wait before the customer is nudged and the matter closed."""
     conversation = step.conversation
     conversation.active_at, conversation.closed = step.now, False
     timers = step.rules.timers
@@ -42,6 +41,7 @@ def restart_silence_timer(step: Step) -> None:
 
 
 async def on_silence(step: Step, _: str) -> None:
+    """Nudge a silent customer, or close their matters once `close_hours` have passed."""
     conversation, timers = step.conversation, step.rules.timers
     closes = conversation.active_at + timedelta(hours=timers.close_hours)
     for matter in step.matters:
@@ -49,7 +49,7 @@ async def on_silence(step: Step, _: str) -> None:
         if waits_on_us(step, matter):
             continue
         if step.now >= closes:
-            await _give_up(step, matter)
+            await _close_silent(step, matter)
         elif (ticket := step.ticket_of(matter)) and not (ticket.ended_at or matter.nudged):
             matter.nudged = True
             step.tell(
@@ -62,14 +62,12 @@ async def on_silence(step: Step, _: str) -> None:
         step.set_timer("silence", conversation.id, again)
 
 
-async def _give_up(step: Step, matter: Matter) -> None:
+async def _close_silent(step: Step, matter: Matter) -> None:
     if escalation := matter.escalation:
         # An escalated ticket stays open until a person resolves it.
-        step.tell_staff(Card(text=step.staff_wording("staff.customer_silent")), under=escalation.card)
-        owe_answer(step, matter, escalation)
-        redraw_escalation(step, matter)
+        alert_staff(step, matter, escalation, Card(text=step.staff_wording("staff.customer_silent")))
     elif matter.referral:
-        # They were told to press a button, so it works for as long as staff's Approve would.
+        # The customer was asked to pick a team, so those buttons last as long as an Approve button would.
         if step.now >= step.conversation.active_at + timedelta(days=step.rules.timers.approval_days):
             withdraw_referral(step, matter)
             step.say("sorting.not_sent")

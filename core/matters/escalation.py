@@ -8,7 +8,7 @@ import structlog
 
 from helpkin.core.matters.cards import escalation_card, mention, transcript_card
 from helpkin.core.matters.hours import next_working_moment
-from helpkin.core.matters.matters import ensure_matter, open_another, raise_priority, with_agents
+from helpkin.core.matters.matters import ensure_matter, open_another, raise_priority, with_agents, withdraw_solution
 from helpkin.core.matters.receivers import announce_escalation
 from helpkin.core.matters.teams import move_to_team, settle_team
 from helpkin.core.matters.tickets import add_note, ensure_ticket, reserve_ticket, update_ticket
@@ -35,7 +35,7 @@ async def escalate(
     reason: str = "",
     summary: str = "",
 ) -> None:
-    """Staff get a card, the customer is told what to expect, and the agents fall silent."""
+    """Hand the matter to the right team, tell the customer what to expect, and stop the agents answering."""
     matter = step.about = matter or ensure_matter(step)
     _set_priority(matter, priority)
     if (team := await settle_team(step, matter, cause, reason, summary)) is None:
@@ -55,7 +55,7 @@ async def escalate(
     if escalation.owner:
         step.say("escalation.with_owner", name=escalation.owner.name, ticket=matter.ticket)
         return
-    text = f"{t('escalation.told', ticket=matter.ticket)} {await expectation(step)}"
+    text = f"{t('escalation.told', ticket=matter.ticket)} {await _expected_wait(step)}"
     step.retire(escalation.notice)
     buttons = () if (await step.desk_state()).paused else (t.button("keep_trying", matter.id),)
     escalation.notice = step.tell(step.greeting(Card(text=text, buttons=buttons)))
@@ -65,37 +65,34 @@ async def escalate(
 
 async def escalate_without_words(step: Step, cause: Cause, priority: Priority, summary: str) -> None:
     """Give the main channel a matter of its own that holds only this summary, and nothing that the customer wrote."""
-    talking = with_agents(step)
+    current = with_agents(step)
     matter = open_another(step)
     matter.subject = first_line(summary)
     step.brief("summary", f"Staff were told: {summary}")
-    if talking:
-        step.turn_to(talking)
+    if current:
+        step.turn_to(current)
     await escalate(step, cause, matter=matter, priority=priority, summary=summary)
 
 
 async def hand_to_staff(
     step: Step, matter: Matter, cause: Cause, *, priority: Priority | None = None, reason: str = "", summary: str = ""
 ) -> Escalation:
-    """The staff's half of an escalation. A matter that has a card already keeps it, and its place."""
+    """Escalate without telling the customer. A matter that has a card already keeps it, and its place in the queue."""
     step.about = matter
     _set_priority(matter, priority)
     await ensure_ticket(step, matter)
     _silence_agents(step, matter)
-    step.retire(matter.solution)
-    matter.solution = None
+    withdraw_solution(step, matter)
     why = " ".join(filter(None, [step.staff_wording(f"cause.{cause}"), reason]))
     add_note(step, matter, step.staff_wording("note.escalated", why=why))
     log.info("escalated", conversation=step.conversation.id, cause=cause, priority=matter.priority)
     if escalation := matter.escalation:
         escalation.keep_trying = False
-        owe_answer(step, matter, escalation)
-        said = (("label.reason", why), ("label.summary", summary))
-        quotes = tuple((step.staff_wording(label), text) for label, text in said if text)
-        step.tell_staff(Card(mentions=_alerted(step, matter), quotes=quotes), under=escalation.card)
-        redraw_escalation(step, matter)
+        parts = (("label.reason", why), ("label.summary", summary))
+        quotes = tuple((step.staff_wording(label), text) for label, text in parts if text)
+        alert_staff(step, matter, escalation, Card(mentions=_urgent_mentions(step, matter), quotes=quotes))
         return escalation
-    return await _open(step, matter, cause, reason, summary)
+    return await _open_escalation(step, matter, cause, reason, summary)
 
 
 def _set_priority(matter: Matter, priority: Priority | None) -> None:
@@ -115,37 +112,38 @@ def _silence_agents(step: Step, matter: Matter) -> None:
         step.ask(None)
 
 
-def withdraw_draft(step: Step, last_word: str) -> None:
+def withdraw_draft(step: Step, footer: str) -> None:
+    """Drop the reply that waits for staff, and put `footer` on its card in place of the buttons."""
     if draft := step.conversation.draft:
-        step.edit(draft.staff_card.id, draft.staff_card.card.but(buttons=(), footer=last_word), "staff")
+        step.edit(draft.staff_card.id, draft.staff_card.card.but(buttons=(), footer=footer), "staff")
         step.conversation.draft = None
 
 
-async def _open(step: Step, matter: Matter, cause: Cause, reason: str, summary: str) -> Escalation:
+async def _open_escalation(step: Step, matter: Matter, cause: Cause, reason: str, summary: str) -> Escalation:
     journal = part_of(matter.id, await step.whole_journal())
-    last_words = next((entry.text for entry in reversed(journal) if isinstance(entry, CustomerMessage)), "")
+    messages = [entry for entry in journal if isinstance(entry, CustomerMessage)]
     escalation = matter.escalation = Escalation(
         cause=cause,
         reason=reason,
-        summary=summary or matter.subject or first_line(last_words, 600),
-        tried=_tried(journal),
+        summary=summary or matter.subject or first_line(messages[-1].text if messages else "", 600),
+        tried=_what_was_tried(journal),
         agent=step.agent,
         card="",
         waiting_since=None,
     )
     matter.escalated_at, matter.escalated_for = matter.escalated_at or step.now, matter.escalated_for or cause
     owe_answer(step, matter, escalation)
-    escalation.card = step.tell_staff(escalation_card(step, matter, escalation).but(mentions=_alerted(step, matter)))
+    escalation.card = step.tell_staff(
+        escalation_card(step, matter, escalation).but(mentions=_urgent_mentions(step, matter))
+    )
     if (transcript := transcript_card(step, journal)).quotes:
         step.tell_staff(transcript, under=escalation.card)
-    _show_files(
-        step, escalation, [file for entry in journal if isinstance(entry, CustomerMessage) for file in entry.files]
-    )
+    _show_files(step, escalation, [file for message in messages for file in message.files])
     announce_escalation(step, matter, escalation, journal)
     return escalation
 
 
-def _alerted(step: Step, matter: Matter) -> tuple[Mention, ...]:
+def _urgent_mentions(step: Step, matter: Matter) -> tuple[Mention, ...]:
     return step.rules.members if matter.priority == "urgent" else ()
 
 
@@ -170,7 +168,7 @@ def redraw_escalation(step: Step, matter: Matter) -> None:
 def relay_to_staff(
     step: Step, matter: Matter, text: str, files: Sequence[FileRef] = (), *, edited: bool = False
 ) -> None:
-    """What the customer writes while a person has the matter reaches that person."""
+    """Post what the customer wrote under the escalation's card, and mention its owner."""
     if escalation := matter.escalation:
         mentions = (mention(escalation.owner),) if escalation.owner else ()
         name = step.staff_wording("staff.edited", name=matter.person.name) if edited else matter.person.name
@@ -189,12 +187,18 @@ def raise_waiting_priority(step: Step, matter: Matter, priority: Priority | None
         raise_priority(matter, priority)
         text = step.staff_wording("staff.raised", priority=step.staff_wording(f"priority.{priority}"))
         add_note(step, matter, text)
-        step.tell_staff(Card(mentions=_alerted(step, matter), text=text), under=escalation.card)
-        owe_answer(step, matter, escalation)
-        redraw_escalation(step, matter)
+        alert_staff(step, matter, escalation, Card(mentions=_urgent_mentions(step, matter), text=text))
+
+
+def alert_staff(step: Step, matter: Matter, escalation: Escalation, card: Card) -> None:
+    """Post under the escalation's card, and mark it as waiting for staff."""
+    step.tell_staff(card, under=escalation.card)
+    owe_answer(step, matter, escalation)
+    redraw_escalation(step, matter)
 
 
 def owe_answer(step: Step, matter: Matter, escalation: Escalation) -> None:
+    """Mark the escalation as waiting for staff, and set their reminder."""
     escalation.waits_for_customer = False
     escalation.waiting_since = escalation.waiting_since or step.now
     remind_staff(step, matter.id, matter.priority, escalation.waiting_since)
@@ -204,8 +208,8 @@ def remind_staff(step: Step, ref: str, priority: Priority, since: datetime) -> N
     step.set_timer("remind", ref, since + timedelta(minutes=step.rules.staff.patience(priority)), DESK)
 
 
-async def expectation(step: Step) -> str:
-    """Only what is known: the working hours if they are set, and the usual wait once there is one."""
+async def _expected_wait(step: Step) -> str:
+    """Say when to expect staff: when they are back at work, or the usual wait if enough is known."""
     back = next_working_moment(step.rules, step.now)
     if back > step.now:
         return step.wording("expect.away", back=back)
@@ -215,13 +219,13 @@ async def expectation(step: Step) -> str:
     return step.wording("expect.usual", wait=timedelta(seconds=max(60, median(wait.total_seconds() for wait in waits))))
 
 
-def _tried(journal: Sequence[Entry]) -> str:
+def _what_was_tried(journal: Sequence[Entry]) -> str:
     tools = {
-        used.call.tool: None
+        result.call.tool: None
         for entry in journal
         if isinstance(entry, ModelReply)
-        for used in entry.used
-        if not used.call.tool.startswith(("transfer_to_", "escalate_", "start_new_matter"))
+        for result in entry.used
+        if not result.call.tool.startswith(("transfer_to_", "escalate_", "start_new_matter"))
     }
     replies = [entry.text for entry in journal if isinstance(entry, SentMessage) and entry.by == "agent"]
     return "\n".join(filter(None, [*(first_line(unmarked(reply)) for reply in replies[-3:]), ", ".join(tools)]))

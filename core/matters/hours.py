@@ -8,7 +8,7 @@ _DAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
 
 
 def next_working_moment(rules: Rules, moment: datetime) -> datetime:
-    """The moment itself if staff are at work then, and otherwise the start of their next day."""
+    """Return `moment` if staff are at work then, or else the start of their next shift."""
     hours, zone = rules.hours, rules.desk.timezone
     if hours is None:
         return moment

@@ -22,7 +22,7 @@ def open_matter(step: Step, agent: str = FIRST_AGENT) -> Matter:
 
 
 def open_another(step: Step, agent: str = FIRST_AGENT) -> Matter:
-    """The customer has turned to something unrelated. The old matter stays open, and shares nothing with this one."""
+    """Open a matter for an unrelated problem. The old one stays open, and shares nothing with it."""
     matter = open_matter(step, agent)
     matter.unrelated, step.conversation.previous = True, ""
     return matter
@@ -39,8 +39,19 @@ def current_matter(step: Step) -> Matter:
     return step.matter
 
 
+def find_matter(step: Step, matter_id: str) -> Matter | None:
+    """Return the matter with this id, if it is among those that the step has loaded."""
+    return next((matter for matter in step.matters if matter.id == matter_id), None)
+
+
+def withdraw_solution(step: Step, matter: Matter) -> None:
+    """Take the buttons off the matter's proposed solution."""
+    step.retire(matter.solution)
+    matter.solution = None
+
+
 async def revive_matter(step: Step, matter_id: str) -> Matter:
-    """Something has come up on a matter that may have ended."""
+    """Load a matter, reopen it if it has ended, and make it the one that the event concerns."""
     matter = await step.get(Matter, matter_id) or open_matter(step)
     if matter not in step.matters:
         step.matters.append(matter)
@@ -53,14 +64,14 @@ async def revive_matter(step: Step, matter_id: str) -> Matter:
 
 
 def classify(step: Step, matter: Matter, intent: str, subject: str) -> None:
-    """The first intent that needs a ticket sticks, since the ticket is filed under it."""
+    """Set the matter's intent and subject, unless a ticket is already filed under an intent."""
     if not (matter.ticket and matter.intent):
         matter.intent, matter.subject = intent, subject or first_line(matter.question)
     raise_priority(matter, step.services.intents[intent].priority)
 
 
 def note_gap(step: Step, matter: Matter) -> None:
-    """Search nearly always finds something, so a question that still needed a person counts too."""
+    """Record the question as a gap in the articles if nothing was found, or if it still needed a person."""
     intent = step.services.intents.get(matter.intent or "")
     needs_article = not (matter.reference or (intent and (intent.account or intent.for_staff)))
     unanswered = not matter.sourced or matter.escalated_for in ("asked", "agent", "not_solved")
@@ -68,6 +79,7 @@ def note_gap(step: Step, matter: Matter) -> None:
 
 
 def alarm_priority(text: str) -> Priority | None:
+    """Return the priority that alarming words in the text call for, if it has any."""
     alarm = alarming(text)
     return alarm and ("urgent" if alarm == "urgent" else "high")
 
@@ -81,6 +93,7 @@ def has_open_action(step: Step, matter: Matter) -> bool:
 
 
 def waits_on_us(step: Step, matter: Matter) -> bool:
+    """Return whether the next move is the desk's or the staff's, and not the customer's."""
     verification = step.conversation.verification
     return (
         bool(matter.escalation and not matter.escalation.waits_for_customer)
@@ -92,7 +105,7 @@ def waits_on_us(step: Step, matter: Matter) -> bool:
 
 
 def escalated(step: Step) -> list[Matter]:
-    """The matters that have a card with staff, the one that was last spoken of first."""
+    """Return the escalated matters, the one that was last spoken of first."""
     last = {
         entry.matter: number
         for number, entry in enumerate(step.journal)
@@ -102,11 +115,11 @@ def escalated(step: Step) -> list[Matter]:
 
 
 def with_staff(step: Step) -> list[Matter]:
-    """Those of them on which the agents are silent."""
+    """Return the escalated matters on which the agents are silent."""
     return [matter for matter in escalated(step) if matter.with_staff]
 
 
 def with_agents(step: Step) -> Matter | None:
-    """The matter being talked about, unless staff have it."""
+    """Return the matter being talked about, unless staff have it."""
     matter = step.matter
     return matter if matter and not matter.with_staff else None

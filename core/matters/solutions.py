@@ -2,7 +2,7 @@
 
 from helpkin.core.matters.closing import end_matter
 from helpkin.core.matters.escalation import escalate, redraw_escalation, relay_to_staff
-from helpkin.core.matters.matters import has_open_action, revive_matter
+from helpkin.core.matters.matters import has_open_action, revive_matter, withdraw_solution
 from helpkin.core.matters.tickets import add_note, ensure_ticket
 from helpkin.core.state.cards import Card
 from helpkin.core.state.conversation import PostedCard
@@ -18,7 +18,7 @@ from helpkin.core.text.masking import mask
 def propose_solution(
     step: Step, matter: Matter | None, card: Card, *, by: Speaker = "desk", name: str = ""
 ) -> PostedCard:
-    """Post it with Solved, Not yet and Talk to a person, unless more is still to come."""
+    """Post the card with Solved, Not yet and Talk to a person. If more is still to come, post it without them."""
     if matter is None or matter.ending or matter.with_staff or has_open_action(step, matter):
         return step.tell(card, by=by, name=name)
     withdraw_solution(step, matter)
@@ -29,12 +29,8 @@ def propose_solution(
     return matter.solution
 
 
-def withdraw_solution(step: Step, matter: Matter) -> None:
-    step.retire(matter.solution)
-    matter.solution = None
-
-
 async def solved(step: Step, matter: Matter) -> None:
+    """End a matter that the customer calls solved, unless staff have it or an action is open."""
     if matter.escalation:
         # Only a person ends an escalation.
         withdraw_solution(step, matter)
@@ -48,6 +44,7 @@ async def solved(step: Step, matter: Matter) -> None:
 
 
 async def not_yet(step: Step, matter: Matter, why: str) -> None:
+    """Have the agents try again, or escalate after too many failed solutions."""
     await ensure_ticket(step, matter)
     tried = first_line(mask(matter.solution.card.plain)) if matter.solution else ""
     add_note(step, matter, step.staff_wording("note.not_yet", tried=tried, why=first_line(why, 600)))
@@ -62,20 +59,20 @@ async def not_yet(step: Step, matter: Matter, why: str) -> None:
 
 
 async def click_solved(step: Step, click: ButtonClicked, ref: str) -> None:
-    if matter := await _with_this_solution(step, click, ref):
+    if matter := await _matter_or_reply_stale(step, click, ref):
         step.write(CustomerMessage(at=step.now, text=step.wording("button.solved")))
         await solved(step, matter)
 
 
 async def click_not_yet(step: Step, click: ButtonClicked, ref: str) -> None:
-    if matter := await _with_this_solution(step, click, ref):
+    if matter := await _matter_or_reply_stale(step, click, ref):
         why = form_answer(click, "why")
         step.write(CustomerMessage(at=step.now, text=". ".join(filter(None, [step.wording("button.not_yet"), why]))))
         await not_yet(step, matter, why)
 
 
 async def click_person(step: Step, click: ButtonClicked, ref: str) -> None:
-    """Without a matter's id, the button is for the one being talked about."""
+    """Escalate the button's matter, or the one being talked about if it names none."""
     matter_id = ref or step.conversation.matter
     matter = await revive_matter(step, matter_id) if matter_id else None
     if matter and matter.with_staff:
@@ -105,7 +102,8 @@ async def click_keep_trying(step: Step, click: ButtonClicked, ref: str) -> None:
         await step.run_agents()
 
 
-async def _with_this_solution(step: Step, click: ButtonClicked, ref: str) -> Matter | None:
+async def _matter_or_reply_stale(step: Step, click: ButtonClicked, ref: str) -> Matter | None:
+    """Return the matter if the button is on its current solution. Otherwise say why the button is stale."""
     matter = await step.get(Matter, ref.partition(".")[0])
     if matter and matter.solution and any(button.id == click.button for button in matter.solution.card.buttons):
         return matter

@@ -17,9 +17,11 @@ SCORES = ("1", "2", "3", "4", "5")
 async def ask_for_rating(step: Step, matter: Matter) -> None:
     survey, t, customer = step.rules.survey, step.wording, step.conversation.customer
     since = step.now - timedelta(days=survey.every_days)
-    askees = [matter.person.key, *([f"customer:{customer.id}"] if customer else [])]
+    recipients = [matter.person.key, *([f"customer:{customer.id}"] if customer else [])]
     reservations = (
-        Reservation(f"survey:{askee}", matter.id, most=1, since=since) for askee in askees if survey.every_days
+        Reservation(f"survey:{recipient}", matter.id, most=1, since=since)
+        for recipient in recipients
+        if survey.every_days
     )
     by_mail = bool(survey.url and customer and step.services.has_mail)
     if not (survey.enabled and (by_mail or step.conversation.home) and await step.try_reserve(*reservations)):
@@ -32,7 +34,7 @@ async def ask_for_rating(step: Step, matter: Matter) -> None:
         matter.survey = step.tell(Card(text=t("survey.ask"), buttons=buttons)).id
 
 
-async def rate(step: Step, matter: Matter, score: str) -> None:
+async def _rate(step: Step, matter: Matter, score: str) -> None:
     matter.rating = int(score)
     step.note(step.staff_wording("note.rated", rating=score))
     card = Card(text=step.wording("survey.thanks", rating=score), buttons=(step.wording.button("comment", matter.id),))
@@ -40,13 +42,13 @@ async def rate(step: Step, matter: Matter, score: str) -> None:
 
 
 async def rate_by_typing(step: Step, text: str) -> bool:
-    """A bare number straight after the question."""
+    """Take a bare number straight after the survey as its rating. Return whether the text was one."""
     if step.matter or text.strip() not in SCORES:
         return False
     matter = await step.get(Matter, step.conversation.matter or "")
     if matter is None or not matter.survey or matter.rating:
         return False
-    await rate(step, matter, text.strip())
+    await _rate(step, matter, text.strip())
     return True
 
 
@@ -56,7 +58,7 @@ async def click_rate(step: Step, click: ButtonClicked, ref: str) -> None:
     if matter and matter.rating:
         step.reply_ephemeral(click, step.wording("survey.thanks", rating=matter.rating))
     elif matter and score in SCORES:
-        await rate(step, matter, score)
+        await _rate(step, matter, score)
 
 
 async def click_comment(step: Step, click: ButtonClicked, ref: str) -> None:

@@ -18,7 +18,7 @@ async def ticket_if_needed(step: Step, matter: Matter) -> None:
 
 
 async def reserve_ticket(step: Step, matter: Matter) -> bool:
-    """Count the matter against its person's tickets for the hour, unless it has one. False if there is no room."""
+    """Count the matter against its person's hourly tickets, unless it has one. Return whether there was room."""
     most, since = step.rules.limits.tickets_an_hour, step.now - timedelta(hours=1)
     reservation = Reservation(f"tickets:{matter.person.key}", f"{matter.id}:ticket", most=most, since=since)
     return matter.ticket is not None or await step.try_reserve(reservation)
@@ -30,7 +30,7 @@ async def ensure_ticket(step: Step, matter: Matter) -> Ticket:
         raise_priority(matter, step.services.kind.priority_of(customer))
     if ticket := step.ticket_of(matter):
         return ticket
-    ticket = await _same_problem(step, matter) or _new_ticket(step, matter)
+    ticket = await _ticket_for_same_problem(step, matter) or _new_ticket(step, matter)
     matter.ticket = ticket.id
     if ticket.ended_at:
         ticket.status, ticket.ended_at, ticket.resolution = "open", None, ""
@@ -45,7 +45,10 @@ def add_note(step: Step, matter: Matter, text: str, by: str = "helpkin") -> None
 
 
 def end_ticket(step: Step, matter: Matter, status: TicketStatus, resolution: str) -> bool:
-    """A ticket that is shared stays open while another matter waits on us, and is not closed for this one's silence."""
+    """End the matter's ticket, and return whether it ended.
+
+    A shared ticket stays open while another matter waits on us, and is not closed for this one's silence.
+    """
     ticket = step.ticket_of(matter)
     if ticket is None or ticket.escalated_by or ticket.ended_at:
         return False
@@ -84,7 +87,8 @@ def _status(step: Step, matter: Matter, ticket: Ticket) -> TicketStatus:
     return "in-progress" if any(ticket.live.values()) or step.conversation.turn_postponed else "waiting-on-customer"
 
 
-async def _same_problem(step: Step, matter: Matter) -> Ticket | None:
+async def _ticket_for_same_problem(step: Step, matter: Matter) -> Ticket | None:
+    """Return the customer's recent ticket for the same intent, record and team, preferring an open one."""
     # Two general questions have nothing in common but their intent.
     if matter.intent is None or ((matter.unrelated or matter.intent == GENERAL_INQUIRY.name) and not matter.reference):
         return None

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from dataclasses import dataclass
 
 from pydantic import JsonValue
 
@@ -25,11 +26,11 @@ _SALUTATION = re.compile(r"^\w+ \[name\][,.!]?\s*|(?<=[.!?,\n])[\s–-]*\[name\]
 _SENTENCE = re.compile(r"[^.!?。？]*[?？]")
 
 
-async def draft_article(store: Store, press: ButtonId) -> dict[str, str]:
-    """What was published, or else the question and staff's replies, without personal details or notes."""
-    if published := await store.saved_article(press.ref):
+async def draft_article(store: Store, button_id: ButtonId) -> dict[str, str]:
+    """Prefill the form with the saved article, or else the question and staff's replies without personal details."""
+    if published := await store.saved_article(button_id.ref):
         return {"title": published.title, "text": published.text}
-    matter, conversation = await store.get(Matter, press.ref), await store.get(Conversation, press.conversation)
+    matter, conversation = await store.get(Matter, button_id.ref), await store.get(Conversation, button_id.conversation)
     if matter is None or conversation is None:
         return {}
     entries = part_of(matter.id, await store.journal(conversation.id))
@@ -37,15 +38,15 @@ async def draft_article(store: Store, press: ButtonId) -> dict[str, str]:
     replies = [entry for entry in entries if isinstance(entry, SentMessage) and entry.by == "staff"]
     names = [conversation.person.name, (conversation.customer or conversation.person).name, *(r.name for r in replies)]
 
-    def impersonal(text: str) -> str:
+    def anonymize(text: str) -> str:
         for found in sorted(ids_in(text), key=len, reverse=True):
             text = text if found.upper().startswith("ERR") else text.replace(found, "[id]")
         return _SALUTATION.sub("", scrub(text, names))
 
-    opening = impersonal(matter.gap or next(iter(questions), matter.subject))
-    # What people say around their question is where their own details are.
+    opening = anonymize(matter.gap or next(iter(questions), matter.subject))
+    # Only the question itself is kept, since personal details tend to be in the sentences around it.
     title = first_line(next(iter(_SENTENCE.findall(opening)), opening), 100)
-    return {"title": title, "text": impersonal("\n\n".join(reply.text for reply in replies))}
+    return {"title": title, "text": anonymize("\n\n".join(reply.text for reply in replies))}
 
 
 async def click_save_article(step: Step, click: ButtonClicked, ref: str) -> None:
@@ -56,12 +57,12 @@ async def click_save_article(step: Step, click: ButtonClicked, ref: str) -> None
     step.tell_staff(Card(title=saved, quotes=((article.title, article.text),)))
 
 
+@dataclass(frozen=True)
 class ArticleSaver:
     """The receiver that files an approved article."""
 
-    def __init__(self, knowledge: Knowledge) -> None:
-        self._knowledge = knowledge
+    knowledge: Knowledge
 
     async def tell(self, key: str, payload: Mapping[str, JsonValue]) -> Mapping[str, str]:
-        await self._knowledge.save(Article.model_validate(payload))
+        await self.knowledge.save(Article.model_validate(payload))
         return {}

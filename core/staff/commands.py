@@ -1,6 +1,6 @@
 """What staff do to the desk as a whole, with `/helpkin`."""
 
-from helpkin.core.staff.queue import listing, waiting
+from helpkin.core.staff.queue import queue_card, queue_items
 from helpkin.core.state.cards import Card
 from helpkin.core.state.events import SlashCommand
 from helpkin.core.step.step import Step
@@ -8,7 +8,7 @@ from helpkin.core.step.step import Step
 
 async def show_queue(step: Step, command: SlashCommand) -> None:
     t, desk_state = step.staff_wording, await step.desk_state()
-    card = listing(step, t("queue.title"), await waiting(step))
+    card = queue_card(step, t("queue.title"), await queue_items(step))
     state = [
         *([t("queue.paused")] if desk_state.paused else []),
         *(t("queue.incident", id=incident.id, text=incident.updates[-1]) for incident in desk_state.open_incidents),
@@ -28,12 +28,13 @@ async def show_home(step: Step, command: SlashCommand) -> None:
 
 
 async def pause(step: Step, command: SlashCommand) -> None:
+    """Handle both `pause` and `resume`."""
     (await step.desk_state()).paused = command.name == "pause"
-    announce(step, command, step.staff_wording(f"command.{command.name}", by=command.by.name))
+    _announce(step, command, step.staff_wording(f"command.{command.name}", by=command.by.name))
 
 
 async def block(step: Step, command: SlashCommand) -> None:
-    """Takes a member, or a handle as cards show it, since the person may be on the other platform."""
+    """Block or unblock a member, or a handle as cards show it, since the person may be on the other platform."""
     key = command.picked.key if command.picked else command.text.strip()
     platform, _, person_id = key.partition(":")
     if platform not in step.services.platforms or not person_id or " " in person_id:
@@ -44,9 +45,9 @@ async def block(step: Step, command: SlashCommand) -> None:
         {*desk_state.blocked, key} if command.name == "block" else {*desk_state.blocked} - {key}
     )
     name = command.picked.name if command.picked else key
-    announce(step, command, step.staff_wording(f"command.{command.name}", by=command.by.name, name=name))
+    _announce(step, command, step.staff_wording(f"command.{command.name}", by=command.by.name, name=name))
 
 
-def announce(step: Step, command: SlashCommand, text: str) -> None:
+def _announce(step: Step, command: SlashCommand, text: str) -> None:
     step.reply_ephemeral(command, text)
     step.tell_staff(Card(text=text))

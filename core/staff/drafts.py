@@ -5,7 +5,7 @@ from datetime import timedelta
 from helpkin.core.matters.cards import customer_fact, thread_link, transcript_card
 from helpkin.core.matters.closing import restart_silence_timer
 from helpkin.core.matters.escalation import escalate, withdraw_draft
-from helpkin.core.matters.matters import current_matter, ensure_matter
+from helpkin.core.matters.matters import current_matter, ensure_matter, find_matter
 from helpkin.core.matters.solutions import propose_solution
 from helpkin.core.ports.store import Store
 from helpkin.core.state.base import new_id
@@ -19,7 +19,7 @@ from helpkin.core.step.step import Step
 from helpkin.core.step.views import clip, part_of
 from helpkin.core.text.markup import as_edited
 
-LONGEST_EDIT = 3000
+_LONGEST_EDIT = 3000
 
 
 def post_reply(step: Step, reply: Card, agent: str, *, solves: bool) -> PostedCard:
@@ -31,16 +31,17 @@ def post_reply(step: Step, reply: Card, agent: str, *, solves: bool) -> PostedCa
 
 
 def hold_reply(step: Step, reply: Card, agent: str, *, solves: bool) -> None:
+    """Send the reply to staff as a draft, in place of posting it."""
     t, draft_id = step.staff_wording, new_id("D")
     # A form holds only so much, and what it cut off would be lost.
-    verbs = ("send", "edit", "discard") if len(reply.markdown) <= LONGEST_EDIT else ("send", "discard")
+    verbs = ("send", "edit", "discard") if len(reply.markdown) <= _LONGEST_EDIT else ("send", "discard")
     matter = current_matter(step)
-    said = transcript_card(step, part_of(matter.id, step.journal)).quotes
-    lately = tuple((name, clip(text, 500)) for name, text in said[-2:])
+    quotes = transcript_card(step, part_of(matter.id, step.journal)).quotes
+    recent = tuple((name, clip(text, 500)) for name, text in quotes[-2:])
     card = Card(
         title=t("draft.title", agent=reply.badge),
         facts=(customer_fact(step),),
-        quotes=(*lately, (t("label.draft"), reply.markdown)),
+        quotes=(*recent, (t("label.draft"), reply.markdown)),
         links=thread_link(step.conversation, t("label.thread")),
         buttons=tuple(t.button(verb, draft_id, "primary" if verb == "send" else "plain") for verb in verbs),
     )
@@ -54,7 +55,8 @@ def hold_reply(step: Step, reply: Card, agent: str, *, solves: bool) -> None:
         matter.replied_at = None
 
 
-def supersede(step: Step) -> None:
+def supersede_draft(step: Step) -> None:
+    """Withdraw the waiting draft, since the agents are about to answer again."""
     if step.conversation.draft:
         withdraw_draft(step, step.staff_wording("draft.superseded"))
         step.brief("draft", "Your last reply was not sent. Answer everything that is still open.")
@@ -64,7 +66,7 @@ async def click_send(step: Step, click: ButtonClicked, ref: str) -> None:
     draft = step.conversation.draft
     text = unmasked_form_answer(click, "text") or (draft.reply.markdown if draft else "")
     outcome = "sent" if draft and text.strip() == draft.reply.markdown.strip() else "edited"
-    if _decide(step, click, ref, outcome) and draft:
+    if _close_draft(step, click, ref, outcome) and draft:
         post_reply(
             step, draft.reply.but(markdown=as_edited(draft.reply.markdown, text)), draft.agent, solves=draft.solves
         )
@@ -76,7 +78,7 @@ async def click_send(step: Step, click: ButtonClicked, ref: str) -> None:
 
 
 async def click_discard(step: Step, click: ButtonClicked, ref: str) -> None:
-    if _decide(step, click, ref, "discarded"):
+    if _close_draft(step, click, ref, "discarded"):
         step.brief("draft", "Staff discarded your last reply, and the customer never saw it.")
         await escalate(step, "draft_discarded", matter=step.about)
 
@@ -86,18 +88,19 @@ async def on_unread(step: Step, draft_id: str) -> None:
         await escalate(step, "draft_unread", matter=_focus_on_matter_of(step, step.conversation.draft))
 
 
-async def draft_text(store: Store, press: ButtonId) -> dict[str, str]:
-    conversation = await store.get(Conversation, press.conversation)
+async def draft_text(store: Store, button_id: ButtonId) -> dict[str, str]:
+    conversation = await store.get(Conversation, button_id.conversation)
     draft = conversation.draft if conversation else None
-    return {"text": draft.reply.markdown} if draft and draft.id == press.ref else {}
+    return {"text": draft.reply.markdown} if draft and draft.id == button_id.ref else {}
 
 
 def _focus_on_matter_of(step: Step, draft: Draft) -> Matter:
-    step.about = next((matter for matter in step.matters if matter.id == draft.matter), None) or ensure_matter(step)
+    step.about = find_matter(step, draft.matter) or ensure_matter(step)
     return step.about
 
 
-def _decide(step: Step, click: ButtonClicked, ref: str, outcome: str) -> bool:
+def _close_draft(step: Step, click: ButtonClicked, ref: str, outcome: str) -> bool:
+    """Withdraw the button's draft and count the outcome. Return False, and say so, if the button is stale."""
     if step.conversation.draft is None or step.conversation.draft.id != ref:
         step.reply_ephemeral(click, step.staff_wording("stale.draft"))
         return False

@@ -19,20 +19,16 @@ _KEPT_AFTER_ENDING = timedelta(days=7)
 
 
 async def declare(step: Step, command: SlashCommand) -> None:
-    """`incident webhooks, api: Deliveries are late.`"""
+    """Declare an incident, as in `incident webhooks, api: Deliveries are late.`"""
     names, _, text = command.text.partition(":")
     keywords = [keyword for name in names.split(",") if (keyword := name.strip().casefold())]
     if not keywords or not text.strip():
         step.reply_ephemeral(command, step.staff_wording("incident.usage"))
         return
-    desk_state, incident = (
-        await step.desk_state(),
-        Incident(id=new_id("I", 4), keywords=keywords, updates=[text.strip()]),
-    )
-    desk_state.incidents = [
-        old for old in desk_state.incidents if step.now - (old.ended_at or step.now) < _KEPT_AFTER_ENDING
-    ]
-    desk_state.incidents.append(incident)
+    desk_state = await step.desk_state()
+    incident = Incident(id=new_id("I", 4), keywords=keywords, updates=[text.strip()])
+    kept = [old for old in desk_state.incidents if step.now - (old.ended_at or step.now) < _KEPT_AFTER_ENDING]
+    desk_state.incidents = [*kept, incident]
     incident.card = step.tell_staff(_card(step, incident))
     step.reply_ephemeral(command, step.staff_wording("incident.declared", id=incident.id))
 
@@ -64,11 +60,16 @@ async def click_update(step: Step, click: ButtonClicked, ref: str) -> None:
 
 
 def _follower(step: Step, incident_id: str) -> str:
-    """Followers are claims on the ledger, since a crowd that all wrote to the board would keep colliding."""
+    """Return the owner of this conversation's reservation on the incident.
+
+    Followers are reservations, since many steps that all wrote to the desk's state would keep colliding.
+    """
     return f"{step.conversation.id}:{incident_id}"
 
 
 def matching(desk_state: DeskState, text: str) -> Incident | None:
+    """Return the first open incident whose keyword is in the text."""
+
     def mentions(keyword: str) -> bool:
         word = re.escape(keyword.removesuffix("s"))
         return re.search(rf"(?<![a-z0-9]){word}s?(?![a-z0-9])", text.casefold()) is not None
@@ -77,6 +78,7 @@ def matching(desk_state: DeskState, text: str) -> Incident | None:
 
 
 async def join(step: Step, matter: Matter, incident: Incident) -> None:
+    """Answer with the incident's latest update, and subscribe the matter to later ones."""
     conversation, t = step.conversation, step.wording
     matter.incident, matter.updates_seen, matter.sourced = incident.id, len(incident.updates), True
     step.reserve(Reservation(incident.id, _follower(step, incident.id)))

@@ -1,9 +1,10 @@
 """A card that was deleted, never arrived, or is with the wrong people is posted again."""
 
-from helpkin.core.actions import cards as action_cards
-from helpkin.core.actions.lifecycle import own_approvers, post_for_staff
+from helpkin.core.actions.cards import redraw_action, staff_card
+from helpkin.core.actions.lifecycle import named_approvers, post_for_staff
 from helpkin.core.matters.cards import escalation_card, transcript_card
 from helpkin.core.matters.escalation import redraw_escalation
+from helpkin.core.matters.matters import find_matter
 from helpkin.core.state.cards import Card, Mention
 from helpkin.core.state.effects import Post
 from helpkin.core.state.events import Failure
@@ -13,19 +14,18 @@ from helpkin.core.step.views import clip, part_of
 
 
 async def on_overdue(step: Step, ref: str) -> None:
-    """Drawing a card again is how the desk finds out that it is gone."""
-    for matter in step.matters:
-        if matter.id == ref:
-            redraw_escalation(step, matter)
+    """Redraw an overdue card, which detects one that was deleted. Post it again if its approvers have changed."""
+    if matter := find_matter(step, ref):
+        redraw_escalation(step, matter)
     for action in step.actions:
-        if action.id == ref and action.state == "awaiting_staff" and own_approvers(step, action) != action.sent_to:
+        if action.id == ref and action.state == "awaiting_staff" and named_approvers(step, action) != action.sent_to:
             post_for_staff(step, action)
         elif action.id == ref and action.needs_staff:
-            action_cards.redraw_action(step, action)
+            redraw_action(step, action)
 
 
 async def replace_card(step: Step, failed: Failure) -> None:
-    """In the matter's own staff channel, since another's may not read it."""
+    """Post a lost card again in its matter's own staff channel, since other teams may not read it."""
     main = step.rules.staff.channel
     if isinstance(failed.to, Address) and failed.to.channel_key != main:
         text = step.staff_wording("notice.channel_on", detail=f"{failed.to.channel_key}: {clip(failed.reason, 300)}")
@@ -46,4 +46,4 @@ async def replace_card(step: Step, failed: Failure) -> None:
         for action in step.actions:
             if action.matter == matter.id and action.needs_staff and failed.post in action.staff_cards:
                 kept = [card for card in action.staff_cards if card != failed.post]
-                action.staff_cards = [*kept, post(action_cards.staff_card(step, action))]
+                action.staff_cards = [*kept, post(staff_card(step, action))]

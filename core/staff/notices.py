@@ -1,4 +1,4 @@
-"""What staff are told of the desk's own troubles, once each."""
+"""Tells staff of the desk's own problems, once each."""
 
 from datetime import timedelta
 
@@ -10,21 +10,22 @@ from helpkin.core.step.views import clip
 _MOST_LINKS = 20
 
 
-async def on_noticed(step: Step, noticed: Notice) -> None:
+async def on_noticed(step: Step, notice: Notice) -> None:
     notices = (await step.desk_state()).notices
-    if noticed.on == (noticed.topic in notices):
+    if notice.on == (notice.topic in notices):
         return
-    if noticed.on:
-        notices[noticed.topic] = clip(noticed.detail, 300)
+    if notice.on:
+        notices[notice.topic] = clip(notice.detail, 300)
     else:
-        del notices[noticed.topic]
-    key = f"notice.{noticed.topic}_{'on' if noticed.on else 'off'}"
+        del notices[notice.topic]
+    key = f"notice.{notice.topic}_{'on' if notice.on else 'off'}"
     if step.services.templates.has(key):
-        step.tell_staff(Card(text=step.staff_wording(key, detail=clip(noticed.detail, 300))))
+        step.tell_staff(Card(text=step.staff_wording(key, detail=clip(notice.detail, 300))))
 
 
-async def on_too_old(step: Step, said: MessagePosted) -> None:
-    (await step.desk_state()).backlog.append((said.by.name, said.sent, said.at))
+async def on_too_old(step: Step, message: MessagePosted) -> None:
+    """Collect a message that is too old to answer, for one notice to staff."""
+    (await step.desk_state()).backlog.append((message.by.name, message.sent, message.at))
     step.set_timer("backlog", "", step.now + timedelta(seconds=10))
 
 

@@ -23,7 +23,9 @@ _WHOLE_QUEUE = "queue"
 
 
 @dataclass(frozen=True)
-class Waiting:
+class QueueItem:
+    """An escalation or an action that waits for staff."""
+
     id: str
     matter: str
     conversation: str
@@ -36,16 +38,16 @@ class Waiting:
     owner: Mention | None
 
 
-async def waiting(step: Step) -> list[Waiting]:
-    """The most pressing first."""
+async def queue_items(step: Step) -> list[QueueItem]:
+    """Return all that waits for staff, the most pressing first."""
     items = _items(step, *await step.store.waiting_for_staff())
     return sorted(items, key=lambda item: (not item.since, -PRIORITIES.index(item.priority), item.since or step.now))
 
 
-def _items(step: Step, matters: Sequence[Matter], actions: Sequence[Action]) -> list[Waiting]:
-    """Those of these that are with staff."""
-    items = [
-        Waiting(
+def _items(step: Step, matters: Sequence[Matter], actions: Sequence[Action]) -> list[QueueItem]:
+    """Return an item for each of these matters and actions that waits for staff."""
+    escalations = [
+        QueueItem(
             matter.id,
             matter.id,
             matter.conversation,
@@ -59,8 +61,8 @@ def _items(step: Step, matters: Sequence[Matter], actions: Sequence[Action]) -> 
         for matter in matters
         if (escalation := matter.escalation)
     ]
-    items += [
-        Waiting(
+    decisions = [
+        QueueItem(
             action.id,
             action.matter,
             action.conversation,
@@ -74,10 +76,10 @@ def _items(step: Step, matters: Sequence[Matter], actions: Sequence[Action]) -> 
         for action in actions
         if action.needs_staff
     ]
-    return items
+    return escalations + decisions
 
 
-def listing(step: Step, title: str, items: Sequence[Waiting]) -> Card:
+def queue_card(step: Step, title: str, items: Sequence[QueueItem]) -> Card:
     t, shown = step.staff_wording, items[:_MOST_SHOWN]
     lines = (
         t(
@@ -98,7 +100,7 @@ def listing(step: Step, title: str, items: Sequence[Waiting]) -> Card:
 
 
 async def on_reminder(step: Step, ref: str) -> None:
-    """Each waiting card has a timer, and the first to run out speaks for all that are overdue."""
+    """Post a digest of all that is overdue when one card's timer runs out, or set that timer again."""
     items, desk_state = await _watched_by(step, ref), await step.desk_state()
     due = min((_next_reminder(step, item, desk_state.digest_at) for item in items if item.since), default=None)
     if due and due <= step.now:
@@ -107,21 +109,21 @@ async def on_reminder(step: Step, ref: str) -> None:
         step.set_timer("remind", ref, due)
 
 
-async def _watched_by(step: Step, ref: str) -> list[Waiting]:
-    """What the timer with this reference is for, if it still waits."""
+async def _watched_by(step: Step, ref: str) -> list[QueueItem]:
+    """Return what the timer with this reference is for, if it still waits."""
     if ref == _WHOLE_QUEUE:
-        return await waiting(step)
+        return await queue_items(step)
     matter, action = await step.store.get(Matter, ref), await step.store.get(Action, ref)
     return _items(step, [matter] if matter else [], [action] if action else [])
 
 
 async def _post_digest(step: Step) -> None:
     """List what is overdue, and move all their timers on, so that none of them needs a step of its own."""
-    overdue = [item for item in await waiting(step) if item.since and _overdue_at(step, item) <= step.now]
+    overdue = [item for item in await queue_items(step) if item.since and _overdue_at(step, item) <= step.now]
     for channel, items in (await _by_channel(step, overdue)).items():
         owners = {item.owner for item in items}
         mentions = (*filter(None, owners), *(step.rules.members if None in owners else ()))
-        card = listing(step, step.staff_wording("queue.overdue"), items).but(mentions=mentions)
+        card = queue_card(step, step.staff_wording("queue.overdue"), items).but(mentions=mentions)
         step.send(Post(to=Address.of_channel(channel), card=card, side="staff"))
         (await step.desk_state()).digest_at = step.now
     for item in overdue:
@@ -131,25 +133,25 @@ async def _post_digest(step: Step) -> None:
     step.set_timer("remind", _WHOLE_QUEUE, step.now)
 
 
-async def _by_channel(step: Step, items: Sequence[Waiting]) -> dict[str, list[Waiting]]:
-    """Each team is reminded of its own matters, and learns nothing of another's."""
-    channels: dict[str, list[Waiting]] = {}
+async def _by_channel(step: Step, items: Sequence[QueueItem]) -> dict[str, list[QueueItem]]:
+    """Group the items by staff channel, so that no team learns of another's matters."""
+    channels: dict[str, list[QueueItem]] = {}
     for item in items:
         matter = await step.store.get(Matter, item.matter) if step.rules.agent_channels else None
         channels.setdefault(step.rules.channel_of(matter.agent if matter else FIRST_AGENT), []).append(item)
     return channels
 
 
-def _overdue_at(step: Step, item: Waiting) -> datetime:
+def _overdue_at(step: Step, item: QueueItem) -> datetime:
     return next_working_moment(step.rules, item.since or step.now) + _patience(step, item)
 
 
-def _next_reminder(step: Step, item: Waiting, digest_at: datetime | None) -> datetime:
+def _next_reminder(step: Step, item: QueueItem, digest_at: datetime | None) -> datetime:
     due = _overdue_at(step, item)
     if digest_at:
         due = digest_at + _patience(step, item) if digest_at >= due else max(due, digest_at + _BETWEEN_DIGESTS)
     return next_working_moment(step.rules, max(due, step.now))
 
 
-def _patience(step: Step, item: Waiting) -> timedelta:
+def _patience(step: Step, item: QueueItem) -> timedelta:
     return timedelta(minutes=step.rules.staff.patience(item.priority))

@@ -1,4 +1,4 @@
-"""The buttons on an escalation's card, and a staff member's word in the customer's thread."""
+"""The buttons on an escalation's card, and staff's messages in the customer's thread."""
 
 from collections.abc import Awaitable, Callable
 from functools import wraps
@@ -22,7 +22,7 @@ ARTICLES: ReceiverName = "articles"
 
 
 def on_escalation(handle: Callable[[Step, ButtonClicked, Matter, Escalation], Awaitable[None]]) -> Handler:
-    """A stale button says what happened since."""
+    """Give a button's handler its matter and escalation. A stale button says what has happened since."""
 
     @wraps(handle)
     async def handler(step: Step, click: ButtonClicked, ref: str) -> None:
@@ -37,7 +37,8 @@ def on_escalation(handle: Callable[[Step, ButtonClicked, Matter, Escalation], Aw
     return handler
 
 
-def own(step: Step, matter: Matter, escalation: Escalation, owner: Person) -> None:
+def _assign(step: Step, matter: Matter, escalation: Escalation, owner: Person) -> None:
+    """Make this person the escalation's owner, and stop the agents answering."""
     if step.conversation.matter == matter.id:
         step.changes.withdraws_replies, step.conversation.turn_postponed = True, False
     escalation.keep_trying = False
@@ -49,28 +50,32 @@ def own(step: Step, matter: Matter, escalation: Escalation, owner: Person) -> No
         redraw_escalation(step, matter)
 
 
-def _answered(step: Step, matter: Matter, escalation: Escalation) -> None:
+def _mark_answered(step: Step, matter: Matter, escalation: Escalation) -> None:
     escalation.waiting_since = None
     matter.staff_replied_at, matter.replied_at = matter.staff_replied_at or step.now, matter.replied_at or step.now
     restart_silence_timer(step)
 
 
-async def staff_spoke(step: Step, said: MessagePosted) -> None:
-    """Their words go to the matter that they have, or else to the one being talked about."""
-    told = SentMessage(at=step.now, by="staff", name=said.by.name, text=said.text, message=said.at.message_key)
+async def staff_spoke(step: Step, message: MessagePosted) -> None:
+    """Take a staff member's message as a takeover of their own matter, or else of the one being talked about."""
+    entry = SentMessage(
+        at=step.now, by="staff", name=message.by.name, text=message.text, message=message.at.message_key
+    )
     step.conversation.offered = step.conversation.last_asked = None
-    talking = with_agents(step)
-    open_ones = [*([talking] if talking else []), *with_staff(step)]
-    theirs = [m for m in open_ones if m.escalation and m.escalation.owner and m.escalation.owner.key == said.by.key]
-    if not theirs and len({step.rules.channel_of(matter.agent) for matter in open_ones}) > 1:
+    current = with_agents(step)
+    open_matters = [*([current] if current else []), *with_staff(step)]
+    theirs = [
+        m for m in open_matters if m.escalation and m.escalation.owner and m.escalation.owner.key == message.by.key
+    ]
+    if not theirs and len({step.rules.channel_of(matter.agent) for matter in open_matters}) > 1:
         # Nothing says which team they are on, so they take over nothing.
-        step.write(told.model_copy(update={"matter": UNSORTED}))
+        step.write(entry.model_copy(update={"matter": UNSORTED}))
         return
-    matter = step.about = next(iter(theirs or open_ones), None) or open_matter(step)
-    step.write(told)
+    matter = step.about = next(iter(theirs or open_matters), None) or open_matter(step)
+    step.write(entry)
     escalation = matter.escalation or await hand_to_staff(step, matter, "staff_spoke")
-    own(step, matter, escalation, escalation.owner or said.by)
-    _answered(step, matter, escalation)
+    _assign(step, matter, escalation, escalation.owner or message.by)
+    _mark_answered(step, matter, escalation)
 
 
 @on_escalation
@@ -78,14 +83,14 @@ async def click_take_over(step: Step, click: ButtonClicked, matter: Matter, esca
     if escalation.owner:
         step.reply_ephemeral(click, step.staff_wording("escalation.owned", name=escalation.owner.name))
     else:
-        own(step, matter, escalation, click.by)
+        _assign(step, matter, escalation, click.by)
         step.say("escalation.joined", name=click.by.name)
 
 
 @on_escalation
 async def click_reply(step: Step, click: ButtonClicked, matter: Matter, escalation: Escalation) -> None:
     text = unmasked_form_answer(click, "text")
-    own(step, matter, escalation, escalation.owner or click.by)
+    _assign(step, matter, escalation, escalation.owner or click.by)
     if step.conversation.home is None:
         step.tell_staff(
             Card(text=step.staff_wording("staff.unreachable"), quotes=((click.by.name, text),)), under=escalation.card
@@ -96,7 +101,7 @@ async def click_reply(step: Step, click: ButtonClicked, matter: Matter, escalati
     step.tell(card, by="staff", name=click.by.name, recorded=text)
     sent = step.staff_wording("staff.sent", name=click.by.name)
     step.tell_staff(Card(quotes=((sent, text),)), under=escalation.card)
-    _answered(step, matter, escalation)
+    _mark_answered(step, matter, escalation)
 
 
 @on_escalation
@@ -133,7 +138,7 @@ async def click_assign(step: Step, click: ButtonClicked, matter: Matter, escalat
     if click.picked is None or not step.rules.is_staff(click.picked):
         step.reply_ephemeral(click, step.staff_wording("staff.not_staff"))
         return
-    own(step, matter, escalation, click.picked)
+    _assign(step, matter, escalation, click.picked)
     text = step.staff_wording("staff.assigned", name=click.picked.name, by=click.by.name)
     step.tell_staff(Card(mentions=(mention(click.picked),), text=text), under=escalation.card)
 
@@ -149,7 +154,7 @@ async def click_note(step: Step, click: ButtonClicked, matter: Matter, escalatio
 
 @on_escalation
 async def click_wait(step: Step, click: ButtonClicked, matter: Matter, escalation: Escalation) -> None:
-    own(step, matter, escalation, escalation.owner or click.by)
+    _assign(step, matter, escalation, escalation.owner or click.by)
     escalation.waits_for_customer, escalation.waiting_since, matter.nudged = True, None, False
     redraw_escalation(step, matter)
     restart_silence_timer(step)

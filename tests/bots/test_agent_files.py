@@ -39,10 +39,10 @@ async def test_the_manuals_examples_do_what_it_says(db, tmp_path):
     assert len(examples) == PAGE.count("```") // 2
     assert "transfer_to_wholesale" in team["triage"].tools and "order_history" in team["wholesale"].tools
     assert "returns" not in team and "transfer_to_returns" not in team["billing"].tools
-    assert team["billing"].agent == read_agents([Path(shop.__file__).parent], None)["billing"].model_copy(
+    assert team["billing"].config == read_agents([Path(shop.__file__).parent], None)["billing"].model_copy(
         update={"effort": "medium", "draft": True}
     )
-    assert all("Mugshot" in member.role.instructions for member in team.values())
+    assert all("Mugshot" in member.prompt.instructions for member in team.values())
     facts = {"amount": Money(minor=4999, currency="USD"), "record": {"id": "INV-1"}, "receipt": {}}
     said = folder.templates.say("refund.done", "en", facts | {"today": datetime(2027, 3, 1, tzinfo=UTC)})
     assert said == "We sent $49.99 back for INV-1. Expect it by Mar 8, 2027."

@@ -20,7 +20,7 @@ from benchmarks.compare.host import ESCALATE, Paused, Session, note
 from benchmarks.compare.peers.pydantic_agents import Handoff, PydanticAgents, history_of, keep, waiting_in
 from benchmarks.compare.roster import Member, Tool
 from benchmarks.compare.site import Site
-from helpkin.core.agents.briefing import as_json, shown
+from helpkin.core.agents.briefing import article_for_model, as_json
 
 _THANKS = re.compile(r"[^?]{0,40}\b(thanks|thank you|thx|cheers|appreciated)\b[^?]{0,25}", re.IGNORECASE)
 _RECENT = 6
@@ -95,7 +95,9 @@ class Tuned(PydanticAgents):
         """Records for a matter of the account, articles for any other, and neither twice."""
         customer, shop = session.customer, self.backend
         if not self.site.roster.intents[session.intent]:
-            found = [as_json(shown(article)) for article in await self.knowledge.search(asked, internal=False)]
+            found = [
+                as_json(article_for_model(article)) for article in await self.knowledge.search(asked, internal=False)
+            ]
         elif customer and self.site.kind == "shop":
             reads = (
                 shop.invoices(customer.id, _RECENT),

@@ -283,7 +283,7 @@ async def test_a_server_that_comes_up_late_gives_its_tools_without_a_restart(wor
     await world.start()
     team = world.desk.runtime.agents
     assert "my_keys" not in team["accounts"].tools
-    assert team["accounts"].role is team["accounts"].role
+    assert team["accounts"].prompt is team["accounts"].prompt
 
     crm.come_up()
     await asks_for(world, "my_keys", "Is that the one?")
