@@ -76,7 +76,7 @@ class _WebhookGranter:
         return await self.webhook.perform(action.id, payload)
 
     async def look_up(self, action: Action) -> None:
-        """A webhook cannot be asked what it did."""
+        """Return nothing, since a webhook cannot be asked what it did."""
 
 
 class Equipment(Unrecorded):

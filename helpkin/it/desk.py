@@ -1,6 +1,7 @@
 """The IT desk as a kind of desk: its intents, its people and its menu in guided mode."""
 
 from collections.abc import Collection, Sequence
+from dataclasses import dataclass
 
 from helpkin import Customer, Customers, DeskKind, Environment, Intent, SampleData, SamplePerson
 from helpkin.it.actions import resource_name
@@ -33,28 +34,25 @@ _PEOPLE = (
         "Noor Aziz",
         "noor@example.com",
         "Noor started this week.",
-        (
-            "Could I get a second monitor?",
-            "How do I join the office Wi-Fi?",
-        ),
+        ("Could I get a second monitor?", "How do I join the office Wi-Fi?"),
     ),
 )
 
 
 def _sample_resources(settings: ItSettings) -> dict[str, object]:
-    """The desk's own resources or two made-up ones, without approvers, since only staff are there to play."""
+    """Return the desk's resources, or two made-up ones, without approvers, since the demo has only staff."""
     return {"resources": dict.fromkeys(settings.resources or ("Figma", "GitHub"), Resource())}
 
 
+@dataclass(frozen=True)
 class Employees:
-    """There is no directory: an address at the company's domain is an employee."""
+    """Treats any address at one of the company's domains as an employee, since there is no directory."""
 
-    def __init__(self, domains: Collection[str]) -> None:
-        self._domains = domains
+    domains: Collection[str]
 
     async def customer(self, customer_id: str) -> Customer | None:
         name, _, domain = customer_id.casefold().rpartition("@")
-        return Customer(id=f"{name}@{domain}", name=name, email=customer_id) if domain in self._domains else None
+        return Customer(id=f"{name}@{domain}", name=name, email=customer_id) if domain in self.domains else None
 
     async def with_email(self, email: str) -> Sequence[Customer]:
         return [found] if (found := await self.customer(email)) else []
@@ -100,5 +98,5 @@ class ItDesk(DeskKind):
 
 
 def _question(text: str, then: CallTool) -> Screen:
-    """A screen whose answer is typed."""
+    """Build a screen whose answer is typed."""
     return Screen(text=text, options=(("", then),))

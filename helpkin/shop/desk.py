@@ -49,7 +49,7 @@ class ShopDesk(DeskKind):
         return "high" if customer.tier.casefold() in self.settings.shop.top_tiers else "low"
 
     async def recent_records(self, customer: Customer, tools: Collection[str], question: str) -> object:
-        """Every record costs tokens, so an agent that has invoices gets only those orders that the question names."""
+        """Fetch recent records. To save tokens, an agent with invoices gets only the orders that are asked about."""
         invoices, orders, plans = await asyncio.gather(
             own_invoices(self.shop, customer, _RECENT) if "lookup_invoices" in tools else _none(),
             own_orders(self.shop, customer, _RECENT) if "order_history" in tools else _none(),
@@ -61,7 +61,7 @@ class ShopDesk(DeskKind):
         return {"invoices": invoices, "orders": orders, "subscriptions": plans}
 
     async def records_show(self, customer: Customer, kind: str, ids: Collection[str]) -> bool:
-        """A refund must be named, or any old one would vouch for a new claim."""
+        """Check a claimed refund or cancellation. A refund must be named, or any old one would support the claim."""
         if kind == "cancellation" and "subscription" in self.shop.serves:
             return any(one.ending for one in await self.shop.subscriptions(customer.id))
         if kind != "refund" or not ids:

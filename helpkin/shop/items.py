@@ -5,12 +5,12 @@ from collections import Counter
 from pydantic import JsonValue
 
 from helpkin.policies import Action, ActionRequest, Refuse
-from helpkin.shop.balance import list_price, share_of, shown_refunded, units, units_in
+from helpkin.shop.balance import list_price, minor_amount, share_of, shown_refunded, units, units_in
 from helpkin.shop.records import Order, Paid
 
 
 def named_items(request: ActionRequest, record: Paid) -> list[JsonValue] | Refuse:
-    """An item is named by its SKU or its name, once for each unit."""
+    """Return the order's items that the request names, each by SKU or name and once for each unit."""
     ordered = record.items if isinstance(record, Order) else ()
     named = request.details.get("items")
     by_name = {name.casefold(): item for item in ordered for name in (item.name, item.sku)}
@@ -21,19 +21,19 @@ def named_items(request: ActionRequest, record: Paid) -> list[JsonValue] | Refus
 
 
 def fit_together(order: Order, one: Action, other: Action) -> bool:
-    """Whether the order has enough of each item for both. An order that lists no items is one item."""
+    """Return whether the order has enough of each item for both. An order that lists no items is one item."""
     first, second = units_in(one.details), units_in(other.details)
     return bool(first and second) and first + second <= units(order.items)
 
 
 def is_refund_of(order: Order, refund: Action, goods: Action) -> bool:
-    """Whether the refund can only be the money for what is being sent back. In doubt it is a request of its own."""
+    """Return whether the refund can only be the money for the goods. In doubt it is a request of its own."""
     items, for_items = units_in(goods.details), units_in(refund.details)
     if not for_items <= items or fit_together(order, refund, goods):
         return False
     # Until a step has saved them, both come from the same message.
     if not (refund.version or goods.version) and items >= units(order.items):
         return True
-    share, amount = share_of(order, for_items or items), refund.amount.minor if refund.amount else 0
+    share, amount = share_of(order, for_items or items), minor_amount(refund)
     prices = (share, share and share - shown_refunded(order), list_price(order, for_items or items))
     return any(price is not None and amount - 1 <= price <= amount + 1 for price in prices)

@@ -13,12 +13,14 @@ _MOST_ITEMS = 12
 
 
 def opening(ctx: MenuContext) -> MenuStep | None:
+    """Start with the agent's list of invoices, or of orders if it handles returns."""
     first = "order_history" if "initiate_return" in ctx.tools else "lookup_invoices"
     listing = next((tool for tool in (first, "order_history") if tool in ctx.tools), None)
     return CallTool(tool=listing) if listing else None
 
 
 def after(ctx: MenuContext, tool: str, result: Any) -> MenuStep | None:
+    """Show a tool's result as a screen."""
     match tool:
         case "lookup_invoices" | "order_history":
             return _listing(ctx, tool, result)
@@ -43,10 +45,8 @@ def _listing(ctx: MenuContext, tool: str, payments: Sequence[Paid]) -> Screen:
 def _payment(ctx: MenuContext, payment: Paid) -> Screen:
     facts = {name: getattr(payment, name, None) for name in ("id", "total", "dated", "expected_on", "delivered_on")}
     if isinstance(payment, Order):
-        about, tracking = (
-            ", ".join(item.name for item in payment.items),
-            f"{payment.carrier} {payment.tracking}".strip(),
-        )
+        about = ", ".join(item.name for item in payment.items)
+        tracking = f"{payment.carrier} {payment.tracking}".strip()
     else:
         about, tracking = payment.description, ""
     text = ctx.wording(

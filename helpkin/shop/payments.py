@@ -7,7 +7,7 @@ from pydantic import TypeAdapter
 from helpkin import Customer, Environment, Priority
 from helpkin.policies import Action, ActionKind, Refuse, Situation
 from helpkin.shop.balance import refunded_so_far
-from helpkin.shop.records import Invoice, Order, Paid, Shop
+from helpkin.shop.records import NOT_PAID, Invoice, Order, Paid, Shop
 from helpkin.shop.settings import ShopSettings
 
 _TYPED = re.compile(r"(?:(invoice|order)\s+)?(.*)", re.IGNORECASE | re.DOTALL)
@@ -16,7 +16,7 @@ DISPUTED = Refuse("disputed", escalates="always")
 
 
 async def own_payments(shop: Shop, customer: Customer, reference: str) -> list[Paid]:
-    """The invoice and the order with this number. `invoice 1001` and `order 1001` name only one of them.
+    """Return the customer's invoice and order with this number. `invoice 1001` or `order 1001` names only one.
 
     Someone else's is not found, whatever the back end gives.
     """
@@ -42,11 +42,8 @@ async def own_orders(shop: Shop, customer: Customer, limit: int) -> list[Order]:
 
 def priority_of(payment: Paid, env: Environment) -> Priority:
     total, large = payment.total, env.settings(ShopSettings).shop.large_order
-    return (
-        "high"
-        if isinstance(payment, Order) and total.currency == env.desk.currency and total.amount > large
-        else "medium"
-    )
+    is_large = isinstance(payment, Order) and total.currency == env.desk.currency and total.amount > large
+    return "high" if is_large else "medium"
 
 
 class PaymentKind(ActionKind[Paid]):
@@ -72,13 +69,13 @@ class PaymentKind(ActionKind[Paid]):
         return next((payment for payment in found if payment.type == wanted), None)
 
     def explains(self, action: Action, record: Paid, situation: Situation) -> bool:
-        """Another of the desk's own refunds has gone through meanwhile."""
+        """Return whether the only change to the record is that another of the desk's refunds has gone through."""
         before = self.record_of(action)
         ours = refunded_so_far(before, situation.on_record)
         return self.basis(record) == self.basis(before.model_copy(update={"refunded": before.total.of(ours)}))
 
     def basis(self, record: Paid) -> object:
-        still_paid = record.status not in ("open", "failed", "void", "unpaid", "refunded")
+        still_paid = record.status not in (*NOT_PAID, "refunded")
         return record.total, record.refunded, record.disputed, still_paid
 
     def priority(self, record: Paid) -> Priority:

@@ -50,6 +50,8 @@ class Order(Payment):
 
 
 Paid = Invoice | Order
+NOT_PAID = ("open", "failed", "void", "unpaid")
+"""The statuses of an invoice or order for which no money was taken."""
 
 
 class Subscription(Record):
@@ -82,13 +84,13 @@ class Shop(Customers, Performer, Protocol):
     async def orders(self, customer_id: str, limit: int) -> Sequence[Order]: ...
 
     async def payment(self, customer_id: str, reference: str) -> Invoice | Order | None:
-        """Uncached. Its `id` is the one name of that payment, whichever name or letter case was asked for.
+        """Fetch one payment, uncached. Its `id` is canonical, whichever name or letter case was asked for.
 
         Where an invoice and an order share the number, this is the invoice.
         """
 
     async def subscriptions(self, customer_id: str) -> Sequence[Subscription]:
-        """Those that have not ended."""
+        """Return the subscriptions that have not ended."""
 
     async def portal_link(self, customer_id: str) -> str | None:
-        """Where the customer changes their own plan and card."""
+        """Return the link where the customer changes their own plan and card."""

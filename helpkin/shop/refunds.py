@@ -1,4 +1,4 @@
-"""The refund table."""
+"""The refund policy: when the customer may confirm a refund, when staff decide, and when it is refused."""
 
 from collections.abc import Iterator, Sequence
 from datetime import timedelta
@@ -33,11 +33,11 @@ from helpkin.shop.balance import (
 )
 from helpkin.shop.items import fit_together, is_refund_of, named_items
 from helpkin.shop.payments import DISPUTED, PaymentKind
-from helpkin.shop.records import Invoice, Order, Paid
+from helpkin.shop.records import NOT_PAID, Invoice, Order, Paid
 
 
 class Refund(PaymentKind):
-    """One that `follows` a return waits for staff to mark the goods received."""
+    """A refund of a payment. One that `follows` a return waits for staff to mark the goods received."""
 
     name = "refund"
     examples = example_facts.REFUNDS
@@ -47,7 +47,7 @@ class Refund(PaymentKind):
     approve_verbs = ("mark_received",)
 
     def terms(self, request: ActionRequest, record: Paid) -> Terms | Refuse:
-        """With no amount, all that the record shows as left."""
+        """Read the amount and the items. With no amount, refund all that the record shows as left."""
         left = record.total.of(left_to_refund(record, []))
         amount = left if request.amount is None else parse_amount(request.amount, record.total.currency)
         if isinstance(amount, Refuse):
@@ -77,7 +77,7 @@ class Refund(PaymentKind):
         return "beside" if apart or other.state == "submitted" else "rivals"
 
     def revise(self, action: Action, record: Paid, situation: Situation) -> None:
-        """A return's refund is what was promised, as far as the refunds that have been paid since leave room."""
+        """Lower a return's refund to what is left, if other refunds have been paid since it was promised."""
         if action.follows and isinstance(record, Order):
             paid = [other for other in situation.on_record if other.state in ("done", "submitted")]
             room = record.total.of(_room_for(action, record, paid))
@@ -91,21 +91,21 @@ class Refund(PaymentKind):
         return None if "no_prices" in action.why else "mark_received"
 
     def judge(self, action: Action, record: Paid, situation: Situation) -> Verdict:
-        if record.status in ("open", "failed", "void", "unpaid"):
+        if record.status in NOT_PAID:
             return Refuse("not_paid", escalates="if_agreed")
         if action.follows and isinstance(record, Order):
             return self._judge_after_return(action, record, situation)
         if record.disputed:
             return DISPUTED
-        if refusal := self._beyond_balance(action, record, situation):
+        if refusal := self._balance_refusal(action, record, situation):
             return refusal
         assert action.amount is not None
-        why = (*self._too_large(action, action.amount), *self._too_late(record, situation))
-        why += tuple(self._history(action, record, situation))
+        why = (*self._amount_reasons(action, action.amount), *self._date_reasons(record, situation))
+        why += tuple(self._history_reasons(action, record, situation))
         return AskStaff(why) if why else AskCustomer()
 
     def _judge_after_return(self, action: Action, order: Order, situation: Situation) -> Verdict:
-        """A refund that may yet be denied or fail must not cost the customer this one, for goods that they sent."""
+        """Judge a return's refund. Another that may yet be denied or fail can delay it, but never cancel it."""
         decided = [other for other in situation.on_record if not other.undecided]
         under_way = [refund for refund in refunds_on(order, decided) if refund.is_outstanding]
         if action.amount is None or not _room_for(action, order, [one for one in decided if one not in under_way]):
@@ -118,7 +118,7 @@ class Refund(PaymentKind):
         unpriced = share_of(order, units_in(action.details)) is None
         return AskStaff(("for_return", *["no_prices"] * unpriced, *["ineligible"] * order.ineligible))
 
-    def _beyond_balance(self, action: Action, record: Paid, situation: Situation) -> Refuse | None:
+    def _balance_refusal(self, action: Action, record: Paid, situation: Situation) -> Refuse | None:
         amount, left = action.amount, record.total.of(left_to_refund(record, situation.on_record))
         unrefunded = record.total.minor - refunded_so_far(record, situation.on_record)
         if unrefunded <= 0:
@@ -140,17 +140,17 @@ class Refund(PaymentKind):
         rules, amount = self.settings.refunds, action.amount
         total = limit_in(rules.daily_auto_total, amount.currency, self.env.desk.currency) or Decimal(0)
         most = int(total / amount.of(1).amount)
-        shares = {
+        reservations = {
             "daily_total": Reservation(
                 f"refunds:{amount.currency}", action.id, amount.minor, most, situation.today_began
             )
         }
         if rules.repeat_days:
             since = action.asked_at - timedelta(days=rules.repeat_days)
-            shares["second"] = Reservation(f"refunds:of:{action.customer.id}", action.id, most=1, since=since)
-        return shares
+            reservations["second"] = Reservation(f"refunds:of:{action.customer.id}", action.id, most=1, since=since)
+        return reservations
 
-    def _too_large(self, action: Action, amount: Money) -> Iterator[str]:
+    def _amount_reasons(self, action: Action, amount: Money) -> Iterator[str]:
         limit = self._auto_limit(amount.currency, str(action.details.get("category")), action.customer.tier)
         if limit is None:
             yield "no_limit"
@@ -158,7 +158,7 @@ class Refund(PaymentKind):
             yield "over_the_limit"
 
     def _auto_limit(self, currency: str, reason: str, tier: str) -> Decimal | None:
-        """The most that needs no staff. None if no limit is set in this currency."""
+        """Return the most that needs no staff, or None if no limit is set in this currency."""
         rules, home = self.settings.refunds, self.env.desk.currency
         usual = limit_in(rules.auto_limit, currency, home)
         special = [limit for name, limit in rules.by_reason.items() if name == reason]
@@ -166,7 +166,7 @@ class Refund(PaymentKind):
         limits = [amount for limit in special if (amount := limit_in(limit, currency, home)) is not None]
         return Decimal(0) if 0 in (usual, *limits) else max(limits, default=usual)
 
-    def _too_late(self, record: Paid, situation: Situation) -> Iterator[str]:
+    def _date_reasons(self, record: Paid, situation: Situation) -> Iterator[str]:
         began = record.dated if isinstance(record, Invoice) else record.delivered_on
         if isinstance(record, Order) and record.status != "delivered":
             yield "undelivered"
@@ -175,7 +175,7 @@ class Refund(PaymentKind):
         elif (situation.asked_on - began).days > self.settings.refunds.window_days:
             yield "too_late"
 
-    def _history(self, action: Action, record: Paid, situation: Situation) -> Iterator[str]:
+    def _history_reasons(self, action: Action, record: Paid, situation: Situation) -> Iterator[str]:
         since = action.asked_at - timedelta(days=self.settings.refunds.repeat_days)
         if any(other.kind == self.name and other.stands and other.asked_at > since for other in situation.others):
             yield "second"
@@ -192,7 +192,7 @@ class Refund(PaymentKind):
 
 
 def _room_for(refund: Action, order: Order, others: Sequence[Action]) -> int:
-    """The most that a return's refund can be: what is left of the order, and of the share of its own items."""
+    """Return the most that a return's refund can be: what is left of the order, and of its own items' share."""
     share = unrefunded_share(order, units_in(refund.details), refunds_on(order, others))
     left = left_to_refund(order, others)
     return left if share is None else min(left, share)

@@ -23,6 +23,7 @@ from helpkin.shop.balance import (
     Units,
     due_for,
     left_to_refund,
+    minor_amount,
     promised,
     refunded_so_far,
     refunds_on,
@@ -36,17 +37,20 @@ from helpkin.shop.payments import DISPUTED, PaymentKind
 from helpkin.shop.records import Order, Paid
 
 
-def _is_on_top(order: Order, other: Action, returning: Action) -> bool:
-    """A refund for something else, such as shipping, that was asked for with the return or since."""
+def _is_extra_refund(order: Order, other: Action, returning: Action) -> bool:
+    """Return whether `other` refunds something else, such as shipping, and was asked for with the return or since."""
     is_unnamed = other.kind == "refund" and not units_in(other.details)
     return is_unnamed and other.asked_at >= returning.asked_at and not is_refund_of(order, other, returning)
 
 
-class _OnDelivered(PaymentKind):
+class _DeliveredOrderKind(PaymentKind):
+    """A kind of action on a delivered order."""
+
     async def find(self, customer: Customer, reference: str) -> Paid | Refuse:
         return await super().find(customer, f"order {reference.removeprefix('order ')}")
 
     def days_since_delivery(self, record: Paid, situation: Situation) -> int | Refuse | None:
+        """Return the days since delivery, None if the date is unknown, or a refusal if the order does not qualify."""
         if not isinstance(record, Order):
             return Refuse("not_an_order")
         if record.disputed:
@@ -58,9 +62,11 @@ class _OnDelivered(PaymentKind):
         return (situation.asked_on - record.delivered_on).days if record.delivered_on else None
 
 
-class _SendingBack(_OnDelivered):
+class _SendBackKind(_DeliveredOrderKind):
+    """What returns and exchanges share: the items, the window, and no unit going back twice."""
+
     def terms(self, request: ActionRequest, record: Paid) -> Terms | Refuse:
-        """No items named means all of them."""
+        """Read the items. A request that names none is for all of them."""
         items = named_items(request, record)
         if isinstance(items, Refuse):
             return items
@@ -92,7 +98,7 @@ class _SendingBack(_OnDelivered):
     def relation_to_refund(self, action: Action, order: Order, refund: Action) -> Relation: ...
 
     def revise(self, action: Action, record: Paid, situation: Situation) -> None:
-        """`besides` counts the units of the same items that are going back already, for the card to say so."""
+        """Set `besides` to the units of the same items that are going back already, for the card to say so."""
         if "besides" not in action.details:
             taken = sum((units_in(other.details) for other in self._sent_back(situation)), Units())
             action.details = action.details | {"besides": sum(taken[sku] for sku in units_in(action.details))}
@@ -104,13 +110,17 @@ class _SendingBack(_OnDelivered):
         if days is not None and days > window:
             return Refuse("window_closed", {"days": window})
         assert isinstance(record, Order)
-        if refusal := self._beyond_order(action, record, situation):
+        if refusal := self._units_refusal(action, record, situation):
             return refusal
         why = ("no_date",) * (days is None) + ("after_remedy",) * self._had_remedy(action, record, situation)
         return AskStaff(why) if why else AskCustomer()
 
     def _sent_back(self, situation: Situation) -> list[Action]:
-        """A replacement can come back in its turn, and a return that was not refunded may never have been sent."""
+        """Return the actions that use up the order's units.
+
+        A finished exchange does not, since its replacement can come back. Nor does a return that was never
+        refunded, since it may not have been sent.
+        """
         void = {other.follows for other in situation.on_record if not other.stands}
         return [
             other
@@ -119,7 +129,7 @@ class _SendingBack(_OnDelivered):
             or (other.kind == Exchange.name and other.is_open)
         ]
 
-    def _beyond_order(self, action: Action, order: Order, situation: Situation) -> Refuse | None:
+    def _units_refusal(self, action: Action, order: Order, situation: Situation) -> Refuse | None:
         earlier = self._sent_back(situation)
         wanted = units_in(action.details)
         taken = sum((units_in(other.details) for other in earlier), Units())
@@ -131,14 +141,14 @@ class _SendingBack(_OnDelivered):
         return Blocked(by=rivals[-1]) if rivals else Refuse("returned_already")
 
     def _had_remedy(self, action: Action, order: Order, situation: Situation) -> bool:
-        """What was given for other items of the order does not count, nor a refund that staff have yet to decide."""
+        """Return whether these items have had a remedy already. One that is still undecided does not count."""
         given = [other for other in same_record(order, situation.on_record) if other.stands and not other.undecided]
         apart = [other for other in given if fit_together(order, action, other)]
-        for_others = sum(refund.amount.minor for refund in refunds_on(order, apart) if refund.amount)
+        for_others = sum(map(minor_amount, refunds_on(order, apart)))
         return len(apart) < len(given) or refunded_so_far(order, given) > for_others
 
 
-class Return(_SendingBack):
+class Return(_SendBackKind):
     """A return is for a refund, which follows once the return is registered."""
 
     name = "return"
@@ -149,13 +159,13 @@ class Return(_SendingBack):
         return "absorbs" if absorbed else "beside"
 
     def revise(self, action: Action, record: Paid, situation: Situation) -> None:
-        """`refund` is what the customer is promised: an amount, or None where staff must work it out.
+        """Set `refund` to what the customer is promised: an amount, or None where staff must work it out.
 
         It is fixed when the return is decided, and never added to one that was decided without it.
         """
         super().revise(action, record, situation)
         if isinstance(record, Order) and (not action.version or (action.undecided and "changed" not in action.why)):
-            earlier = [other for other in situation.on_record if not _is_on_top(record, other, action)]
+            earlier = [other for other in situation.on_record if not _is_extra_refund(record, other, action)]
             due = due_for(record, units_in(action.details), earlier)
             action.details = action.details | {"refund": None if due is None else record.total.of(due).model_dump()}
 
@@ -177,7 +187,7 @@ class Return(_SendingBack):
         return FollowUp("refund", amount, details, timedelta(days=self.settings.returns.transit_days))
 
 
-class Exchange(_SendingBack):
+class Exchange(_SendBackKind):
     """No back end does this, so it is always a task."""
 
     name = "exchange"
@@ -190,7 +200,7 @@ class Exchange(_SendingBack):
         return None
 
 
-class Discount(_OnDelivered):
+class Discount(_DeliveredOrderKind):
     name = "discount"
     examples = example_facts.DISCOUNTS
 

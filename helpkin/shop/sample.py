@@ -9,8 +9,6 @@ from helpkin.shop.scenario_records import ShopRecord, refunded_amounts
 JANE = Customer(id="CUS-1001", name="Jane Doe", email="jane@example.com")
 OMAR = Customer(id="CUS-1002", name="Omar Haddad", email="omar@example.com")
 MEI = Customer(id="CUS-1003", name="Mei Tanaka", email="mei@example.com", tier="vip")
-
-
 ALEX = Customer(id="CUS-9000", name="Alex Morgan", email="alex@example.com")
 
 

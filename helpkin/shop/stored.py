@@ -7,13 +7,13 @@ from typing import TypeVar
 
 from helpkin import Customer, Money, Record, Records, Rejected
 from helpkin.policies import Action, Done, new_id
-from helpkin.shop.records import Invoice, Order, Paid, Service, Subscription
+from helpkin.shop.records import NOT_PAID, Invoice, Order, Paid, Service, Subscription
 
 R = TypeVar("R", bound=Record)
 
 
 class ImportedShop:
-    """It performs nothing, so every action is a task for staff."""
+    """A back end over imported records. It performs nothing, so every action is a task for staff."""
 
     idempotent = True
     serves: frozenset[Service] = frozenset({"invoices", "orders"})
@@ -67,13 +67,13 @@ class ImportedShop:
 
 
 def _owned(records: Iterable[R | None], customer_id: str) -> list[R]:
-    """Return the customer's, with their id spelled one way, since two files may differ in letter case."""
+    """Return the customer's records, with their id spelled one way, since two files may differ in letter case."""
     theirs = (record for record in records if record and record.customer_id.lower() == customer_id.lower())
     return [record.model_copy(update={"customer_id": customer_id}) for record in theirs]
 
 
 class _Performed(Record):
-    """What the sample shop made of the action with this id."""
+    """The sample shop's outcome for the action with this id."""
 
     tag = "performed"
 
@@ -81,6 +81,8 @@ class _Performed(Record):
 
 
 class SampleShop(ImportedShop):
+    """The demo's back end, which performs actions on its own records."""
+
     serves = ImportedShop.serves | {"subscription"}
 
     def __init__(self, records: Records) -> None:
@@ -93,8 +95,8 @@ class SampleShop(ImportedShop):
 
     async def perform(self, action: Action) -> Done | Rejected:
         async with self._one_at_a_time:
-            if performed := await self.records.get(_Performed, action.id):
-                return performed.outcome
+            if earlier := await self.look_up(action):
+                return earlier
             outcome, changed = await self._carry_out(action)
             await self.records.save(_Performed(id=action.id, customer_id="", outcome=outcome), *changed)
             return outcome
@@ -105,25 +107,25 @@ class SampleShop(ImportedShop):
 
     async def _carry_out(self, action: Action) -> tuple[Done | Rejected, list[Record]]:
         """Return the outcome, and the records as it leaves them."""
-        whose, reference = action.customer.id, action.reference
+        customer_id, reference = action.customer.id, action.reference
         match action.kind:
             case "refund":
                 on_order = isinstance(action.record, dict) and action.record.get("type") == "order"
-                invoice = None if on_order else await self._own(Invoice, whose, reference)
-                return _refund(invoice or await self._own(Order, whose, reference), action.amount)
-            case "return" if (order := await self._own(Order, whose, reference)) and order.delivered_on:
+                invoice = None if on_order else await self._own(Invoice, customer_id, reference)
+                return _refund(invoice or await self._own(Order, customer_id, reference), action.amount)
+            case "return" if (order := await self._own(Order, customer_id, reference)) and order.delivered_on:
                 number = new_id("RMA", 8)
                 instructions = f"Write {number} on the parcel and hand it to any carrier."
                 return Done(receipt={"id": number, "instructions": instructions}), []
             case "discount":
                 return Done(receipt={"code": new_id("SAVE", 8)}), []
-            case "cancellation" if subscription := await self._own(Subscription, whose, reference):
+            case "cancellation" if subscription := await self._own(Subscription, customer_id, reference):
                 return Done(), [subscription.model_copy(update={"ending": True})]
         return Rejected(reason=f"This customer's records allow no such {action.kind}."), []
 
 
 def _refund(payment: Paid | None, amount: Money | None) -> tuple[Done | Rejected, list[Record]]:
-    if payment is None or payment.status in ("open", "failed", "void", "unpaid"):
+    if payment is None or payment.status in NOT_PAID:
         return Rejected(reason="This customer made no such payment."), []
     if amount is None or amount.minor <= 0 or amount.currency != payment.total.currency:
         return Rejected(reason=f"A refund must be a positive amount in {payment.total.currency}."), []

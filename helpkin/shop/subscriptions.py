@@ -20,7 +20,7 @@ class Cancellation(ActionKind[Subscription]):
         self.performer = self.shop
 
     async def find(self, customer: Customer, reference: str) -> Subscription | Refuse:
-        """With no reference, their only one."""
+        """Find the subscription with this id, or the customer's only one if no id is given."""
         found = [
             one
             for one in await own_subscriptions(self.shop, customer)
@@ -42,7 +42,7 @@ class Cancellation(ActionKind[Subscription]):
 
 
 class PlanChange(Cancellation):
-    """A task, for back ends that have no portal."""
+    """A change of plan or card, as a task for staff where the back end has no portal."""
 
     name = "plan_change"
     examples = example_facts.PLAN_CHANGES
@@ -51,7 +51,7 @@ class PlanChange(Cancellation):
         return AskCustomer()
 
     def relation(self, action: Action, other: Action) -> Relation:
-        """Each change, such as a new card after a new plan, is a task of its own."""
+        """Keep each change, such as a new card after a new plan, as a task of its own."""
         return "repeats" if super().relation(action, other) == "repeats" else "beside"
 
     def performer_of(self, action: Action) -> None:
