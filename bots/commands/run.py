@@ -20,7 +20,6 @@ from helpkin.core.matters.hours import start_of_day
 from helpkin.core.ports.checks import Checked, Finding
 from helpkin.core.ports.errors import SetupError
 from helpkin.core.ports.platform import Platform
-from helpkin.core.text.phrases import language_detector
 from helpkin.storage import reading, writability
 from helpkin.storage.database import Database, DatabaseDownError
 from helpkin.storage.leader import LeadershipLostError, leadership
@@ -43,7 +42,6 @@ def worker(desk: Path) -> None:
 def _as_service(desk: Path, work: Callable[[DeskFolder], Coroutine[Any, Any, None]]) -> None:
     folder = read_folder(desk)
     set_up_logs(folder.settings.operations.log_level)
-    language_detector()  # Loaded now, so that no customer waits for it.
     try:
         until_stopped(work(folder))
     except LeadershipLostError as lost:
