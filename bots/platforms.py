@@ -5,12 +5,11 @@ from typing import Protocol
 
 from helpkin.bots.extensions import sections_of
 from helpkin.bots.folder import DeskFolder
-from helpkin.bots.report.sections import Section
 from helpkin.bots.variables import VARIABLES
 from helpkin.core.ports.checks import Checked
 from helpkin.core.ports.errors import SetupError
 from helpkin.core.ports.platform import Platform
-from helpkin.core.state.rules import HandleText
+from helpkin.core.state.rules import HandleText, Section
 
 
 class Chat(Platform, Checked, Protocol):

@@ -41,9 +41,9 @@ class TemplateFiles:
             for name in (name for name in examples if f"{name}.what" not in self._originals):
                 raise SetupError(f"The kind of action `{name}` needs `what` under [{name}] in templates/en.toml.")
             if extension in extensions.own:
-                self._check(
-                    {f"An extension's wording in `{language}`": each.items() for language, each in texts.items()}
-                )
+                # English goes first and alone, since the other languages are checked against it.
+                for languages in (texts.keys() & {SOURCE_LANGUAGE}, texts):
+                    self._check({f"An extension's wording in `{one}`": texts[one].items() for one in languages})
 
     def read(self, folder: Path | None) -> Texts:
         """Return the wording with the changes in a desk's folder."""

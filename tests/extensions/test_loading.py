@@ -7,6 +7,7 @@ import pytest
 
 from helpkin.adapters.local import LocalChat
 from helpkin.bots.folder import read_folder, sandbox_folder
+from helpkin.bots.platforms import check_staffing
 from helpkin.bots.wiring import sandbox_desk
 from helpkin.core.ports.errors import SetupError
 from tests.bots.command import write
@@ -53,6 +54,22 @@ async def test_a_faulty_extension_stops_the_start_with_its_fix(tmp_path, name, s
             pass
 
     assert fix in str(raised.value)
+
+
+def test_a_faulty_template_with_a_translation_stops_the_start_with_its_fix(tmp_path):
+    desk_with(tmp_path, "from pathlib import Path\nextension = Extension(folder=Path(__file__).parent / 'data')")
+    write(tmp_path, {"data/templates/en.toml": 'mine.hi = "{{ name"', "data/templates/de.toml": 'mine.hi = "Hallo"'})
+
+    with pytest.raises(SetupError, match=r"`en`: `mine\.hi` is not a valid template"):
+        _ = read_folder(tmp_path).templates
+
+
+def test_a_handle_in_an_extensions_settings_must_be_on_a_platform_of_the_desk(tmp_path):
+    settings = '[desk]\nkind = "it"\n[slack]\nstaff_users = ["U0123ABCD"]\n[staff]\nchannel = "slack:C0123ABCD"\n'
+    write(tmp_path, {"helpkin.toml": settings + '[resources.vpn]\napprovers = ["discord:123"]'})
+
+    with pytest.raises(SetupError, match="`discord:123` is on discord, but"):
+        check_staffing(read_folder(tmp_path))
 
 
 @pytest.mark.parametrize(
