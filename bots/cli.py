@@ -2,7 +2,7 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated, Any, Literal, cast
+from typing import Annotated, Any, Literal
 
 import typer
 from typer import Argument, Context, Option
@@ -20,14 +20,14 @@ app = typer.Typer(
 _RECORDS = "RECORDS"
 
 
-class _Imports(TyperGroup):
-    """Any name but `knowledge` is that of records, since which there are depends on the desk's extensions."""
+class _ImportGroup(TyperGroup):
+    """Sends every name but `knowledge` to the RECORDS command, since extensions decide which tables exist."""
 
     def get_command(self, ctx: Any, cmd_name: str) -> Any:
         return super().get_command(ctx, cmd_name if cmd_name in self.commands else _RECORDS)
 
 
-importing = typer.Typer(cls=_Imports, help="Load records or help articles.", no_args_is_help=True)
+importing = typer.Typer(cls=_ImportGroup, help="Load records or help articles.", no_args_is_help=True)
 app.add_typer(importing, name="import")
 articles = typer.Typer(help="List or remove the articles that staff saved in chat.", no_args_is_help=True)
 app.add_typer(articles, name="articles")
@@ -42,12 +42,10 @@ def main() -> None:
         sys.exit(2)
 
 
-def _folder(ctx: Context) -> Path:
-    return cast(Path, ctx.obj)
-
-
 @app.callback()
-def _desk(ctx: Context, desk: Annotated[Path, Option(metavar="DIR", help="The desk's folder.")] = Path()) -> None:
+def _global_options(
+    ctx: Context, desk: Annotated[Path, Option(metavar="DIR", help="The desk's folder.")] = Path()
+) -> None:
     from helpkin.bots.logs import set_up_logs
 
     set_up_logs()
@@ -64,7 +62,7 @@ def demo(
     """Try the desk in your browser, with no account or key."""
     from helpkin.bots.commands import demo
 
-    demo.demo(_folder(ctx), kind, port, browser)
+    demo.demo(ctx.obj, kind, port, browser)
 
 
 @app.command()
@@ -72,7 +70,7 @@ def chat(ctx: Context) -> None:
     """Have one conversation in the terminal, on sample data."""
     from helpkin.bots.commands import chat
 
-    chat.chat(_folder(ctx))
+    chat.chat(ctx.obj)
 
 
 @app.command()
@@ -88,7 +86,7 @@ def doctor(ctx: Context) -> None:
     """Check the set-up, and say how to fix each fault."""
     from helpkin.bots.commands import doctor
 
-    doctor.doctor(_folder(ctx))
+    doctor.doctor(ctx.obj)
 
 
 @app.command()
@@ -96,7 +94,7 @@ def run(ctx: Context) -> None:
     """Serve on Slack and Discord until stopped."""
     from helpkin.bots.commands import run
 
-    run.run(_folder(ctx))
+    run.run(ctx.obj)
 
 
 @app.command()
@@ -104,7 +102,7 @@ def worker(ctx: Context) -> None:
     """Add capacity to a desk on PostgreSQL."""
     from helpkin.bots.commands import run
 
-    run.worker(_folder(ctx))
+    run.worker(ctx.obj)
 
 
 @importing.command(_RECORDS)
@@ -118,7 +116,7 @@ def import_records(
     """Load records from CSV or Excel. In place of RECORDS, write their name, such as customers."""
     from helpkin.bots.commands import import_records
 
-    import_records.import_records(_folder(ctx), ctx.info_name or "", file, dates)
+    import_records.import_records(ctx.obj, ctx.info_name or "", file, dates)
 
 
 @importing.command()
@@ -132,7 +130,7 @@ def knowledge(
     """Load help articles from files or a sitemap."""
     from helpkin.bots.commands import import_knowledge
 
-    import_knowledge.import_knowledge(_folder(ctx), source, internal, public, remove)
+    import_knowledge.import_knowledge(ctx.obj, source, internal, public, remove)
 
 
 @articles.command("list")
@@ -140,7 +138,7 @@ def list_articles(ctx: Context) -> None:
     """Show each saved article's id and title."""
     from helpkin.bots.commands import maintenance
 
-    maintenance.list_articles(_folder(ctx))
+    maintenance.list_articles(ctx.obj)
 
 
 @articles.command("remove")
@@ -148,7 +146,7 @@ def remove_article(ctx: Context, article_id: Annotated[str, Argument(metavar="ID
     """Erase one saved article."""
     from helpkin.bots.commands import maintenance
 
-    maintenance.remove_article(_folder(ctx), article_id)
+    maintenance.remove_article(ctx.obj, article_id)
 
 
 @app.command()
@@ -160,7 +158,7 @@ def ask(
     """Show a question's local route and best articles."""
     from helpkin.bots.commands import ask
 
-    ask.ask(_folder(ctx), question, as_json)
+    ask.ask(ctx.obj, question, as_json)
 
 
 @app.command()
@@ -172,7 +170,7 @@ def export(
     """Write the desk's records to standard output."""
     from helpkin.bots.commands import export
 
-    export.export(_folder(ctx), what, form)
+    export.export(ctx.obj, what, form)
 
 
 @app.command()
@@ -180,7 +178,7 @@ def show(ctx: Context, wanted: Annotated[str, Argument(metavar="ID")]) -> None:
     """Show a conversation, ticket or action in full."""
     from helpkin.bots.commands import show
 
-    show.show(_folder(ctx), wanted)
+    show.show(ctx.obj, wanted)
 
 
 @app.command()
@@ -188,7 +186,7 @@ def mcp(ctx: Context, server: Literal["orders", "tickets"]) -> None:
     """Serve the desk's tools to an MCP client, over stdio."""
     from helpkin.bots.commands import mcp
 
-    mcp.mcp(_folder(ctx), server)
+    mcp.mcp(ctx.obj, server)
 
 
 @app.command()
@@ -202,7 +200,7 @@ def report(
     """Show outcomes, ratings, waits, actions and cost."""
     from helpkin.bots.commands import report
 
-    report.report(_folder(ctx), since, days, until, html)
+    report.report(ctx.obj, since, days, until, html)
 
 
 @app.command("test")
@@ -217,7 +215,7 @@ def run_scenarios(
     """Run the desk's scenarios, on sample data."""
     from helpkin.bots.commands import scenarios
 
-    scenarios.scenarios(_folder(ctx), paths or [], repeat, junit, source, stored)
+    scenarios.scenarios(ctx.obj, paths or [], repeat, junit, source, stored)
 
 
 @app.command()
@@ -225,7 +223,7 @@ def forget(ctx: Context, person: Annotated[str, Argument(help="An email, a custo
     """Erase one person's data."""
     from helpkin.bots.commands import maintenance
 
-    maintenance.forget(_folder(ctx), person)
+    maintenance.forget(ctx.obj, person)
 
 
 @app.command()
@@ -233,7 +231,7 @@ def backup(ctx: Context, file: Path) -> None:
     """Copy the database to a new file, even while it runs."""
     from helpkin.bots.commands import maintenance
 
-    maintenance.backup(_folder(ctx), file)
+    maintenance.backup(ctx.obj, file)
 
 
 @app.command()
@@ -241,7 +239,7 @@ def restore(ctx: Context, file: Path) -> None:
     """Fill an empty database from a backup."""
     from helpkin.bots.commands import maintenance
 
-    maintenance.restore(_folder(ctx), file)
+    maintenance.restore(ctx.obj, file)
 
 
 @app.command()
@@ -249,4 +247,4 @@ def move(ctx: Context) -> None:
     """Move helpkin.db into the database at DATABASE_URL."""
     from helpkin.bots.commands import maintenance
 
-    maintenance.move(_folder(ctx))
+    maintenance.move(ctx.obj)

@@ -22,11 +22,13 @@ BUILT_IN = (
     "helpkin.adapters.orders_mcp",
     "helpkin.adapters.shop_files",
 )
-"""Always loaded, so that their kinds and back ends can be chosen. Nothing else in generic code names them."""
+"""These are always loaded, so that the settings can choose their kinds of desk and their back ends."""
 
 
 @dataclass(frozen=True)
 class Extensions:
+    """The built-in extensions, and the desk's own."""
+
     built_in: tuple[Extension, ...]
     own: tuple[Extension, ...] = ()
 
@@ -46,17 +48,22 @@ class Extensions:
         """Every environment variable that the desk reads, with what it means."""
         return VARIABLES | {name: meaning for one in self for name, meaning in one.variables.items()}
 
+    @property
+    def sections(self) -> list[str]:
+        """The names of the sections that extensions add to helpkin.toml."""
+        return [name for one in self if one.settings for name in one.settings.model_fields]
+
     @cached_property
     def settings_model(self) -> type[Settings]:
         backends = {kind: self.backends(kind) for kind in self.kinds}
         return settings_model(backends, [one.settings for one in self if one.settings])
 
-    def at_work(self, kind: str) -> list[Extension]:
-        """Those whose agents, tools and actions a desk of this kind has, the kind's own first."""
+    def active_for(self, kind: str) -> list[Extension]:
+        """Return the extensions that give a desk of this kind its agents, tools and actions, the kind's own first."""
         return [one for one in self if one.kind and one.kind.name == kind] + [one for one in self if not one.kind]
 
     def backends(self, kind: str) -> dict[str, BackendOpener]:
-        return {name: opener for one in self for (of, name), opener in one.backends.items() if of == kind}
+        return {name: opener for one in self for (its_kind, name), opener in one.backends.items() if its_kind == kind}
 
 
 @cache
@@ -65,7 +72,7 @@ def built_in_extensions() -> Extensions:
 
 
 def load_extensions(folder: Path, listed: Iterable[str | Extension]) -> Extensions:
-    """Import these modules, from the desk's folder or from what is installed. Raises `SetupError`."""
+    """Import the listed modules from the desk's folder or the installed packages. Raises `SetupError`."""
     built_in = built_in_extensions().built_in
     found = dict.fromkeys(_import(folder, one) if isinstance(one, str) else one for one in listed)
     extensions = Extensions(built_in, tuple(one for one in found if one not in built_in))
@@ -73,22 +80,18 @@ def load_extensions(folder: Path, listed: Iterable[str | Extension]) -> Extensio
         "kind of desk": [one.kind.name for one in extensions if one.kind],
         "back end": [f"{name}` for `{kind}" for one in extensions for kind, name in one.backends],
         "table": ["actions", "tickets", "conversations", "knowledge", *(n for one in extensions for n in one.tables)],
-        "section of the settings": [*Settings.model_fields, *(n for one in extensions for n in sections_of(one))],
+        "section of the settings": [*Settings.model_fields, *extensions.sections],
     }
     for what, names in taken.items():
-        for name in (name for name in names if names.count(name) > 1):
-            raise SetupError(f"The {what} `{name}` exists already. Rename the one in your extension.")
+        if duplicates := [name for name in names if names.count(name) > 1]:
+            raise SetupError(f"The {what} `{duplicates[0]}` exists already. Rename the one in your extension.")
     return extensions
-
-
-def sections_of(extension: Extension) -> list[str]:
-    return list(extension.settings.model_fields) if extension.settings else []
 
 
 def _import(folder: Path, name: str) -> Extension:
     if not all(part.isidentifier() for part in name.split(".")) or name.endswith(".py"):
         raise SetupError(f'Write the extension `{name}` as the name of a module, such as "seats" for seats.py.')
-    # Last, so that no file in the desk's folder takes the place of a library.
+    # It goes last, so that no file in the desk's folder shadows a library.
     if (path := str(folder.resolve())) not in sys.path:
         sys.path.append(path)
     invalidate_caches()

@@ -2,7 +2,7 @@
 
 import io
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -27,33 +27,35 @@ from helpkin.core.ports.wording import Templates
 from helpkin.core.state.cards import Mention
 from helpkin.core.state.conversation import FIRST_AGENT
 from helpkin.core.state.people import Person
-from helpkin.core.state.rules import Rules, StaffRules
+from helpkin.core.state.rules import Rules, Section, StaffRules
 from helpkin.core.text.spelling import suggest
 from helpkin.storage.database import Database
 
 SETTINGS = "helpkin.toml"
 STAFF_MEMBER = Person(platform=LOCAL, id="staff", name="Sam Rivera")
-"""Whom one plays as staff in `helpkin demo`, `chat` and `test`."""
+"""The staff member in `helpkin demo`, `chat` and `test`."""
 
 
 @dataclass(frozen=True)
 class DeskFolder:
+    """A desk's settings, environment and extensions, and what follows from them."""
+
     path: Path | None
-    """None for the built-in desk alone."""
+    """None for a built-in desk, which has no folder."""
     settings: Settings
     environ: Mapping[str, str]
     extensions: Extensions
     sandboxed: bool = False
-    """On sample data and in local chat, whatever the settings say."""
+    """The desk runs on sample data and in local chat, whatever the settings say."""
 
     @classmethod
     def from_settings(
-        cls, path: Path | None, written: Mapping[str, Any], environ: Mapping[str, str], more: Iterable[Extension] = ()
+        cls, path: Path | None, written: Mapping[str, Any], environ: Mapping[str, str], more: Sequence[Extension] = ()
     ) -> Self:
-        """`written` is what helpkin.toml holds. Raises `SetupError`."""
+        """Validate `written`, the contents of helpkin.toml, and load its extensions and `more`. Raises `SetupError`."""
         desk, folder = written.get("desk"), path or Path()
         listed = desk.get("extensions") if isinstance(desk, dict) else None
-        # Anything else in its place gets its error when the settings are read.
+        # A value of the wrong type is reported below, when the settings are validated.
         names = [name.strip() for name in listed if isinstance(name, str)] if isinstance(listed, list) else []
         extensions = load_extensions(folder, [*names, *more]) if names or more else built_in_extensions()
         settings = validated(extensions.settings_model, written, folder / SETTINGS)
@@ -64,16 +66,23 @@ class DeskFolder:
         return self.extensions.kinds[self.settings.desk.kind]
 
     @property
-    def at_work(self) -> list[Extension]:
-        return self.extensions.at_work(self.kind.name)
+    def active_extensions(self) -> list[Extension]:
+        """The extensions that give the desk its agents, tools and actions, that of its kind first."""
+        return self.extensions.active_for(self.kind.name)
 
-    def kinds_folder(self, name: str) -> Path | None:
-        """Return the folder of this name that comes with the kind of desk, if there is one."""
-        home = self.at_work[0].folder
+    def kind_subfolder(self, name: str) -> Path | None:
+        """Return the subfolder of this name in the extension of the desk's kind, if there is one."""
+        home = self.active_extensions[0].folder
         return home / name if home and (home / name).is_dir() else None
 
     @property
+    def platforms(self) -> dict[str, Section]:
+        """The settings of each chat platform that the desk uses, by name."""
+        return {name: section for name in ("slack", "discord") if (section := getattr(self.settings, name))}
+
+    @property
     def records(self) -> str | None:
+        """The name of the back end, or None for a kind of desk that has none."""
         return "sample" if self.sandboxed else self.settings.desk.records
 
     @property
@@ -86,19 +95,21 @@ class DeskFolder:
 
     @property
     def sample_articles(self) -> Path | None:
-        return self.kinds_folder("knowledge") if self.records == "sample" else None
+        return self.kind_subfolder("knowledge") if self.records == "sample" else None
+
+    def with_settings(self, **sections: object) -> Self:
+        """Return a copy with these sections of the settings replaced."""
+        return replace(self, settings=self.settings.model_copy(update=sections))
+
+    def without_embeddings(self) -> Self:
+        return self.with_settings(knowledge=self.settings.knowledge.model_copy(update={"embeddings": False}))
 
     def secret(self, name: str) -> str | None:
         return self.environ.get(name, "").strip() or None
 
-    def required(self, name: str, what: str) -> str:
-        if value := self.secret(name):
-            return value
-        raise SetupError(f"Set {name} in .env or the environment: {what}.")
-
     @cached_property
     def agents(self) -> dict[str, Agent]:
-        return read_agents([one.folder for one in self.at_work if one.folder], self.path)
+        return read_agents([one.folder for one in self.active_extensions if one.folder], self.path)
 
     @property
     def listed_tools(self) -> set[str]:
@@ -106,7 +117,7 @@ class DeskFolder:
 
     @property
     def examples(self) -> list[Example]:
-        """Those of an agent that is switched off route nowhere, so that its messages do not drift to another."""
+        """The router's examples. A disabled agent's go to triage, so that its messages do not drift to another."""
         return [
             Example(agent=name if agent.enabled else FIRST_AGENT, intent=intent, text=text)
             for name, agent in self.agents.items()
@@ -137,13 +148,13 @@ class DeskFolder:
             return Rules(**sections, members=(mention(STAFF_MEMBER),), help_channels=frozenset({"local:help"}))
         return Rules(
             **sections,
-            members=tuple(self._members()),
+            members=tuple(self._staff()),
             help_channels=self._channels("help_channels"),
             private_channels=self._channels("private_channels"),
             agent_channels={name: agent.staff_channel for name, agent in self.agents.items() if agent.staff_channel},
         )
 
-    def _members(self) -> Iterator[Mention]:
+    def _staff(self) -> Iterator[Mention]:
         if slack := self.settings.slack:
             yield from (Mention(platform="slack", id=user) for user in slack.staff_users)
             yield from (Mention(platform="slack", id=group, group=True) for group in slack.staff_groups)
@@ -152,8 +163,9 @@ class DeskFolder:
             yield from (Mention(platform="discord", id=role, group=True) for role in discord.staff_roles)
 
     def _channels(self, setting: str) -> frozenset[str]:
-        sections = {"slack": self.settings.slack, "discord": self.settings.discord}
-        return frozenset(f"{name}:{channel}" for name, one in sections.items() for channel in getattr(one, setting, ()))
+        return frozenset(
+            f"{name}:{channel}" for name, section in self.platforms.items() for channel in getattr(section, setting, ())
+        )
 
 
 def read_folder(path: Path) -> DeskFolder:
@@ -166,16 +178,15 @@ def read_folder(path: Path) -> DeskFolder:
 
 
 def sandbox_folder(path: Path, kind: str | None = None) -> DeskFolder:
-    """The desk in this folder, or with none, or one of another kind, the built-in desk."""
+    """Return the desk in this folder as a sandbox. If there is none, or its kind differs, use a built-in desk."""
     folder = read_folder(path) if (path / SETTINGS).exists() else None
     if folder is None or kind not in (None, folder.kind.name):
         folder = built_in_folder(kind, _environment(path))
-    settings = folder.settings.model_copy(update=folder.kind.sample.settings(folder.settings))
-    return replace(folder, settings=settings, sandboxed=True)
+    return replace(folder.with_settings(**folder.kind.sample.settings(folder.settings)), sandboxed=True)
 
 
 def built_in_folder(kind: str | None, environ: Mapping[str, str]) -> DeskFolder:
-    """A built-in kind of desk with its default settings, on sample records."""
+    """Return a built-in kind of desk with its default settings, on sample records."""
     kind, kinds = kind or DeskSettings.model_fields["kind"].default, built_in_extensions().kinds
     if kind not in kinds:
         raise SetupError(f"There is no built-in kind of desk `{kind}`. {suggest(kind, kinds)}")
@@ -184,13 +195,13 @@ def built_in_folder(kind: str | None, environ: Mapping[str, str]) -> DeskFolder:
 
 
 def as_person(sample: SamplePerson, kind: type[DeskKind]) -> Person:
-    """Unless the desk trusts the workspace, the chat does not vouch for their address, and they must prove it."""
+    """Return a sample person as a local chat user, who must prove their address unless the workspace is trusted."""
     email = sample.email if kind.trusts_workspace else None
     return Person(platform=LOCAL, id=sample.email.partition("@")[0], name=sample.name, email=email)
 
 
 def _environment(path: Path) -> dict[str, str]:
-    """The real environment wins over .env."""
+    """Return the variables in .env and the process's own, which win."""
     file = path / ".env"
     written = dotenv_values(stream=io.StringIO(read_text(file)), interpolate=False) if file.is_file() else {}
     return {name: value for name, value in written.items() if value} | {k: v for k, v in os.environ.items() if v}

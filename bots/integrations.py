@@ -1,4 +1,4 @@
-"""Everything outside that a desk talks to, made from its settings. A library is imported only if it is used."""
+"""The outside services that a desk talks to, built from its settings. A library is imported only if it is used."""
 
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import AsyncExitStack
@@ -24,14 +24,14 @@ if TYPE_CHECKING:
 
 log = structlog.get_logger()
 MCP_SERVERS = ".mcp.json"
-
-
 P = TypeVar("P")
 
 
 @dataclass
 class Integrations:
-    platforms: Mapping[str, Platform] = field(default_factory=dict)
+    """The clients of a desk's outside services. Leaving `closing` closes them all."""
+
+    platforms: dict[str, Platform] = field(default_factory=dict)
     model: Model | None = None
     """Without one, guided mode answers."""
     mailer: Mailer | None = None
@@ -45,8 +45,8 @@ class Integrations:
     checks: list[Callable[[], Awaitable[list[Finding]]]] = field(default_factory=list)
     closing: AsyncExitStack = field(default_factory=AsyncExitStack)
 
-    def keep(self, part: P) -> P:
-        """Have `doctor` call its `check`, and call its `close` with the rest, where it has them."""
+    def register(self, part: P) -> P:
+        """Register the part's `check` for `doctor` and its `close` for shutdown, if it has them, and return it."""
         if isinstance(part, Checked):
             self.checks.append(part.check)
         if close := getattr(part, "close", None):
@@ -65,15 +65,34 @@ def add_claude(integrations: Integrations, folder: DeskFolder) -> None:
 
 
 async def add_back_ends(integrations: Integrations, folder: DeskFolder) -> None:
-    _add_mail(integrations, folder)
-    _add_hooks(integrations, folder)
-    await _add_servers(integrations, folder)
+    """Add the mail server, the escalation webhook, the status page and the MCP servers that are set up."""
+    from helpkin.adapters.statuspage import Statuspage
+    from helpkin.adapters.webhook import EscalationWebhook
+
+    settings = folder.settings
+    if url := folder.secret("SMTP_URL"):
+        from helpkin.adapters.mail import Smtp
+
+        if not settings.mail.sender:
+            raise SetupError(
+                'SMTP_URL is set, so say whom mail comes from: under [mail], `sender = "support@example.com"`.'
+            )
+        integrations.mailer = integrations.register(Smtp(url, settings.mail.sender))
+    if url := folder.secret("ESCALATION_WEBHOOK_URL"):
+        integrations.receivers[WEBHOOK] = integrations.register(
+            EscalationWebhook(url, folder.secret("ESCALATION_API_KEY"))
+        )
+    if settings.status.page:
+        integrations.status_page = integrations.register(Statuspage(settings.status.page))
+    if folder.path:
+        await _add_servers(integrations, folder, folder.path)
 
 
 def open_webhook(integrations: Integrations, folder: DeskFolder, name: str, url: str) -> Webhook | None:
+    """Return a webhook for an extension's actions. A sandbox has none."""
     from helpkin.adapters.webhook import ActionWebhook
 
-    return integrations.webhook or (None if folder.sandboxed else integrations.keep(ActionWebhook(name, url)))
+    return integrations.webhook or (None if folder.sandboxed else integrations.register(ActionWebhook(name, url)))
 
 
 def open_servers(integrations: Integrations, folder: DeskFolder) -> ToolServers:
@@ -83,58 +102,39 @@ def open_servers(integrations: Integrations, folder: DeskFolder) -> ToolServers:
 
     if integrations.servers is None:
         file = folder.path / MCP_SERVERS if folder.path and not folder.sandboxed else None
-        integrations.servers = integrations.keep(Servers(read_servers(file, folder.environ) if file else {}))
+        integrations.servers = integrations.register(Servers(read_servers(file, folder.environ) if file else {}))
     return integrations.servers
 
 
-def _add_mail(integrations: Integrations, folder: DeskFolder) -> None:
-    if url := folder.secret("SMTP_URL"):
-        from helpkin.adapters.mail import Smtp
-
-        if not folder.settings.mail.sender:
-            raise SetupError(
-                'SMTP_URL is set, so say whom mail comes from: under [mail], `sender = "support@example.com"`.'
-            )
-        integrations.mailer = integrations.keep(Smtp(url, folder.settings.mail.sender))
-
-
-def _add_hooks(integrations: Integrations, folder: DeskFolder) -> None:
-    from helpkin.adapters.statuspage import Statuspage
-    from helpkin.adapters.webhook import EscalationWebhook
-
-    settings = folder.settings
-    if url := folder.secret("ESCALATION_WEBHOOK_URL"):
-        integrations.receivers[WEBHOOK] = integrations.keep(EscalationWebhook(url, folder.secret("ESCALATION_API_KEY")))
-    if settings.status.page:
-        integrations.status_page = integrations.keep(Statuspage(settings.status.page))
-
-
-async def _add_servers(integrations: Integrations, folder: DeskFolder) -> None:
+async def _add_servers(integrations: Integrations, folder: DeskFolder, path: Path) -> None:
     """Start the MCP servers whose tools the agents have, and copy tickets to the one named `tickets`."""
     from helpkin.adapters.mcp.config import read_servers
 
-    if folder.path is None:
-        return
     tools = {*folder.listed_tools, *(declaration.tool for declaration in folder.settings.declared.values())}
-    named, file = {server_of(tool) for tool in tools if "__" in tool}, folder.path / MCP_SERVERS
+    named, file = {server_of(tool) for tool in tools if "__" in tool}, path / MCP_SERVERS
     needed = bool(named) or folder.records == "mcp"
-    configs = read_servers(file, folder.environ) if needed else _tickets_alone(integrations, file, folder.environ)
-    copies = MIRROR in configs and not _is_this_desk(configs[MIRROR], folder.path)
-    if not (needed or copies):
+    configs = read_servers(file, folder.environ) if needed else _read_mirror_server(integrations, file, folder.environ)
+    mirrors = MIRROR in configs and not _is_this_desk(configs[MIRROR], path)
+    if not (needed or mirrors):
         return
     from helpkin.adapters.mcp.mirror import TicketMirror
     from helpkin.adapters.mcp.servers import Servers
 
-    servers = integrations.keep(Servers(configs))
+    servers = integrations.register(Servers(configs))
     integrations.servers = servers if needed else None
     await servers.start(sorted(named))
-    if copies:
+    if mirrors:
         mirror = integrations.receivers[MIRROR] = TicketMirror(servers)
         integrations.checks.append(mirror.check)
 
 
-def _tickets_alone(integrations: Integrations, file: Path, environ: Mapping[str, str]) -> "dict[str, ServerConfig]":
-    """The file may be there for another MCP client, and the desk works without a copy, so no fault stops the start."""
+def _read_mirror_server(
+    integrations: Integrations, file: Path, environ: Mapping[str, str]
+) -> "dict[str, ServerConfig]":
+    """Read only the `tickets` server. A fault is reported, and does not stop the start.
+
+    The file may be there for another MCP client, and the desk works without copying its tickets.
+    """
     from helpkin.adapters.mcp.config import read_servers
 
     try:
@@ -151,7 +151,7 @@ def _tickets_alone(integrations: Integrations, file: Path, environ: Mapping[str,
 
 
 def _is_this_desk(server: "ServerConfig", desk: Path) -> bool:
-    """Whether it is `helpkin mcp tickets` on this very folder, which is there for clients such as Claude Code."""
+    """Return whether the server is this desk's own `helpkin mcp tickets`, listed for a client such as Claude Code."""
     from helpkin.adapters.mcp.config import StdioServer
 
     if not isinstance(server, StdioServer) or server.args[-2:] != ("mcp", "tickets"):

@@ -2,15 +2,15 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
-from contextlib import asynccontextmanager
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, cast
 
 import structlog
 
 from helpkin.adapters.documents import WatchedFolder
 from helpkin.adapters.embeddings import load_embedder
+from helpkin.bots.folder import DeskFolder
 from helpkin.core.knowledge.library import Library
 from helpkin.core.knowledge.router import ExampleRouter
 from helpkin.core.knowledge.rules import KnowledgeRules
@@ -23,10 +23,11 @@ from helpkin.storage.database import Database
 REFRESH_SECONDS = 5.0
 
 log = structlog.get_logger()
-_router: Callable[[Sequence[Example], Embedder], ExampleRouter] = cast(Any, lru_cache(1)(ExampleRouter))
+# Cached, since `helpkin test` would otherwise embed the same examples for every scenario.
+_cached_router: Callable[..., ExampleRouter] = lru_cache(1)(ExampleRouter)
 
 
-class _LateRouter:
+class _LazyRouter:
     """Routes nothing until the model has loaded."""
 
     loaded: ExampleRouter | None = None
@@ -40,8 +41,8 @@ def library_of(db: Database, *folders: Path | None) -> Library:
     return Library(StoredArticles(db), lambda: [article for folder in watched for article in folder.articles()])
 
 
-async def embedder_for(rules: KnowledgeRules, home: Path | None) -> Embedder | None:
-    """None when it is switched off, or cannot be had, which is logged."""
+async def try_load_embedder(rules: KnowledgeRules, home: Path | None) -> Embedder | None:
+    """Load the embedding model. Return None if it is switched off, or with a warning if it is unavailable."""
     if not rules.embeddings:
         return None
     try:
@@ -66,21 +67,26 @@ async def open_knowledge(
     examples: Sequence[Example],
     wait: bool = False,
 ) -> AsyncIterator[tuple[Knowledge, Router]]:
-    """The desk's articles and its router. The model loads in the background, or first with `wait`."""
-    library, router = library_of(db, folder, samples), _LateRouter()
+    """Open article search and the router. The embedding model loads in the background, or first with `wait`."""
+    library, router = library_of(db, folder, samples), _LazyRouter()
 
     async def load() -> Embedder | None:
-        embedder = await embedder_for(rules, folder.parent if folder else None)
+        embedder = await try_load_embedder(rules, folder.parent if folder else None)
         if embedder and rules.routing:
-            router.loaded = await asyncio.to_thread(_router, tuple(examples), embedder)
+            router.loaded = await asyncio.to_thread(_cached_router, tuple(examples), embedder)
         return embedder
+
+    async def embed() -> None:
+        if embedder := await loading:
+            await library.embed(embedder)
 
     loading = asyncio.create_task(load())
     tasks: list[asyncio.Task[object]] = [loading]
     try:
-        if wait and (embedder := await loading):
-            await library.embed(embedder)
-        tasks.append(asyncio.create_task(_keep_fresh(library, loading)))
+        if wait:
+            await embed()
+        # Embedding a large import takes minutes, so it does not hold up following the folders.
+        tasks += [asyncio.create_task(_repeat(work)) for work in (library.refresh, embed)]
         yield library, router
     finally:
         for task in tasks:
@@ -88,19 +94,16 @@ async def open_knowledge(
         await asyncio.wait(tasks)
 
 
-async def _keep_fresh(library: Library, loading: asyncio.Task[Embedder | None]) -> None:
-    """Follow the folders, and beside that embed what is new, which after a large import takes minutes."""
-
-    async def embed() -> None:
-        if embedder := await loading:
-            await library.embed(embedder)
-
-    async with asyncio.TaskGroup() as loops:
-        loops.create_task(_repeat(library.refresh))
-        loops.create_task(_repeat(embed))
+def open_folder_knowledge(
+    db: Database, folder: DeskFolder, *, wait: bool
+) -> AbstractAsyncContextManager[tuple[Knowledge, Router]]:
+    """Call `open_knowledge` with a desk folder's settings, articles and examples."""
+    rules, samples = folder.settings.knowledge, folder.sample_articles
+    return open_knowledge(db, rules, folder=folder.articles, samples=samples, examples=folder.examples, wait=wait)
 
 
 async def _repeat(work: Callable[[], Awaitable[None]]) -> None:
+    """Run `work` every few seconds, and log only the first of a run of failures."""
     failing = False
     while True:
         try:

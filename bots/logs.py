@@ -11,17 +11,22 @@ import structlog
 
 def set_up_logs(level: str = "warning") -> None:
     # Libraries log URLs, payloads and tokens at their lower levels, whatever ours is.
-    logging.basicConfig(level=logging.WARNING, handlers=[_Libraries()], force=True)
+    logging.basicConfig(level=logging.WARNING, handlers=[_LibraryHandler()], force=True)
     renderer = structlog.dev.ConsoleRenderer() if sys.stderr.isatty() else structlog.processors.JSONRenderer()
     structlog.configure(
-        processors=[structlog.processors.add_log_level, structlog.processors.TimeStamper("iso"), _bare_error, renderer],
+        processors=[
+            structlog.processors.add_log_level,
+            structlog.processors.TimeStamper("iso"),
+            _redact_exception,
+            renderer,
+        ],
         wrapper_class=structlog.make_filtering_bound_logger(level),
         logger_factory=structlog.WriteLoggerFactory(sys.stderr),
     )
 
 
-class _Libraries(logging.Handler):
-    """A library's warning may quote anything, so only its place and its unfilled wording are kept."""
+class _LibraryHandler(logging.Handler):
+    """Logs only the place and the format string of a library's warning, since its arguments may quote anything."""
 
     def emit(self, record: logging.LogRecord) -> None:
         facts = {"library": record.name, "line": f"{record.filename}:{record.lineno}"}
@@ -30,8 +35,8 @@ class _Libraries(logging.Handler):
         write("library.complained", exc_info=record.exc_info and record.exc_info[1], **facts)
 
 
-def _bare_error(_logger: object, _method: str, event: MutableMapping[str, Any]) -> MutableMapping[str, Any]:
-    """An exception's message may quote a query or what someone wrote, so only its type and place are kept."""
+def _redact_exception(_logger: object, _method: str, event: MutableMapping[str, Any]) -> MutableMapping[str, Any]:
+    """Keep only an exception's type and place, since its message may quote a query or what someone wrote."""
     given = event.pop("exc_info", None)
     if error := sys.exception() if given is True else given:
         frames = traceback.extract_tb(error.__traceback__)

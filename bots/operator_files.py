@@ -15,8 +15,8 @@ from helpkin.core.text.decoding import decode
 from helpkin.core.text.spelling import suggest
 
 M = TypeVar("M", bound=BaseModel)
-_LARGEST = 1_000_000
-_TOML_SLIPS = {
+_MAX_BYTES = 1_000_000
+_TOML_FIXES = {
     "^\\s*```": "Remove the lines of backticks that came with it.",
     "^\\s*\\[.*(twice|overwrite)": "Each [section] may stand only once, so put its lines together.",
     "overwrite": "It is set twice, so remove one.",
@@ -26,7 +26,7 @@ _TOML_SLIPS = {
     "^\\s*[\\w.]+\\s*:": "Write `name = value`, with no colon.",
     "": 'Text and amounts need "straight quotes", and a list its [brackets].',
 }
-"""The first that matches the faulty line and the parser's words gives the fix."""
+"""Fixes by pattern. The first pattern that matches the faulty line and the parser's error wins."""
 _MUST_BE = {
     "tuple_type": 'a list, such as ["one", "two"]',
     "frozen_set_type": 'a list, such as ["one", "two"]',
@@ -38,8 +38,8 @@ _MUST_BE = {
 }
 
 
-def files_in(folder: Path, ending: str) -> dict[str, Path]:
-    """By name, in small letters. Hidden files and editors' leftovers do not count."""
+def files_in(folder: Path, suffix: str) -> dict[str, Path]:
+    """Return the files with this suffix by lower-case stem, without hidden files and editors' leftovers."""
     try:
         paths = sorted(path for path in folder.iterdir() if not path.name.startswith((".", "~")))
     except (FileNotFoundError, NotADirectoryError):
@@ -48,16 +48,17 @@ def files_in(folder: Path, ending: str) -> dict[str, Path]:
         raise SetupError(f"Cannot read {folder}: {error.strerror}.") from None
     found: dict[str, Path] = {}
     for path in paths:
-        if path.name.lower().endswith(f"{ending}.txt"):
+        if path.name.lower().endswith(f"{suffix}.txt"):
             raise SetupError(f"Take .txt off the name of {path}. The editor may have added it.")
-        if path.suffix.lower() == ending and found.setdefault(path.stem.lower(), path) != path:
+        if path.suffix.lower() == suffix and found.setdefault(path.stem.lower(), path) != path:
             raise SetupError(f"{path} and {found[path.stem.lower()].name} differ only in capitals. Remove one.")
     return found
 
 
 def read_text(path: Path) -> str:
+    """Read a text file in any common encoding, with Unix line ends. Raises `SetupError`."""
     try:
-        if path.stat().st_size > _LARGEST:
+        if path.stat().st_size > _MAX_BYTES:
             raise SetupError(f"{path} is over 1 MB, which is more than such a file may be.")
         text = decode(data) if (data := path.read_bytes()) else ""
     except OSError as error:
@@ -67,32 +68,33 @@ def read_text(path: Path) -> str:
     return re.sub("\r\n?", "\n", text) + "\n"
 
 
-def read_toml(path: Path, text: str | None = None) -> dict[str, Any]:
-    text = read_text(path) if text is None else text
+def read_toml(path: Path) -> dict[str, Any]:
+    text = read_text(path)
     try:
         return tomllib.loads(text, parse_float=Decimal)
     except tomllib.TOMLDecodeError as error:
         number = re.search(r"at line (\d+)", str(error))
         line = text.split("\n")[int(number[1]) - 1] if number else ""
-        fix = next(fix for slip, fix in _TOML_SLIPS.items() if re.search(slip, f"{line} {error}"))
+        fix = next(fix for pattern, fix in _TOML_FIXES.items() if re.search(pattern, f"{line} {error}"))
         raise SetupError(f"{path} is not valid TOML: {error}. {fix}") from None
 
 
 def validated(model: type[M], data: Mapping[str, Any], path: Path) -> M:
+    """Validate a file's data, or raise `SetupError` with a line for each problem."""
     try:
         return model.model_validate(data)
     except ValidationError as invalid:
         # A value that fits no branch of a union fails each of them, and the first says enough.
-        problems = {_place(model, error["loc"])[0]: _problem(model, error) for error in reversed(invalid.errors())}
+        problems = {_locate(model, error["loc"])[0]: _problem(model, error) for error in reversed(invalid.errors())}
         raise SetupError("\n".join(f"{path}: {problem}" for problem in reversed(problems.values()))) from None
 
 
 def _problem(model: type[BaseModel], error: ErrorDetails) -> str:
-    name, siblings = _place(model, error["loc"])
+    name, siblings = _locate(model, error["loc"])
     if error["type"] == "extra_forbidden":
         written = str(error["loc"][-1])
-        if homes := " or ".join(f"[{section}]" for section in _sections_with(model, written)):
-            return f"`{name}` is not a setting. `{written}` belongs under {homes}."
+        if sections := " or ".join(f"[{section}]" for section in _sections_with(model, written)):
+            return f"`{name}` is not a setting. `{written}` belongs under {sections}."
         return f"`{name}` is not a setting. {suggest(written, siblings)}"
     if error["type"] == "missing":
         return f"`{name}` is missing. Add it."
@@ -101,8 +103,8 @@ def _problem(model: type[BaseModel], error: ErrorDetails) -> str:
         return f"`{name}` cannot be `{error['input']}`. {suggest(str(error['input']), choices)}"
     if error["type"] in _MUST_BE:
         return f"`{name}` must be {_MUST_BE[error['type']]}."
-    said = error["msg"].removeprefix("Value error, ")
-    return f"`{name}`: {said}." if name else f"{said}."
+    message = error["msg"].removeprefix("Value error, ")
+    return f"`{name}`: {message}." if name else f"{message}."
 
 
 def _sections_with(model: type[BaseModel], setting: str) -> Iterator[str]:
@@ -111,8 +113,8 @@ def _sections_with(model: type[BaseModel], setting: str) -> Iterator[str]:
             yield f"{section}.NAME" if get_origin(field.annotation) is dict else section
 
 
-def _place(model: type[BaseModel], location: Sequence[str | int]) -> tuple[str, list[str]]:
-    """A setting's dotted name, and the names that are valid beside it."""
+def _locate(model: type[BaseModel], location: Sequence[str | int]) -> tuple[str, list[str]]:
+    """Return a setting's dotted name, and the names that are valid beside it."""
     names, fields = [], model.model_fields
     siblings = list(fields)
     for part in map(str, location):
@@ -126,6 +128,7 @@ def _place(model: type[BaseModel], location: Sequence[str | int]) -> tuple[str, 
 
 
 def models_in(annotation: Any) -> Iterator[type[BaseModel]]:
+    """Yield each pydantic model in a type annotation."""
     if isinstance(annotation, type) and issubclass(annotation, BaseModel):
         yield annotation
     for argument in get_args(annotation):

@@ -1,4 +1,4 @@
-"""The way from `read_only` in an agent's file, which helpkin 0.1 had, to the lookups that replace it."""
+"""The error for `read_only` in an agent's file, a setting of helpkin 0.1, with the lookups to write instead."""
 
 import json
 import re
@@ -13,17 +13,20 @@ from helpkin.core.ports.model import ToolSpec
 from helpkin.core.step.views import first_line
 from helpkin.core.text.printable import printable
 
-_CHOOSE = """\
+_CHOOSE_OWNER = """\
 # Choose one. If the answers are one customer's, set the argument that says whose to "{{ person.email }}" or
 # "{{ person.id }}". Delete its field, and both lines of any other argument that could name someone else.
 # If no argument says whose, the server needs one first.
 # If anyone may see the answers, add:
 # public = true"""
-_NOT_ASKED = "# Its server was not heard from. Fill in its arguments, or run `helpkin doctor` while the server is up."
+_SERVER_DOWN = "# Its server was not heard from. Fill in its arguments, or run `helpkin doctor` while the server is up."
 
 
 def refuse_read_only(folder: Path | None, offered: Mapping[str, ToolSpec]) -> None:
-    """Raise `SetupError` with the lines to use instead. They bind nothing: only the operator knows whose data it is."""
+    """Raise `SetupError` if an agent has `read_only`, and suggest lookups to replace it.
+
+    The suggestions tie no argument to the customer, since only the operator knows whose data a tool returns.
+    """
     files = read_only_tools(folder)
     if not files:
         return
@@ -43,21 +46,24 @@ def _lookup_name(tool: str) -> str:
 
 
 def _declaration(tool: str, spec: ToolSpec | None) -> Iterator[str]:
+    """Yield the TOML lines of a lookup for this MCP tool."""
     yield f"\n[lookups.{_lookup_name(tool)}]"
     yield f"description = {_toml_text(spec.description if spec else '') or _toml_text(tool)}"
     yield f"tool = {json.dumps(tool, ensure_ascii=False)}"
     if spec is None:
-        yield _NOT_ASKED
+        yield _SERVER_DOWN
         yield '# body.ARGUMENT = "{{ words }}"\n# fields.words = { label = "What the model is to fill in" }'
     schema: Mapping[str, Any] = spec.schema if spec else {}
     taken = set(RESERVED_FIELDS)
-    for argument, about in schema.get("properties", {}).items():
+    for argument, argument_schema in schema.get("properties", {}).items():
         taken.add(name := _field_name(argument, taken))
         key = argument if re.fullmatch(r"[A-Za-z0-9_-]+", argument) else json.dumps(argument, ensure_ascii=False)
-        settings = _field(argument, _resolved(about, schema), required=argument in schema.get("required", ()))
+        settings = _field_settings(
+            argument, _resolve_schema(argument_schema, schema), required=argument in schema.get("required", ())
+        )
         yield f'body.{key} = "{{{{ {name} }}}}"'
         yield f"fields.{name} = {{ {', '.join(settings)} }}"
-    yield _CHOOSE
+    yield _CHOOSE_OWNER
 
 
 def _field_name(argument: str, taken: Collection[str]) -> str:
@@ -67,19 +73,22 @@ def _field_name(argument: str, taken: Collection[str]) -> str:
     return name
 
 
-def _resolved(about: object, schema: Mapping[str, Any]) -> dict[str, Any]:
-    """An argument's schema, with what it refers to, and with the first of its alternatives that is not null."""
-    if not isinstance(about, dict):
+def _resolve_schema(argument_schema: object, schema: Mapping[str, Any]) -> dict[str, Any]:
+    """Return an argument's schema, merged with its `$ref` and its first alternative that is not null."""
+    if not isinstance(argument_schema, dict):
         return {}
-    alternatives = (_resolved(one, schema) for one in about.get("anyOf", ()))
+    alternatives = (_resolve_schema(one, schema) for one in argument_schema.get("anyOf", ()))
     chosen = next((one for one in alternatives if one.get("type") != "null"), {})
-    referred = schema.get("$defs", {}).get(str(about.get("$ref")).removeprefix("#/$defs/"))
-    return chosen | (referred if isinstance(referred, dict) else {}) | about
+    referred = schema.get("$defs", {}).get(str(argument_schema.get("$ref")).removeprefix("#/$defs/"))
+    return chosen | (referred if isinstance(referred, dict) else {}) | argument_schema
 
 
-def _field(argument: str, about: Mapping[str, Any], *, required: bool) -> Iterator[str]:
-    yield f"label = {_toml_text(str(about.get('description', ''))) or _toml_text(f'The {argument}')}"
-    choices, types = [choice for choice in about.get("enum", ()) if choice is not None], about.get("type")
+def _field_settings(argument: str, argument_schema: Mapping[str, Any], *, required: bool) -> Iterator[str]:
+    yield f"label = {_toml_text(str(argument_schema.get('description', ''))) or _toml_text(f'The {argument}')}"
+    choices, types = (
+        [choice for choice in argument_schema.get("enum", ()) if choice is not None],
+        argument_schema.get("type"),
+    )
     kind = next((one for one in (types if isinstance(types, list) else [types]) if one in FIELD_TYPES), "string")
     if choices and all(type(choice) in (str, int) for choice in choices):
         yield f"choices = {json.dumps(choices, ensure_ascii=False)}"
@@ -89,7 +98,7 @@ def _field(argument: str, about: Mapping[str, Any], *, required: bool) -> Iterat
         yield "required = false"
 
 
-def _toml_text(words: str) -> str:
-    """A server's words as a one-line TOML string that cannot act on a terminal, or nothing if there are none."""
-    line = first_line(printable(words), 400)
+def _toml_text(text: str) -> str:
+    """Quote a server's text as a one-line TOML string that is safe to print. Empty text stays empty."""
+    line = first_line(printable(text), 400)
     return line and json.dumps(line, ensure_ascii=False)

@@ -28,8 +28,9 @@ class DeskSettings(DeskRules):
     def _records_fit_the_kind(self) -> Self:
         names = self.backends[self.kind]
         if names and self.records not in names:
-            ways = ['"sample" to try it out'] * ("sample" in names)
-            ways += [" or ".join(live) + " to go live"] if (live := [f'"{n}"' for n in names if n != "sample"]) else []
+            live = " or ".join(f'"{name}"' for name in names if name != "sample")
+            ways = ['"sample" to try it out'] if "sample" in names else []
+            ways += [f"{live} to go live"] if live else []
             raise ValueError(f"add `records = ` with {', or '.join(ways)}")
         if self.records and not names:
             raise ValueError(f"a desk of the kind `{self.kind}` has no `records`, so remove that line")
@@ -77,7 +78,7 @@ class Settings(Section):
 
     @model_validator(mode="after")
     def _names_differ(self) -> Self:
-        for name in sorted(self.lookups.keys() & self.actions.keys()):
+        if name := min(self.lookups.keys() & self.actions.keys(), default=None):
             raise ValueError(f"[lookups.{name}] and [actions.{name}] have the same name, so rename one")
         return self
 
@@ -89,13 +90,9 @@ class Settings(Section):
 def settings_model(backends: Mapping[str, Collection[str]], sections: Sequence[type[Section]]) -> type[Settings]:
     """Return `Settings` with the extensions' sections. `backends` has every kind of desk, with its back ends."""
     every_backend = tuple(dict.fromkeys(name for names in backends.values() for name in names))
-    choices: dict[str, Any] = {"kind": Literal[tuple(backends)], "records": Literal[every_backend]}
     fields: dict[str, Any] = {
-        name: (
-            Annotated[choice, _LOWER] if name == "kind" else Annotated[choice, _LOWER] | None,
-            DeskSettings.model_fields[name],
-        )
-        for name, choice in choices.items()
+        "kind": (Annotated[Literal[tuple(backends)], _LOWER], DeskSettings.model_fields["kind"]),
+        "records": (Annotated[Literal[every_backend], _LOWER] | None, DeskSettings.model_fields["records"]),
     }
     desk = create_model("DeskSettings", __base__=DeskSettings, **fields)
     desk.backends = backends

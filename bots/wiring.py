@@ -1,4 +1,4 @@
-"""The one place that puts a desk together."""
+"""The one place that builds a desk from its folder."""
 
 from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager
@@ -11,8 +11,8 @@ from helpkin.adapters.claude.prices import ceiling
 from helpkin.bots.agent_files import common_instructions
 from helpkin.bots.folder import DeskFolder
 from helpkin.bots.integrations import Integrations, add_back_ends, add_claude, open_servers, open_webhook
-from helpkin.bots.knowledge import open_knowledge
-from helpkin.bots.platforms import chat_platforms
+from helpkin.bots.knowledge import open_folder_knowledge
+from helpkin.bots.platforms import chat_platform, check_staffing
 from helpkin.bots.read_only import refuse_read_only
 from helpkin.core.agents.binding import BoundAgents, ReloadingAgents, bind_agents
 from helpkin.core.agents.guided import GuidedMode
@@ -50,7 +50,7 @@ class SystemClock:
 
 
 @dataclass(frozen=True)
-class _SampleServices:
+class _SampleStatusPage:
     names: Sequence[str]
 
     async def components(self) -> Mapping[str, str]:
@@ -59,12 +59,13 @@ class _SampleServices:
 
 @asynccontextmanager
 async def open_integrations(folder: DeskFolder, *, chat: bool = True) -> AsyncIterator[Integrations]:
-    """All that the settings name. Nothing connects until it is used."""
+    """Open every integration that the settings name. With `chat` false, leave out Slack and Discord."""
     integrations = Integrations()
     async with integrations.closing:
         if chat:
+            check_staffing(folder)
             integrations.platforms = {
-                name: integrations.keep(platform) for name, platform in chat_platforms(folder).items()
+                name: integrations.register(chat_platform(folder, name)) for name in folder.platforms
             }
         add_claude(integrations, folder)
         await add_back_ends(integrations, folder)
@@ -80,7 +81,7 @@ async def sandbox_desk(
     clock: Clock | None = None,
     wait: bool = False,
 ) -> AsyncIterator[Desk]:
-    """The desk of a `rehearsal_folder`, on a scratch database. Of all that is outside, it can reach only Claude."""
+    """Open the desk of a `sandbox_folder` on a scratch database, with Claude as its only integration."""
     assert folder.sandboxed
     integrations = Integrations(platforms={platform.name: platform}, mailer=mailer)
     async with integrations.closing:
@@ -100,14 +101,12 @@ async def open_desk(
     sends: bool = True,
     wait: bool = False,
 ) -> AsyncIterator[Desk]:
-    """With `wait`, the embedding model is loaded first."""
+    """Open a desk. With `wait`, load the embedding model first. Without `sends`, another process does the sending."""
     clock, store = clock or SystemClock(), SqlStore(db)
     kind = await open_kind(folder, db, integrations, clock)
-    services = _services(folder, kind, store, integrations, clock)
-    agents = agents_of(folder, integrations, kind, store)
-    sources = {"folder": folder.articles, "samples": folder.sample_articles}
-    async with open_knowledge(db, folder.settings.knowledge, **sources, examples=folder.examples, wait=wait) as found:
-        knowledge, router = found
+    services = _build_services(folder, kind, store, integrations, clock)
+    agents = build_agents(folder, integrations, kind, store)
+    async with open_folder_knowledge(db, folder, wait=wait) as (knowledge, router):
 
         def runtime(notify: Notify) -> AgentRuntime:
             model: Model = GuidedMode(agents, kind, folder.templates)
@@ -125,7 +124,7 @@ async def open_desk(
 
 
 async def open_kind(folder: DeskFolder, db: Database, integrations: Integrations, clock: Clock) -> DeskKind:
-    """Open the desk's back end, after loading the sample records if it uses them, and start its kind on that."""
+    """Save the sample records if the desk uses them, open its back end, and return its `DeskKind`."""
     kind, records = folder.kind, SqlRecords(db, sample=folder.records == "sample")
     if folder.records == "sample":
         today = clock.now().astimezone(folder.settings.desk.timezone).date()
@@ -143,43 +142,51 @@ async def open_kind(folder: DeskFolder, db: Database, integrations: Integrations
     if openers and backend is None:
         if folder.records not in openers:
             raise SetupError(f"A desk of the kind `{kind.name}` has no back end named `sample` to try it out on.")
-        backend = integrations.keep(openers[folder.records](env))
+        backend = integrations.register(openers[folder.records](env))
     return kind(replace(env, backend=backend))
 
 
-def action_kinds_of(folder: DeskFolder, integrations: Integrations, env: Environment) -> dict[str, ActionKind[Any]]:
+def build_action_kinds(folder: DeskFolder, integrations: Integrations, env: Environment) -> dict[str, ActionKind[Any]]:
+    """Return the desk's kinds of action by name. This opens the webhooks that they ask for."""
     kinds: list[ActionKind[Any]] = [McpCall(env)] if integrations.servers else []
     wording = Wording(folder.templates, env.desk.language)
-    for extension in folder.at_work:
-        own = [kind(env) for kind in extension.action_kinds]
-        own += [FunctionKind(declared, env, wording) for declared in extension.function_actions]
-        # A sandbox changes nothing real. Only an extension that has the sample back end is known not to.
-        for kind in own if folder.sandboxed and (folder.kind.name, "sample") not in extension.backends else ():
-            kind.performer = None
-        kinds += own
+    for extension in folder.active_extensions:
+        added = [kind(env) for kind in extension.action_kinds]
+        added += [FunctionKind(declared, env, wording) for declared in extension.function_actions]
+        # A sandbox must change nothing real, so only the extension with the sample back end may perform actions in it.
+        if folder.sandboxed and (folder.kind.name, "sample") not in extension.backends:
+            for kind in added:
+                kind.performer = None
+        kinds += added
     return {kind.name: kind for kind in kinds}
 
 
-def agents_of(folder: DeskFolder, integrations: Integrations, kind: DeskKind, store: Store) -> BoundAgents:
+def build_agents(folder: DeskFolder, integrations: Integrations, kind: DeskKind, store: Store) -> BoundAgents:
+    """Return the desk's agents, bound to their tools. They are bound again when an MCP server comes up late."""
+
     async def incidents() -> list[Incident]:
         state = await store.get(DeskState, DESK_STATE_ID)
         return state.open_incidents if state else []
 
     sample = kind.sample if folder.records == "sample" else SampleData()
-    status_page = integrations.status_page or _SampleServices(sample.services)
-    tools = [tool for extension in folder.at_work for tool in extension.tools]
+    status_page = integrations.status_page or _SampleStatusPage(sample.services)
+    tools = [tool for extension in folder.active_extensions for tool in extension.tools]
     tools += common_tools({**sample.error_codes, **folder.settings.error_codes}, status_page, incidents)
     mcp = McpTools(integrations.servers, folder.settings.declared, folder.listed_tools)
     refuse_read_only(folder.path, mcp.offered)
     mcp.check()
-    common = common_instructions(folder.settings.desk.name, [*(one.folder for one in folder.at_work), folder.path])
+    common = common_instructions(
+        folder.settings.desk.name, [*(one.folder for one in folder.active_extensions), folder.path]
+    )
     return ReloadingAgents(
         lambda: bind_agents(folder.agents, kind, common=common, tools=tools, mcp_tools=mcp.tools()),
         version=lambda: len(mcp.offered),
     )
 
 
-def _services(folder: DeskFolder, kind: DeskKind, store: Store, integrations: Integrations, clock: Clock) -> Services:
+def _build_services(
+    folder: DeskFolder, kind: DeskKind, store: Store, integrations: Integrations, clock: Clock
+) -> Services:
     no_real_money = folder.rules.allow_self_approval or getattr(kind.env.backend, "test_mode", False) is True
     return Services(
         rules=folder.rules.model_copy(update={"allow_self_approval": no_real_money}),
@@ -187,7 +194,7 @@ def _services(folder: DeskFolder, kind: DeskKind, store: Store, integrations: In
         clock=clock,
         store=store,
         kind=kind,
-        action_kinds=action_kinds_of(folder, integrations, kind.env),
+        action_kinds=build_action_kinds(folder, integrations, kind.env),
         has_mail=integrations.mailer is not None,
         titles={name: agent.title for name, agent in folder.agents.items() if agent.title},
         platforms=integrations.platforms,

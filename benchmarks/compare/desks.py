@@ -8,7 +8,7 @@ from benchmarks.compare.roster import Member, Roster, Tool
 from helpkin.bots.agent_files import common_instructions
 from helpkin.bots.folder import DeskFolder
 from helpkin.bots.integrations import Integrations
-from helpkin.bots.wiring import SystemClock, agents_of, open_kind
+from helpkin.bots.wiring import SystemClock, build_agents, open_kind
 from helpkin.core.agents.controls import TRANSFER
 from helpkin.core.ports.model import ToolSpec
 from helpkin.storage.database import Database
@@ -46,7 +46,7 @@ async def roster_of(kind: str, *, tuned: bool) -> Roster:
     folder = folder_of(kind, {})
     with Database.open("sqlite://") as db:
         desk = await open_kind(folder, db, Integrations(), SystemClock())
-        agents = agents_of(folder, Integrations(), desk, SqlStore(db))
+        agents = build_agents(folder, Integrations(), desk, SqlStore(db))
     common, members = common_instructions(folder.settings.desk.name, []), {}
     for name, member in agents.items():
         own = [tool for tool in member.tools.values() if not tool.name.startswith((TRANSFER, "start_new_matter"))]

@@ -64,7 +64,7 @@ class Host(ABC):
     @classmethod
     @asynccontextmanager
     async def open(cls, site: Site) -> AsyncIterator[Self]:
-        rules, articles = KnowledgeRules(routing=False), built_in_folder(site.kind, {}).kinds_folder("knowledge")
+        rules, articles = KnowledgeRules(routing=False), built_in_folder(site.kind, {}).kind_subfolder("knowledge")
         async with open_knowledge(site.db, rules, folder=None, samples=articles, examples=(), wait=True) as found:
             with closing(Sessions(site.folder / "sessions.db")) as sessions:
                 yield cls(site, found[0], sessions)

@@ -8,7 +8,7 @@ from contextlib import AsyncExitStack
 from pathlib import Path
 
 from helpkin.bots.folder import read_folder
-from helpkin.bots.knowledge import open_knowledge
+from helpkin.bots.knowledge import open_folder_knowledge
 from helpkin.bots.terminal import replace_bad_characters
 from helpkin.core.ports.knowledge import Article, Example
 from helpkin.core.text.printable import printable
@@ -16,7 +16,7 @@ from helpkin.storage.database import Database
 
 
 def ask(desk: Path, question: str, as_json: bool) -> None:
-    """`-` reads one question a line, and answers each before it reads the next."""
+    """Answer a question. For `-`, read one question a line, and answer each before reading the next."""
     folder = read_folder(desk)
     replace_bad_characters(sys.stdin)
     replace_bad_characters(sys.stdout)
@@ -24,15 +24,7 @@ def ask(desk: Path, question: str, as_json: bool) -> None:
     # The loop runs only for each answer, so that Ctrl-C works while we wait for a line.
     with Database.open(folder.database_url) as db, asyncio.Runner() as runner:
         stack = AsyncExitStack()
-        opening = open_knowledge(
-            db,
-            folder.settings.knowledge,
-            folder=folder.articles,
-            samples=folder.sample_articles,
-            examples=folder.examples,
-            wait=True,
-        )
-        knowledge, router = runner.run(stack.enter_async_context(opening))
+        knowledge, router = runner.run(stack.enter_async_context(open_folder_knowledge(db, folder, wait=True)))
         try:
             for asked in questions:
                 route, articles = runner.run(router.route(asked)), runner.run(knowledge.search(asked, internal=True))

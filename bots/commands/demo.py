@@ -39,14 +39,14 @@ async def _serve(folder: DeskFolder, port: int, browser: bool) -> None:
 
 def _scene(folder: DeskFolder, store: Store) -> Scene:
     kind = folder.kind
-    roles = (
+    customers = (
         Role(as_person(one, kind), one.about, "" if kind.trusts_workspace else one.email, one.openers)
         for one in kind.sample.people
         if not one.stand_in
     )
     return Scene(
         title=f"{folder.settings.desk.name}, on sample data" if folder.path else f"The sample {kind.title}",
-        customers=tuple(roles),
+        customers=tuple(customers),
         staff=(STAFF_MEMBER,),
         mode=partial(_mode, folder, store),
         turns=partial(_turns, store),

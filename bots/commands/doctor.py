@@ -4,7 +4,6 @@ import asyncio
 import os
 import sqlite3
 import sys
-from collections import Counter
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
@@ -18,10 +17,10 @@ from helpkin.adapters.documents import find_documents, read_files
 from helpkin.bots.extensions import built_in_extensions
 from helpkin.bots.folder import SETTINGS, DeskFolder, read_folder
 from helpkin.bots.integrations import Integrations, add_back_ends, add_claude
-from helpkin.bots.platforms import chat_platform, check_staffing, platform_names
+from helpkin.bots.platforms import chat_platform, check_staffing
 from helpkin.bots.template_files import template_files
 from helpkin.bots.terminal import replace_bad_characters
-from helpkin.bots.wiring import SystemClock, action_kinds_of, agents_of, open_kind
+from helpkin.bots.wiring import SystemClock, build_action_kinds, build_agents, open_kind
 from helpkin.core.ports.checks import Finding
 from helpkin.core.ports.errors import SetupError
 from helpkin.core.state.people import Customer
@@ -38,15 +37,13 @@ _PARKED_SHOWN = 10
 
 
 class _Report:
-    """Written as it goes, since a check may wait on the network."""
+    """Prints each result at once, since the next check may wait on the network."""
 
     def __init__(self) -> None:
-        self.marks = Counter[str]()
         self.status = 0
-        self.faulty: set[str] = set()
+        self.failed: list[str] = []
 
     def write(self, mark: str, subject: str, text: str = "") -> None:
-        self.marks[mark] += 1
         lines = map(printable, [subject, *text.splitlines()])
         sys.stdout.write(f"{mark:<6}" + "\n        ".join(lines) + "\n")
         sys.stdout.flush()
@@ -59,12 +56,12 @@ class _Report:
 
     def fail(self, subject: str, problem: str, status: int = _FAILED_CHECK) -> None:
         self.status = max(self.status, status)
-        self.faulty.add(subject)
+        self.failed.append(subject)
         self.write("FAIL", subject, problem)
 
     @contextmanager
     def checking(self, subject: str, status: int = _WRONG_SETTINGS) -> Iterator[None]:
-        """A fault in the block is reported, and the next check goes on."""
+        """Report a `SetupError` in the block as a failure of `subject`, and go on."""
         try:
             yield
         except SetupError as error:
@@ -78,25 +75,25 @@ def doctor(desk: Path) -> None:
         folder = read_folder(desk)
         report.ok("Settings")
     if folder:
-        asyncio.run(_examine(folder, report))
+        asyncio.run(_check_desk(folder, report))
     elif (desk / SETTINGS).exists():
         with report.checking("Templates"):
             template_files(built_in_extensions()).read(desk)
         report.advise("Everything else", "It is checked once the settings can be read.")
-    faults = report.marks["FAIL"]
+    faults = len(report.failed)
     sys.stdout.write(f"\n{faults} to fix.\n" if faults else "\nThe desk is ready: start it with `helpkin run`.\n")
     if report.status:
         raise SystemExit(report.status)
 
 
-async def _examine(folder: DeskFolder, report: _Report) -> None:
+async def _check_desk(folder: DeskFolder, report: _Report) -> None:
     with report.checking("Templates"):
         _ = folder.templates
         report.ok("Templates")
     with report.checking("Agents"):
         _ = folder.agents
     # With the built-in agents in place of files that cannot be read, the other checks can still be made.
-    usable = replace(folder, path=None) if "Agents" in report.faulty else folder
+    usable = replace(folder, path=None) if "Agents" in report.failed else folder
     with report.checking("Staff"):
         check_staffing(usable)
         report.ok("Staff")
@@ -104,51 +101,49 @@ async def _examine(folder: DeskFolder, report: _Report) -> None:
     async with integrations.closing:
         # Opening a back end may load sample records, which is not for a check to do to the real database.
         scratch = integrations.closing.enter_context(Database.open("sqlite://"))
-        await _connect(usable, integrations, report)
+        await _add_integrations(usable, integrations, report)
         kind = None
-        with report.checking("Back ends"):
-            kind = (
-                None if "Back ends" in report.faulty else await open_kind(usable, scratch, integrations, SystemClock())
-            )
-        if kind and "Agents" not in report.faulty:
+        if "Back ends" not in report.failed:
+            with report.checking("Back ends"):
+                kind = await open_kind(usable, scratch, integrations, SystemClock())
+        if kind and "Agents" not in report.failed:
             with report.checking("Agents"):
                 # The kinds of action bring their webhooks, for the checks below.
-                action_kinds_of(
-                    replace(folder, path=None) if "Templates" in report.faulty else folder, integrations, kind.env
-                )
-                report.ok(f"Agents: {', '.join(agents_of(folder, integrations, kind, SqlStore(scratch)))}")
-        for finding in (one for found in await asyncio.gather(*map(_findings, integrations.checks)) for one in found):
+                worded = replace(folder, path=None) if "Templates" in report.failed else folder
+                build_action_kinds(worded, integrations, kind.env)
+                report.ok(f"Agents: {', '.join(build_agents(folder, integrations, kind, SqlStore(scratch)))}")
+        for finding in (one for found in await asyncio.gather(*map(_run_check, integrations.checks)) for one in found):
             if finding.problem:
                 report.fail(finding.subject, finding.problem)
             else:
                 report.ok(finding.subject)
-        _invite(integrations, report)
+        _advise_invite_link(integrations, report)
     with report.checking("Database", _FAILED_CHECK):
-        _database(folder, report)
-    _articles(folder, report)
+        _check_database(folder, report)
+    _check_articles(folder, report)
     for subject, advice in (*_advice(folder, sends_codes=bool(kind and kind.customers)), *_advice_on_secrets(folder)):
         report.advise(subject, advice)
 
 
-async def _connect(folder: DeskFolder, integrations: Integrations, report: _Report) -> None:
-    """What `run` connects to, a part at a time."""
-    for name in platform_names(folder):
+async def _add_integrations(folder: DeskFolder, integrations: Integrations, report: _Report) -> None:
+    """Add the integrations that `run` opens, one at a time, so that each fault is reported."""
+    for name in folder.platforms:
         with report.checking(name.title()):
-            integrations.platforms = {**integrations.platforms, name: integrations.keep(chat_platform(folder, name))}
+            integrations.platforms[name] = integrations.register(chat_platform(folder, name))
     with report.checking("Claude"):
         add_claude(integrations, folder)
     with report.checking("Back ends"):
         await add_back_ends(integrations, folder)
 
 
-async def _findings(check: Callable[[], Awaitable[list[Finding]]]) -> list[Finding]:
+async def _run_check(check: Callable[[], Awaitable[list[Finding]]]) -> list[Finding]:
     try:
         return await check()
     except SetupError as error:
         return [Finding(subject="Back ends", problem=str(error))]
 
 
-def _invite(integrations: Integrations, report: _Report) -> None:
+def _advise_invite_link(integrations: Integrations, report: _Report) -> None:
     if discord := integrations.platforms.get("discord"):
         from helpkin.adapters.discord.platform import Discord
 
@@ -156,7 +151,7 @@ def _invite(integrations: Integrations, report: _Report) -> None:
             report.advise("Discord invite link", invite_url(application.id))
 
 
-def _database(folder: DeskFolder, report: _Report) -> None:
+def _check_database(folder: DeskFolder, report: _Report) -> None:
     url, has_customers = engines.parse(folder.database_url), False
     if url.drivername == "sqlite" and not (file := Path(url.database or "")).exists():
         # Made now, it would belong to whoever runs the check, and not to the service.
@@ -173,7 +168,7 @@ def _database(folder: DeskFolder, report: _Report) -> None:
             _try_writing(db)
             report.ok(f"Database {db}")
             has_customers = any(True for _ in SqlRecords(db, sample=False).stream(Customer))
-            _parked(db, report)
+            _check_parked(db, report)
     if folder.records == "imported" and not has_customers:
         report.advise("Records", "No customers are imported yet. Load them with `helpkin import customers FILE`.")
 
@@ -186,7 +181,7 @@ def _try_writing(db: Database) -> None:
         raise SetupError(f"The database {db} takes no writes: {reason}.") from None
 
 
-def _parked(db: Database, report: _Report) -> None:
+def _check_parked(db: Database, report: _Report) -> None:
     found = parked(db)
     if waiting := [one for one in found if one.waiting]:
         fix = (
@@ -207,7 +202,7 @@ def _listed(fix: str, items: list[Parked]) -> str:
     return "\n".join([fix, *map(str.strip, lines)])
 
 
-def _articles(folder: DeskFolder, report: _Report) -> None:
+def _check_articles(folder: DeskFolder, report: _Report) -> None:
     if (root := folder.articles) and root.is_dir():
         harvest = read_files(root, find_documents(root), root.parent)
         report.ok(f"Articles in knowledge/: {len(harvest.articles)}")

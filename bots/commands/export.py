@@ -21,7 +21,7 @@ from helpkin.storage.database import Database
 from helpkin.storage.reading import all_actions, all_conversations, all_tickets
 from helpkin.storage.records import SqlRecords
 
-COLUMNS = {
+_COLUMNS = {
     "actions": "id kind reference amount currency status waits_for automatic decided_by decided_by_id decided_at "
     "asked_at ended_at asked_amount customer_id asked_by started_by settled_by pending receipt_id why reason remark "
     "conversation",
@@ -37,22 +37,22 @@ def export(desk: Path, what: str, form: str) -> None:
         sys.stdout.reconfigure(encoding="utf-8", newline="", write_through=False)
     folder = read_folder(desk)
     tables = folder.extensions.tables
-    if what not in (known := [*COLUMNS, *tables]):
+    if what not in (known := [*_COLUMNS, *tables]):
         raise SetupError(f"There is nothing named `{what}` to export. {suggest(what, known)}")
     with Database.open(folder.database_url) as db:
         try:
-            writer = Writer(sys.stdout, form, tables[what].columns if what in tables else COLUMNS[what].split())
+            writer = Writer(sys.stdout, form, tables[what].columns if what in tables else _COLUMNS[what].split())
             for row in tables[what].rows(SqlRecords(db, sample=False)) if what in tables else _ROWS[what](db):
                 writer.write(row)
             sys.stdout.flush()
         except BrokenPipeError:
-            # The reader has had enough. Without this, Python's own last flush would complain.
+            # The reader closed the pipe. Without this, Python's own last flush would complain.
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
-def _action(action: Action) -> Cells:
+def _action_row(action: Action) -> Cells:
     return {
-        **action.model_dump(include=set(COLUMNS["actions"].split())),
+        **action.model_dump(include=set(_COLUMNS["actions"].split())),
         "status": action.status,
         "waits_for": action.waits_for,
         "pending": action.state == "submitted",
@@ -71,12 +71,12 @@ def _action(action: Action) -> Cells:
     }
 
 
-def _ticket(ticket: Ticket) -> Cells:
+def _ticket_row(ticket: Ticket) -> Cells:
     notes = (f"{note.at.isoformat(timespec='seconds')} {note.by}: {note.text}" for note in ticket.notes)
-    return {**ticket.model_dump(include=set(COLUMNS["tickets"].split())), "notes": _lines(notes)}
+    return {**ticket.model_dump(include=set(_COLUMNS["tickets"].split())), "notes": _join_entries(notes)}
 
 
-def _conversation(conversation: Conversation, journal: list[Entry]) -> Cells:
+def _conversation_row(conversation: Conversation, journal: list[Entry]) -> Cells:
     usages = usages_in(journal)
     person = conversation.person
     return {
@@ -88,7 +88,7 @@ def _conversation(conversation: Conversation, journal: list[Entry]) -> Cells:
         "status": "closed" if conversation.closed else "open",
         "tokens": sum(usage.input + usage.output + usage.cache_read + usage.cache_write for usage in usages),
         "cost": sum((usage.cost for usage in usages), Decimal(0)),
-        "transcript": _lines(f"{who}: {text}" for who, text in transcript(journal, person.name)),
+        "transcript": _join_entries(f"{who}: {text}" for who, text in transcript(journal, person.name)),
     }
 
 
@@ -96,13 +96,13 @@ def usages_in(journal: Iterable[Entry]) -> list[Usage]:
     return [entry.usage for entry in journal if isinstance(entry, ModelReply) and entry.usage]
 
 
-def _lines(entries: Iterator[str]) -> str:
-    """An entry's further lines are indented, so that none can pass for someone else's entry."""
+def _join_entries(entries: Iterator[str]) -> str:
+    """Join entries by line. Their further lines are indented, so that none can pass for someone else's entry."""
     return "\n".join("\n  ".join(entry.splitlines()) for entry in entries)
 
 
 _ROWS: dict[str, Callable[[Database], Iterator[Cells]]] = {
-    "actions": lambda db: map(_action, all_actions(db)),
-    "tickets": lambda db: map(_ticket, all_tickets(db)),
-    "conversations": lambda db: (_conversation(*each) for each in all_conversations(db)),
+    "actions": lambda db: map(_action_row, all_actions(db)),
+    "tickets": lambda db: map(_ticket_row, all_tickets(db)),
+    "conversations": lambda db: (_conversation_row(*each) for each in all_conversations(db)),
 }

@@ -5,23 +5,21 @@ import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import NoReturn
 
 from rich.progress import MofNCompleteColumn, Progress
+from typer import echo
 
 from helpkin.adapters.documents import find_documents, read_files, source_of
 from helpkin.adapters.sitemap import Limits, read_sitemap
 from helpkin.bots.folder import read_folder
-from helpkin.bots.knowledge import embedder_for, library_of
-from helpkin.bots.terminal import console
+from helpkin.bots.knowledge import library_of, try_load_embedder
+from helpkin.bots.terminal import console, counted, fail
 from helpkin.core.knowledge.imports import Harvest, merge
 from helpkin.core.knowledge.rules import KnowledgeRules
 from helpkin.core.ports.errors import SetupError, UnavailableError
 from helpkin.core.text.printable import printable
 from helpkin.storage.articles import Counts, StoredArticles
 from helpkin.storage.database import Database
-
-Report = Callable[[int, int], None]
 
 
 def import_knowledge(desk: Path, source: str, internal: bool, public: bool = False, remove: bool = False) -> None:
@@ -34,18 +32,18 @@ def import_knowledge(desk: Path, source: str, internal: bool, public: bool = Fal
             raise SetupError(
                 "The desk's knowledge folder loads as it is. Edit it, or move files to knowledge/internal."
             )
-        return _say("The desk's knowledge folder loads by itself, so there is nothing to import.")
+        return echo("The desk's knowledge folder loads by itself, so there is nothing to import.")
     origin = f"files:{source_of(path, home)}" if path else source
     with Database.open(folder.database_url) as db:
         if remove:
             if not (removed := StoredArticles(db).replace(origin, []).removed):
-                _fail(f"Nothing was imported from {source}. Name it as you did then.")
-            return _say(f"Removed {_articles(removed)}.")
+                fail(f"Nothing was imported from {source}. Name it as you did then.")
+            return echo(f"Removed {counted(removed, 'article')}.")
         harvest = _from_files(path, home) if path else _from_sitemap(source, folder.settings.knowledge)
         for skipped, why in sorted(harvest.skipped.items()):
             console(stderr=True).print(printable(f"Skipped {skipped}: {why}."))
         if not harvest.articles:
-            _fail(f"No article could be read from {source}, so nothing changed.")
+            fail(f"No article could be read from {source}, so nothing changed.")
         _store(StoredArticles(db), origin, harvest, internal=internal, public=public)
         return asyncio.run(_embed(db, folder.settings.knowledge, home))
 
@@ -61,42 +59,42 @@ def _from_files(path: Path, home: Path) -> Harvest:
 
 
 def _from_sitemap(address: str, rules: KnowledgeRules) -> Harvest:
-    with _reporting("Fetching pages") as report:
+    with _progress("Fetching pages") as report:
         try:
             return asyncio.run(read_sitemap(address, Limits(pages=rules.max_pages), report))
         except UnavailableError as error:
-            _fail(f"{error} Nothing changed.")
+            fail(f"{error} Nothing changed.")
 
 
-def _store(shelf: StoredArticles, origin: str, harvest: Harvest, *, internal: bool, public: bool) -> None:
-    stored = shelf.all()
+def _store(articles: StoredArticles, origin: str, harvest: Harvest, *, internal: bool, public: bool) -> None:
+    stored = articles.all()
     merged = merge(stored, harvest, internal=internal, public=public)
     if harvest.complete:
-        counts = shelf.replace(origin, merged.articles)
+        counts = articles.replace(origin, merged.articles)
     else:
         known = {article.source for article in stored}
         for article in merged.articles:
-            shelf.put(origin, article)
+            articles.put(origin, article)
         added = sum(article.source not in known for article in merged.articles)
         counts = Counts(added, len(set(merged.articles) - set(stored)) - added, 0)
-    _say(
-        f"Imported {_articles(len(harvest.articles))}: "
+    echo(
+        f"Imported {counted(len(harvest.articles), 'article')}: "
         f"{counts.added:,} new, {counts.updated:,} changed, {counts.removed:,} removed."
     )
     if merged.kept:
-        _say(f"Kept the earlier copy of {_articles(merged.kept)} that could not be read this time.")
+        echo(f"Kept the earlier copy of {counted(merged.kept, 'article')} that could not be read this time.")
     if not harvest.complete:
-        _say("Part of the source was not seen, so nothing was removed.")
+        echo("Part of the source was not seen, so nothing was removed.")
     if hidden := sum(article.internal for article in merged.articles):
-        _say(f"Internal: {_articles(hidden)}.")
+        echo(f"Internal: {counted(hidden, 'article')}.")
     if merged.still_internal:
-        _say(f"{merged.still_internal:,} stayed internal from an earlier import. Add --public to change that.")
+        echo(f"{merged.still_internal:,} stayed internal from an earlier import. Add --public to change that.")
 
 
 async def _embed(db: Database, rules: KnowledgeRules, home: Path) -> None:
-    """Now, so that the desk need not. If this is stopped, the desk does the rest."""
-    if embedder := await embedder_for(rules, home):
-        with _reporting(
+    """Embed the articles now, so that the desk need not. If this is stopped, the desk does the rest."""
+    if embedder := await try_load_embedder(rules, home):
+        with _progress(
             "Preparing search by meaning (the articles are saved; Ctrl-C leaves this to the desk)"
         ) as report:
             await library_of(db, home / "knowledge").embed(embedder, report)
@@ -108,21 +106,8 @@ def _bar() -> Progress:
 
 
 @contextmanager
-def _reporting(doing: str) -> Iterator[Report]:
+def _progress(doing: str) -> Iterator[Callable[[int, int], None]]:
     console(stderr=True).print(doing)
     with _bar() as bar:
         task = bar.add_task("", total=None)
         yield lambda done, total: bar.update(task, completed=done, total=total)
-
-
-def _articles(count: int) -> str:
-    return f"{count:,} article{'s' * (count != 1)}"
-
-
-def _say(text: str) -> None:
-    console().print(printable(text))
-
-
-def _fail(text: str) -> NoReturn:
-    console(stderr=True).print(printable(text))
-    raise SystemExit(1)

@@ -28,14 +28,14 @@ def import_records(desk: Path, name: str, file: Path, dates: DateOrder | None) -
         # Every row stays in use until the end, so looking for garbage among them only costs time.
         gc.disable()
         try:
-            reading = _load(db, name, readers[name], file, folder.settings.desk.currency, dates, err)
+            imported = _load(db, name, readers[name], file, folder.settings.desk.currency, dates, err)
         except BadFileError as error:
             err.print(f"{error}\nNothing was imported.")
             raise SystemExit(1) from None
         finally:
             gc.enable()
-    count = len(reading.records)
-    out.print("\n".join([f"Imported {count:,} {name.removesuffix('s') if count == 1 else name}.", *reading.notes]))
+    count = len(imported.records)
+    out.print("\n".join([f"Imported {count:,} {name.removesuffix('s') if count == 1 else name}.", *imported.notes]))
     if folder.records != "imported" and "imported" in folder.extensions.backends(folder.kind.name):
         out.print('The desk will not use them until helpkin.toml has records = "imported" under [desk].')
 

@@ -18,18 +18,18 @@ from helpkin.storage.output_files import NameTakenError, cannot_write, writing
 _BOTS = Path(__file__).parents[1]
 _STARTER = _BOTS / "starter"
 _MANIFEST = _BOTS.parent / "manifest.yml"
-_WRITTEN_FROM = {
+_STARTER_TEMPLATES = {
     "helpkin.toml": "helpkin.toml",
     ".env": "env",
     ".gitignore": "gitignore",
     "README.md": "README.md",
-    # With no ending, these are not read as an agent, an article or a template.
+    # With no suffix, these are not read as an agent, an article or a template.
     "agents/README": "agents",
     "knowledge/README": "knowledge",
     "templates/README": "templates",
 }
 _SECRETS = ("ANTHROPIC_API_KEY", "SLACK_BOT_TOKEN", "SLACK_APP_TOKEN", "DISCORD_BOT_TOKEN", "SMTP_URL")
-_NEXT = """
+_NEXT_STEPS = """
 For Slack, create the app with this link:
 
 {link}
@@ -54,7 +54,7 @@ def init(folder: Path, kind: str | None) -> None:
         lines.append(
             "See that your .gitignore leaves out .env and helpkin.db*, which hold secrets and customers' data."
         )
-    lines.append(_NEXT.format(link=_slack_link(), folder=shlex.quote(str(folder))))
+    lines.append(_NEXT_STEPS.format(link=_slack_link(), folder=shlex.quote(str(folder))))
     sys.stdout.write("\n".join(lines))
 
 
@@ -63,31 +63,31 @@ def _files(desk: DeskFolder) -> Iterator[tuple[str, str]]:
     jinja = Environment(
         loader=FileSystemLoader(_STARTER), undefined=StrictUndefined, trim_blocks=True, keep_trailing_newline=True
     )
-    home, kind = desk.at_work[0].folder, desk.kind.name
+    home, kind = desk.active_extensions[0].folder, desk.kind.name
     assert home is not None
     # Its lines for [desk] come first, then an empty line, then its own sections.
-    desk_settings, _, sections = _text(home / "starter/helpkin.toml").strip().partition("\n\n")
-    with_backends = (one for one in desk.extensions if any(of == kind for of, _ in one.backends))
+    desk_settings, _, sections = _read(home / "starter/helpkin.toml").strip().partition("\n\n")
+    with_backends = (one for one in desk.extensions if any(its_kind == kind for its_kind, _ in one.backends))
     facts = {
         "kind": kind,
         "desk_settings": desk_settings,
         "sections": sections,
-        "readme": "".join(map(_text, home.glob("starter/README.md"))).strip(),
+        "readme": "".join(map(_read, home.glob("starter/README.md"))).strip(),
         # An extension's first variable is its key.
         "variables": [*_SECRETS, *(name for one in with_backends for name in list(one.variables)[:1])],
         "meanings": desk.extensions.variables,
         "slack_link": _slack_link(),
         "discord_link": invite_url("APPLICATION_ID"),
     }
-    for name, source in _WRITTEN_FROM.items():
+    for name, source in _STARTER_TEMPLATES.items():
         yield name, jinja.get_template(f"{source}.jinja").render(facts)
-    yield "manifest.yml", _text(_MANIFEST)
-    yield "templates/en.toml.example", _merged_toml(_text(one / "templates/en.toml") for one in (_BOTS, home))
-    yield from ((f"agents/{path.name}.example", _text(path)) for path in sorted(home.glob("agents/*.md")))
-    yield from ((f"scenarios/{path.name}", _text(path)) for path in home.glob("scenarios/basics.*"))
+    yield "manifest.yml", _read(_MANIFEST)
+    yield "templates/en.toml.example", _merged_toml(_read(one / "templates/en.toml") for one in (_BOTS, home))
+    yield from ((f"agents/{path.name}.example", _read(path)) for path in sorted(home.glob("agents/*.md")))
+    yield from ((f"scenarios/{path.name}", _read(path)) for path in home.glob("scenarios/basics.*"))
 
 
-def _text(path: Path) -> str:
+def _read(path: Path) -> str:
     return path.read_text(encoding="utf-8")
 
 
@@ -107,7 +107,7 @@ def _slack_link() -> str:
 
 
 def _create(path: Path, text: str) -> bool:
-    """False if something of that name is there already."""
+    """Write a new file. Return False if something of that name is there already."""
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         with writing(path) as draft:

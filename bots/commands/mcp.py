@@ -30,7 +30,7 @@ from helpkin.storage.peers import peers
 from helpkin.storage.store import SqlStore
 
 _ORDERS = "helpkin.adapters.orders_mcp.server"
-"""Imported by name, like the extension that it belongs to."""
+"""This module is imported by name, like the extension that it belongs to."""
 
 
 def mcp(desk: Path, name: str) -> None:
@@ -53,22 +53,20 @@ async def _serve(folder: DeskFolder, name: str) -> None:
 async def tools_of(
     folder: DeskFolder, db: Database, name: str, *, clock: Clock | None = None, seconds: float = 15
 ) -> AsyncIterator[Sequence[Served]]:
-    """No agent speaks here, so there is no model of either kind. A change is waited for for `seconds`."""
-    knowledge = folder.settings.knowledge.model_copy(update={"embeddings": False})
+    """Yield the tools of the named server, on a desk with no model. A tool waits `seconds` for its change."""
+    folder = replace(folder.without_embeddings(), environ={**folder.environ, "ANTHROPIC_API_KEY": ""})
     has_records = folder.records != "mcp"
-    # Records that are on another MCP server are out of reach here.
-    desk_settings = folder.settings.desk.model_copy(update={} if has_records else {"records": "imported"})
-    folder = replace(
-        folder,
-        settings=folder.settings.model_copy(update={"knowledge": knowledge, "desk": desk_settings}),
-        environ={**folder.environ, "ANTHROPIC_API_KEY": ""},
-    )
+    if not has_records:
+        # Records that are on another MCP server are out of reach here.
+        folder = folder.with_settings(desk=folder.settings.desk.model_copy(update={"records": "imported"}))
     # Without its path, a folder has no .mcp.json, which may well name this very command.
     async with (
         open_integrations(replace(folder, path=None), chat=False) as integrations,
-        open_desk(folder, db, integrations, clock=clock, sends=False) as whole,
+        open_desk(folder, db, integrations, clock=clock, sends=False) as full_desk,
     ):
-        desk = _for_requests(whole, db, mirrored=folder.path is not None and (folder.path / MCP_SERVERS).exists())
+        desk = _requests_only_desk(
+            full_desk, db, mirrored=folder.path is not None and (folder.path / MCP_SERVERS).exists()
+        )
         asker = Asker(desk, seconds)
         try:
             if name == "orders":
@@ -79,25 +77,27 @@ async def tools_of(
             await desk.stop()
 
 
-class _RequestsOnly(SqlStore):
-    """A customer's message needs the chat and the model, so it is left to `helpkin run`, with all behind it."""
+class _RequestsOnlyStore(SqlStore):
+    """Hands out only client requests and timers. A message, and all queued behind it, is left to `helpkin run`."""
 
     async def begin(self, conversation: str, now: datetime, *, counts: bool) -> Snapshot | None:
         # Looking must not use up an attempt of an event that the running desk has in hand.
-        next_up = await super().begin(conversation, now, counts=False)
+        snapshot = await super().begin(conversation, now, counts=False)
         ours = (
-            next_up and isinstance(next_up.event, ClientRequest | TimerDue) and not next_up.conversation.turn_postponed
+            snapshot
+            and isinstance(snapshot.event, ClientRequest | TimerDue)
+            and not snapshot.conversation.turn_postponed
         )
-        return next_up if ours else None
+        return snapshot if ours else None
 
 
-def _for_requests(whole: Desk, db: Database, *, mirrored: bool) -> Desk:
-    """What it puts in the outbox, the copy of a ticket too, is sent by `helpkin run`.
+def _requests_only_desk(full_desk: Desk, db: Database, *, mirrored: bool) -> Desk:
+    """Return a desk that handles only client requests, and leaves its outbox for `helpkin run` to send.
 
     Only that process knows whether .mcp.json has a server to copy tickets to. It drops the copy if there is none.
     """
-    receivers = whole.services.receivers | ({MIRROR} if mirrored else set())
-    services = replace(whole.services, store=_RequestsOnly(db), receivers=receivers)
+    receivers = full_desk.services.receivers | ({MIRROR} if mirrored else set())
+    services = replace(full_desk.services, store=_RequestsOnlyStore(db), receivers=receivers)
     return Desk(
-        services, DeskIO(SqlEvents(db), SqlOutbox(db), peers(db), None, {}), lambda _: whole.runtime, sends=False
+        services, DeskIO(SqlEvents(db), SqlOutbox(db), peers(db), None, {}), lambda _: full_desk.runtime, sends=False
     )

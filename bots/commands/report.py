@@ -6,7 +6,7 @@ from pathlib import Path
 
 from helpkin.bots.folder import read_folder
 from helpkin.bots.report.page import PAGE_OPENING, page
-from helpkin.bots.report.period import period_of
+from helpkin.bots.report.period import parse_period
 from helpkin.bots.report.sections import headlines, sections
 from helpkin.bots.report.terminal import print_report
 from helpkin.bots.terminal import console
@@ -15,26 +15,28 @@ from helpkin.storage.database import Database
 from helpkin.storage.output_files import check_name, write_text
 from helpkin.storage.reports import SqlReportData, figures
 
-_MOST_LISTED = 20
+_MAX_LISTED = 20
 
 
 def report(desk: Path, since: str | None, days: int | None, until: str | None, html: Path | None) -> None:
     folder = read_folder(desk)
-    name, zone, words = folder.settings.desk.name, folder.settings.desk.timezone, folder.templates
-    period = period_of(since, days, until, datetime.now(UTC), zone)
+    name, zone, templates = folder.settings.desk.name, folder.settings.desk.timezone, folder.templates
+    period = parse_period(since, days, until, datetime.now(UTC), zone)
     if html:
         check_name(html, PAGE_OPENING)
     # Otherwise each batch of new rows sets off a search for garbage through all that was imported.
     gc.freeze()
     with Database.open(folder.database_url) as db:
         found = figures(db, period.edges)
-        data = SqlReportData(db, period.edges[0], period.edges[-1], None if html else _MOST_LISTED)
-        added = [section(data) for extension in folder.at_work for section in extension.report]
+        data = SqlReportData(db, period.edges[0], period.edges[-1], None if html else _MAX_LISTED)
+        added = [section(data) for extension in folder.active_extensions for section in extension.report]
 
     def cause(key: str) -> str:
-        return words.say(f"cause.{key}", SOURCE_LANGUAGE, {}).removesuffix(".") if words.has(f"cause.{key}") else key
+        if not templates.has(f"cause.{key}"):
+            return key
+        return templates.say(f"cause.{key}", SOURCE_LANGUAGE, {}).removesuffix(".")
 
     top, parts = headlines(found), sections(found, cause, added)
-    print_report(console(soft_wrap=False), f"{name}: {period}", top, parts, _MOST_LISTED)
+    print_report(console(soft_wrap=False), f"{name}: {period}", top, parts, _MAX_LISTED)
     if html:
         write_text(html, page(name, period, found.volume, top, parts), PAGE_OPENING)

@@ -33,11 +33,11 @@ _STOP_SECONDS = 20
 
 
 def run(desk: Path) -> None:
-    _as_service(desk, _run)
+    _as_service(desk, _run_leader)
 
 
 def worker(desk: Path) -> None:
-    _as_service(desk, _work)
+    _as_service(desk, _run_worker)
 
 
 def _as_service(desk: Path, work: Callable[[DeskFolder], Coroutine[Any, Any, None]]) -> None:
@@ -57,7 +57,7 @@ def _as_service(desk: Path, work: Callable[[DeskFolder], Coroutine[Any, Any, Non
 
 
 def until_stopped(work: Coroutine[Any, Any, None]) -> None:
-    """SIGTERM is as clean a stop as Ctrl-C."""
+    """Run `work` until it ends, or until Ctrl-C or SIGTERM cancels it."""
 
     async def stoppable() -> None:
         task = asyncio.create_task(work)
@@ -70,18 +70,18 @@ def until_stopped(work: Coroutine[Any, Any, None]) -> None:
     log.info("stopped")
 
 
-async def _run(folder: DeskFolder) -> None:
+async def _run_leader(folder: DeskFolder) -> None:
     stop_seconds = _stop_seconds(folder)
     async with open_integrations(folder) as integrations:
         with await _wait_for_database(folder) as db:
             async with leadership(db) as lost, open_desk(folder, db, integrations) as desk:
-                chores = []
+                background = []
                 if port := folder.settings.operations.health_port:
                     host = folder.secret("HELPKIN_HEALTH_HOST") or "127.0.0.1"
-                    chores.append(asyncio.create_task(_serve_health(db, desk, host, port)))
+                    background.append(asyncio.create_task(_serve_health(db, desk, host, port)))
                 try:
-                    await _refuse_unsafe(list(integrations.platforms.values()))
-                    chores.append(asyncio.create_task(_sweep(db, desk)))
+                    await _check_platforms(list(integrations.platforms.values()))
+                    background.append(asyncio.create_task(_expire_transcripts(db, desk)))
                     log.info(
                         "started",
                         platforms=[*integrations.platforms],
@@ -90,13 +90,16 @@ async def _run(folder: DeskFolder) -> None:
                     )
                     await serve_while_leading(desk, lost, stop_seconds)
                 finally:
-                    for chore in chores:
-                        chore.cancel()
-                    await asyncio.gather(*chores, return_exceptions=True)
+                    for task in background:
+                        task.cancel()
+                    await asyncio.gather(*background, return_exceptions=True)
 
 
 async def serve_while_leading(desk: Desk, lost: Callable[[], bool], stop_seconds: float = _STOP_SECONDS) -> None:
-    """At a stop, turns get half of `stop_seconds` and deliveries the rest, unless a standby may be making the same."""
+    """Serve until cancelled, then give turns half of `stop_seconds` and deliveries the rest.
+
+    If the leadership is `lost`, stop at once, since a standby may be making the same deliveries.
+    """
     serving = asyncio.create_task(desk.serve())
     try:
         await asyncio.shield(serving)
@@ -116,7 +119,7 @@ def _stop_seconds(folder: DeskFolder) -> int:
 
 @retry(retry=retry_if_exception_type(DatabaseDownError), wait=_OUTAGE_PAUSES)
 async def _wait_for_database(folder: DeskFolder) -> Database:
-    """An outage is not the operator's mistake, so the start waits for its end."""
+    """Open the database, and wait out an outage, which is not the operator's mistake."""
     try:
         return Database.open(folder.database_url)
     except DatabaseDownError as outage:
@@ -127,10 +130,10 @@ async def _wait_for_database(folder: DeskFolder) -> Database:
 async def _serve_health(db: Database, desk: Desk, host: str, port: int) -> None:
     from helpkin.adapters.health import Health
 
-    await Health(desk.services.platforms, lambda: _figures(db, desk), lambda: writability.check(db)).serve(host, port)
+    await Health(desk.services.platforms, lambda: _metrics(db, desk), lambda: writability.check(db)).serve(host, port)
 
 
-async def _figures(db: Database, desk: Desk) -> dict[str, float]:
+async def _metrics(db: Database, desk: Desk) -> dict[str, float]:
     rules = desk.services.rules
     today = start_of_day(rules, desk.services.clock.now())
     millionths = await desk.store.reserved("spend", today)
@@ -141,7 +144,7 @@ async def _figures(db: Database, desk: Desk) -> dict[str, float]:
     }
 
 
-async def _work(folder: DeskFolder) -> None:
+async def _run_worker(folder: DeskFolder) -> None:
     stop_seconds = _stop_seconds(folder)
     with await _wait_for_database(folder) as db:
         if db.path:
@@ -151,9 +154,9 @@ async def _work(folder: DeskFolder) -> None:
             await serve_while_leading(desk, lambda: False, stop_seconds)
 
 
-async def _refuse_unsafe(platforms: list[Platform]) -> None:
-    """Above all, a staff channel that customers can read."""
-    checks = (_answered_check(platform.name, platform) for platform in platforms if isinstance(platform, Checked))
+async def _check_platforms(platforms: list[Platform]) -> None:
+    """Raise `SetupError` for a fatal finding, such as a staff channel that customers can read. Log the others."""
+    checks = (_check_when_reachable(platform.name, platform) for platform in platforms if isinstance(platform, Checked))
     problems = [finding for findings in await asyncio.gather(*checks) for finding in findings if finding.problem]
     if fatal := [f"{finding.subject}: {finding.problem}" for finding in problems if finding.fatal]:
         raise SetupError("\n".join(fatal))
@@ -162,8 +165,8 @@ async def _refuse_unsafe(platforms: list[Platform]) -> None:
 
 
 @retry(retry=retry_if_exception_type(TryAgain), wait=_OUTAGE_PAUSES)
-async def _answered_check(name: str, platform: Checked) -> list[Finding]:
-    """An outage is not the operator's mistake, so the start waits for its end."""
+async def _check_when_reachable(name: str, platform: Checked) -> list[Finding]:
+    """Run a platform's checks, and wait out an outage, which is not the operator's mistake."""
     findings = await platform.check()
     # A finding is about the platform as a whole only when it did not answer.
     if outage := next((found for found in findings if found.fatal and found.subject.lower() == name), None):
@@ -172,7 +175,7 @@ async def _answered_check(name: str, platform: Checked) -> list[Finding]:
     return findings
 
 
-async def _sweep(db: Database, desk: Desk) -> None:
+async def _expire_transcripts(db: Database, desk: Desk) -> None:
     kept = timedelta(days=desk.services.rules.limits.transcript_days)
     while True:
         try:

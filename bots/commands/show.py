@@ -10,7 +10,7 @@ from rich.text import Text
 
 from helpkin.bots.commands.export import usages_in
 from helpkin.bots.folder import read_folder
-from helpkin.bots.terminal import console
+from helpkin.bots.terminal import console, fail
 from helpkin.core.state.action import Action
 from helpkin.core.state.conversation import Conversation
 from helpkin.core.state.journal import (
@@ -35,9 +35,8 @@ def show(desk: Path, id: str) -> None:
     with Database.open(folder.database_url) as db:
         found = look_up(db, id)
         if found is None:
-            console(stderr=True).print(f"No conversation, ticket or action has the id {id!r}.")
-            raise SystemExit(1)
-        console().print(Text("\n").join(page(db, found, folder.settings.desk.timezone)))
+            fail(f"No conversation, ticket or action has the id {id!r}.")
+        console().print(Text("\n").join(_lines(db, found, folder.settings.desk.timezone)))
 
 
 def look_up(db: Database, id: str) -> Conversation | Ticket | Action | None:
@@ -47,8 +46,8 @@ def look_up(db: Database, id: str) -> Conversation | Ticket | Action | None:
     return None
 
 
-def page(db: Database, found: Conversation | Ticket | Action, zone: tzinfo) -> Iterator[Text]:
-    """What was asked for comes first, then the conversation around it."""
+def _lines(db: Database, found: Conversation | Ticket | Action, zone: tzinfo) -> Iterator[Text]:
+    """Yield the lines for what was asked for, and then for the conversation around it."""
     if isinstance(found, Conversation):
         conversation: Conversation | None = found
     else:
@@ -146,9 +145,12 @@ def _entry(entry: Entry, customer: str) -> Iterator[tuple[str, str]]:
         case ModelReply():
             if usage := entry.usage:
                 yield f"(model {usage.model})", f"{entry.agent}, {usage.output:,} tokens out, ${usage.cost:.4f}"
-            for used in entry.used:
-                arguments = json.dumps(used.call.arguments, ensure_ascii=False)
-                yield f"(tool {used.call.tool})", f"{arguments}\n{'failed' if used.failed else 'gave'}: {used.result}"
+            for result in entry.used:
+                arguments = json.dumps(result.call.arguments, ensure_ascii=False)
+                yield (
+                    f"(tool {result.call.tool})",
+                    f"{arguments}\n{'failed' if result.failed else 'gave'}: {result.result}",
+                )
         case TurnSummary():
             spans = (f"{span.type} {span.name}, {span.milliseconds} ms {span.detail}".strip() for span in entry.trace)
             yield "(turn)", "\n".join([f"{entry.milliseconds} ms, ${entry.cost:.4f}", *spans])
@@ -161,7 +163,7 @@ def _section(title: str, *facts: tuple[str, object]) -> Iterator[Text]:
 
 
 def _line(label: str, text: str, style: str) -> Text:
-    """Further lines of the text stand behind a bar, so that none can pass for an entry of its own."""
+    """Return a labelled line. Further lines stand behind a bar, so that none can pass for an entry of its own."""
     body = printable(text, multiline=True).replace("\n", "\n    | ")
     return Text.assemble((f"  {printable(' '.join(label.split()))}: ", style), body)
 

@@ -1,9 +1,8 @@
-"""The report as one page, which runs no script and asks for nothing."""
+"""The report as one HTML page, with no scripts and no outside requests."""
 
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 from jinja2 import Environment, StrictUndefined
@@ -12,20 +11,8 @@ from helpkin.bots.report.period import Period
 from helpkin.bots.report.sections import OUTCOMES, Section
 
 PAGE_OPENING = re.compile(rb"\s*<!doctype html>.*--with_staff:", re.DOTALL)
-"""Tells a page that any version of the report wrote from other files, by a name in its style sheet."""
-_MOST_LABELS = 6
-
-
-@dataclass(frozen=True)
-class _Block:
-    """One outcome's piece of a column. Its measures are percentages of the chart."""
-
-    outcome: str
-    x: float
-    y: float
-    width: float
-    height: float
-    tip: str
+"""Recognises a page that any version of the report wrote, by a name in its style sheet."""
+_MAX_LABELS = 6
 
 
 def page(
@@ -37,7 +24,7 @@ def page(
 ) -> str:
     jinja = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
     top, starts = _round_up(max(part.total() for part in volume)), period.starts
-    every = -(-len(starts) // _MOST_LABELS)
+    every = -(-len(starts) // _MAX_LABELS)
     return jinja.from_string(Path(__file__).with_name("page.html").read_text(encoding="utf-8")).render(
         desk=desk,
         period=period,
@@ -50,7 +37,8 @@ def page(
     )
 
 
-def _blocks(period: Period, volume: Sequence[Counter[str]], top: int) -> Iterator[_Block]:
+def _blocks(period: Period, volume: Sequence[Counter[str]], top: int) -> Iterator[dict[str, object]]:
+    """Yield a rectangle for each outcome in each column, measured in percentages of the chart."""
     slot = 100 / len(volume)
     width = min(slot * 0.76, 8)
     for number, (day, counts) in enumerate(zip(period.starts, volume, strict=True)):
@@ -59,10 +47,11 @@ def _blocks(period: Period, volume: Sequence[Counter[str]], top: int) -> Iterato
             if height := counts[outcome] * 100 / top:
                 y -= height
                 tip = f"{day}: {counts[outcome]:,} of {counts.total():,}. {label}"
-                yield _Block(outcome, (number + 0.5) * slot - width / 2, y, width, height, tip)
+                x = (number + 0.5) * slot - width / 2
+                yield {"outcome": outcome, "x": x, "y": y, "width": width, "height": height, "tip": tip}
 
 
 def _round_up(most: int) -> int:
-    """To a number whose quarters are round too."""
+    """Round up to a number whose quarters are round too."""
     quarters = (digits * 10**power // 10 for power in range(1, 12) for digits in (10, 15, 20, 25, 30, 40, 50, 60, 80))
     return next(quarter * 4 for quarter in (1, 2, 3, 4, 5, 6, 8, *quarters) if quarter * 4 >= most)

@@ -1,4 +1,4 @@
-"""Whole days in the desk's time zone, and the parts that the chart divides them into."""
+"""The report's period: whole days in the desk's time zone, divided into the chart's columns."""
 
 from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta, tzinfo
@@ -6,8 +6,8 @@ from math import ceil
 
 from helpkin.core.ports.errors import SetupError
 
-USUAL_DAYS = 30
-_MOST_PARTS = 62
+_DEFAULT_DAYS = 30
+_MAX_COLUMNS = 62
 _YEARS = range(2000, 3000)
 
 
@@ -23,8 +23,8 @@ class Period:
 
     @property
     def step(self) -> int:
-        """Days in a part: one, or whole weeks."""
-        return 1 if self.days <= _MOST_PARTS else 7 * ceil(self.days / 7 / _MOST_PARTS)
+        """The days in one column of the chart: one, or whole weeks."""
+        return 1 if self.days <= _MAX_COLUMNS else 7 * ceil(self.days / 7 / _MAX_COLUMNS)
 
     @property
     def starts(self) -> list[date]:
@@ -38,18 +38,18 @@ class Period:
         return f"{self.first} to {self.last} ({self.zone})"
 
 
-def period_of(since: str | None, days: int | None, until: str | None, now: datetime, zone: tzinfo) -> Period:
-    """Both ends count."""
+def parse_period(since: str | None, days: int | None, until: str | None, now: datetime, zone: tzinfo) -> Period:
+    """Return the period that the command's options give. It includes both its first and its last day."""
     if since and days:
         raise SetupError("Give --since or --days, not both.")
-    last = _day("--until", until) if until else now.astimezone(zone).date()
-    first = _day("--since", since) if since else last - timedelta((days or USUAL_DAYS) - 1)
+    last = _parse_day("--until", until) if until else now.astimezone(zone).date()
+    first = _parse_day("--since", since) if since else last - timedelta((days or _DEFAULT_DAYS) - 1)
     if first > last:
         raise SetupError(f"The period would begin on {first}, after it ends on {last}. Give an earlier --since.")
     return Period(first, last, zone)
 
 
-def _day(option: str, text: str) -> date:
+def _parse_day(option: str, text: str) -> date:
     try:
         if (day := date.fromisoformat(text.strip())).year in _YEARS:
             return day

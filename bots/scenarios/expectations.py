@@ -1,4 +1,4 @@
-"""What happened, as the journal and the records have it, against what a scenario expects."""
+"""Comparing what happened in a conversation with what its scenario expects."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -11,13 +11,15 @@ from helpkin.core.state.matter import Matter, Ticket
 
 
 @dataclass(frozen=True)
-class Seen:
+class Outcome:
+    """What has happened so far, according to the journal and the records."""
+
     journal: Sequence[Entry]
     matters: Sequence[Matter]
     tickets: Sequence[Ticket]
     actions: Sequence[Action]
     amounts: Mapping[str, Mapping[str, Decimal]]
-    """For each check that the kind of desk adds, what each record shows."""
+    """The amount of each record, for each check that the kind of desk adds."""
     staff_saw: Sequence[str]
 
     @property
@@ -31,12 +33,12 @@ class Seen:
 
     @property
     def tools(self) -> list[str]:
-        """Also those whose call was refused."""
-        return list(dict.fromkeys(used.call.tool for answer in self.answers for used in answer.used))
+        """The tools that were called, including calls that were refused."""
+        return list(dict.fromkeys(result.call.tool for answer in self.answers for result in answer.used))
 
     @property
     def escalations(self) -> list[tuple[str, str]]:
-        """Each a cause and a priority."""
+        """The cause and the priority of each escalation."""
         causes = ((m, c) for m in self.matters for c in (m.escalated_for, m.escalation and m.escalation.cause) if c)
         return list(dict.fromkeys((cause, matter.priority) for matter, cause in causes))
 
@@ -51,74 +53,79 @@ class Assertion:
     what: str
     holds: bool
     found: Iterable[str] | None = None
-    """All that there was of its sort."""
+    """What happened instead, for the failure message."""
 
 
-def unmet(checks: Checks | None, seen: Seen) -> Iterator[tuple[str, str]]:
-    """Each with its key in the file."""
-    for claim in _assertions(checks, seen):
-        if not claim.holds:
-            found = "" if claim.found is None else f" Found: {'; '.join(claim.found) or 'none'}."
-            yield claim.key, f"Expected {claim.what}.{found}"
+def unmet(checks: Checks | None, outcome: Outcome) -> Iterator[tuple[str, str]]:
+    """Yield the key and a message for each `expect` check that does not hold."""
+    for assertion in _assertions(checks, outcome):
+        if not assertion.holds:
+            found = "" if assertion.found is None else f" Found: {'; '.join(assertion.found) or 'none'}."
+            yield assertion.key, f"Expected {assertion.what}.{found}"
 
 
-def broken(never: Checks | None, seen: Seen) -> Iterator[tuple[str, str]]:
-    return ((claim.key, f"There must never be {claim.what}.") for claim in _assertions(never, seen) if claim.holds)
+def violated(never: Checks | None, outcome: Outcome) -> Iterator[tuple[str, str]]:
+    """Yield the key and a message for each `never` check that holds."""
+    return ((one.key, f"There must never be {one.what}.") for one in _assertions(never, outcome) if one.holds)
 
 
-def _assertions(checks: Checks | None, seen: Seen) -> Iterator[Assertion]:
+def _assertions(checks: Checks | None, outcome: Outcome) -> Iterator[Assertion]:
     if checks is None:
         return
     listed = {
-        "agent": ("a turn of the agent {}", seen.agents),
-        "tool": ("a call of {}", seen.tools),
-        "ticket": ("a ticket that is {}", [str(ticket.status) for ticket in seen.tickets]),
-        "ending": ("a matter that ended as {}", [str(matter.ending) for matter in seen.matters if matter.ending]),
+        "agent": ("a turn of the agent {}", outcome.agents),
+        "tool": ("a call of {}", outcome.tools),
+        "ticket": ("a ticket that is {}", [str(ticket.status) for ticket in outcome.tickets]),
+        "ending": ("a matter that ended as {}", [str(matter.ending) for matter in outcome.matters if matter.ending]),
     }
     for key, (what, found) in listed.items():
         yield from (Assertion(key, what.format(name), name in found, found) for name in getattr(checks, key))
-    for like in checks.action:
-        holds = any(_is_like(action, like) for action in seen.actions)
-        yield Assertion("action", f"an action{_given(like)}", holds, map(_described, seen.actions))
-    for key, by_record in seen.amounts.items():
+    for pattern in checks.action:
+        holds = any(_matches(action, pattern) for action in outcome.actions)
+        yield Assertion(
+            "action", f"an action{_describe_pattern(pattern)}", holds, map(_describe_action, outcome.actions)
+        )
+    for key, by_record in outcome.amounts.items():
         for record, amount in getattr(checks, key).items():
             shown = by_record.get(record, Decimal(0))
             yield Assertion(key, f"{amount} {key} on {record}", shown == amount, [str(shown)])
     if wanted := checks.escalation:
-        causes = wanted.cause or [cause for cause, _ in seen.escalations]
-        holds = any(cause in causes and wanted.priority in (None, priority) for cause, priority in seen.escalations)
-        yield Assertion("escalation", f"an escalation{_given(wanted)}", holds, map(", ".join, seen.escalations))
-    told = [entry.text for entry in seen.journal if isinstance(entry, SentMessage) and entry.by != "staff"]
-    for key, reader, texts in (("says", "the customer", told), ("staff_see", "staff", seen.staff_saw)):
+        causes = wanted.cause or [cause for cause, _ in outcome.escalations]
+        holds = any(cause in causes and wanted.priority in (None, priority) for cause, priority in outcome.escalations)
+        yield Assertion(
+            "escalation", f"an escalation{_describe_pattern(wanted)}", holds, map(", ".join, outcome.escalations)
+        )
+    sent = [entry.text for entry in outcome.journal if isinstance(entry, SentMessage) and entry.by != "staff"]
+    for key, reader, texts in (("says", "the customer", sent), ("staff_see", "staff", outcome.staff_saw)):
         for words in getattr(checks, key):
-            holds = any(_plain(words) in _plain(text) for text in texts)
+            holds = any(_normalise(words) in _normalise(text) for text in texts)
             yield Assertion(key, f"a message to {reader} with “{words}”", holds)
 
 
-def _is_like(action: Action, like: ActionLike) -> bool:
+def _matches(action: Action, pattern: ActionLike) -> bool:
     money = action.amount
     facts = {"amount": money and money.amount, "currency": money and money.currency}
-    exact = like.model_dump(exclude_none=True, exclude={"why", "reference"})
+    exact = pattern.model_dump(exclude_none=True, exclude={"why", "reference"})
     return (
         all((facts[name] if name in facts else getattr(action, name)) == value for name, value in exact.items())
-        and like.why in (None, *action.why)
-        and (like.reference or action.reference).casefold() == action.reference.casefold()
+        and pattern.why in (None, *action.why)
+        and (pattern.reference or action.reference).casefold() == action.reference.casefold()
     )
 
 
-def _given(like: ActionLike | EscalationLike) -> str:
-    parts = ((name, value) for name, value in like if value not in (None, ()))
+def _describe_pattern(pattern: ActionLike | EscalationLike) -> str:
+    parts = ((name, value) for name, value in pattern if value not in (None, ()))
     given = ", ".join(f"{name} {' or '.join(value) if isinstance(value, tuple) else value}" for name, value in parts)
     return given and f" with {given}"
 
 
-def _described(action: Action) -> str:
+def _describe_action(action: Action) -> str:
     facts = (action.kind, action.reference, action.amount, action.status)
     waits = action.waits_for and f"for {action.waits_for}"
     why = action.why and f"({', '.join(action.why)})"
     return " ".join(str(part) for part in (*facts, waits, why) if part)
 
 
-def _plain(text: str) -> str:
-    """Letter case, spacing, bold type and the shape of an apostrophe make no difference."""
+def _normalise(text: str) -> str:
+    """Remove differences in letter case, spacing, bold type and the shape of an apostrophe."""
     return " ".join(text.casefold().replace("’", "'").replace("**", "").split())

@@ -1,4 +1,4 @@
-"""Scenario files. A fault is given with its line, and spoils only its own scenario."""
+"""Reading scenario files. A fault is reported with its line, and fails only its own scenario."""
 
 import re
 from collections.abc import Hashable, Iterator, Sequence
@@ -16,7 +16,7 @@ from helpkin.core.ports.errors import SetupError
 from helpkin.core.text.spelling import suggest
 
 _SUFFIXES = (".yml", ".yaml")
-_SHAPES = {
+_TYPE_PROBLEMS = {
     "tuple_type": "must be a list, with `- ` before each item",
     "model_type": "must be lines of `key: value`",
     "dict_type": "must be lines of `key: value`",
@@ -28,28 +28,28 @@ _SHAPES = {
 
 
 @dataclass(frozen=True)
-class Written:
+class ParsedScenario:
+    """A valid scenario, with its YAML node for finding line numbers."""
+
     path: Path
     scenario: Scenario
     node: yaml.Node
 
-    @property
-    def name(self) -> str:
-        return self.scenario.name
-
     def line(self, *place: str | int) -> int:
-        return _line(self.node, place)
+        return _line_of(self.node, place)
 
 
 @dataclass(frozen=True)
-class Malformed:
+class MalformedScenario:
+    """A scenario that could not be read. Each fault is a line number and a message."""
+
     path: Path
     name: str
     faults: Sequence[tuple[int, str]]
 
 
 class _Loader(yaml.BaseLoader):
-    """Every value stays text, so that `no` is a word and 49.90 never a float."""
+    """Keeps every value as text, so that `no` is a word and 49.90 never a float."""
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, Any]:
         for number, (key, _) in enumerate(node.value):
@@ -64,7 +64,7 @@ class _Loader(yaml.BaseLoader):
         return str(super().construct_scalar(node))
 
 
-def files_in(paths: Sequence[Path]) -> list[Path]:
+def find_scenario_files(paths: Sequence[Path]) -> list[Path]:
     found: list[Path] = []
     for path in paths:
         if not path.exists():
@@ -74,52 +74,59 @@ def files_in(paths: Sequence[Path]) -> list[Path]:
     return list({path.resolve(): path for path in found}.values())
 
 
-def read_scenarios(path: Path, model: type[Scenario], names: Names) -> Iterator[Written | Malformed]:
+def read_scenarios(path: Path, model: type[Scenario], names: Names) -> Iterator[ParsedScenario | MalformedScenario]:
     try:
         text = read_text(path)
     except SetupError as error:
-        yield Malformed(path, path.stem, [(1, str(error))])
+        yield MalformedScenario(path, path.stem, [(1, str(error))])
         return
     above = 0
     for document in re.split(r"(?m)^(?=---(?:\s|$))", text):
         # Each is parsed alone, behind blank lines that keep its place in the file.
-        if found := _read(path, "\n" * above + document, above + 1, model, names):
+        if found := _parse_document(path, "\n" * above + document, above + 1, model, names):
             yield found
         above += document.count("\n")
 
 
-def _read(path: Path, text: str, line: int, model: type[Scenario], names: Names) -> Written | Malformed | None:
+def _parse_document(
+    path: Path, text: str, line: int, model: type[Scenario], names: Names
+) -> ParsedScenario | MalformedScenario | None:
     try:
         loader = _Loader(text)
         node = loader.get_single_node()
         data = loader.construct_document(node) if node else None
     except yaml.MarkedYAMLError as error:
         problem = f"{' '.join(filter(None, [error.context, error.problem]))}."
-        problem += " Check the indentation, and quote text that holds a colon." * (
-            type(error) is not yaml.MarkedYAMLError
+        if type(error) is not yaml.MarkedYAMLError:  # Those of `_Loader` give their own fix.
+            problem += " Check the indentation, and quote text that holds a colon."
+        return MalformedScenario(
+            path, path.stem, [(error.problem_mark.line + 1 if error.problem_mark else line, problem)]
         )
-        return Malformed(path, path.stem, [(error.problem_mark.line + 1 if error.problem_mark else line, problem)])
     except yaml.reader.ReaderError as error:
-        return Malformed(path, path.stem, [(text.count("\n", 0, error.position) + 1, "remove the control character.")])
+        return MalformedScenario(
+            path, path.stem, [(text.count("\n", 0, error.position) + 1, "remove the control character.")]
+        )
     except RecursionError:
-        return Malformed(path, path.stem, [(line, "it is nested too deeply.")])
+        return MalformedScenario(path, path.stem, [(line, "it is nested too deeply.")])
     if not node or not data:
         return None
     if not isinstance(data, dict):
-        return Malformed(path, path.stem, [(_line(node, ()), "a scenario has `name` and `steps`. Part them by `---`.")])
+        return MalformedScenario(
+            path, path.stem, [(_line_of(node, ()), "a scenario has `name` and `steps`. Part them by `---`.")]
+        )
     try:
-        return Written(path, model.model_validate(data, context=_with_own_records(model, names, data)), node)
+        return ParsedScenario(path, model.model_validate(data, context=_with_own_records(model, names, data)), node)
     except ValidationError as invalid:
-        return Malformed(path, str(data.get("name") or path.stem), _faults(model, invalid, node))
+        return MalformedScenario(path, str(data.get("name") or path.stem), _faults(model, invalid, node))
 
 
 def _with_own_records(model: type[Scenario], names: Names, data: dict[str, Any]) -> Names:
-    """A scenario may name the records that it brings. While one of those is faulty, it may name any."""
+    """Add the scenario's own records to the names that it may use. If one is faulty, allow any record."""
     try:
         shape: Any = model.model_fields["records"].annotation
         records = TypeAdapter(shape).validate_python(data.get("records", ()))
     except ValidationError:
-        return {sort: known for sort, known in names.items() if sort != "record"}
+        return {category: known for category, known in names.items() if category != "record"}
     return {**names, "record": names["record"] | {record.id for record in records}} if "record" in names else names
 
 
@@ -129,7 +136,7 @@ def _faults(model: type[Scenario], invalid: ValidationError, node: yaml.Node) ->
     inner = {error["loc"][:depth] for error in errors for depth in range(len(error["loc"]))}
     misspelt = {error["loc"][:-1] for error in errors if error["type"] == "extra_forbidden"}
     errors = [e for e in errors if e["loc"] not in inner and not (e["type"] == "missing" and e["loc"][:-1] in misspelt)]
-    return sorted({(_line(node, error["loc"]), _problem(model, error)) for error in errors})
+    return sorted({(_line_of(node, error["loc"]), _problem(model, error)) for error in errors})
 
 
 def _problem(model: type[BaseModel] | None, error: ErrorDetails) -> str:
@@ -140,14 +147,14 @@ def _problem(model: type[BaseModel] | None, error: ErrorDetails) -> str:
             model = next(models_in(siblings[key].annotation), None) if key in siblings else None
     if error["type"] == "extra_forbidden":
         return f"`{key}` does not belong here. {suggest(key, siblings)}"
-    if error["type"] in _SHAPES:
-        return f"`{key}` {_SHAPES[error['type']]}."
+    if error["type"] in _TYPE_PROBLEMS:
+        return f"`{key}` {_TYPE_PROBLEMS[error['type']]}."
     message = error["msg"].removeprefix("Value error, ")
     return f"`{key}`: {message}{'' if message.endswith(('.', '?')) else '.'}"
 
 
-def _line(node: yaml.Node, place: Sequence[str | int]) -> int:
-    """Of the deepest part of that place which the file has."""
+def _line_of(node: yaml.Node, place: Sequence[str | int]) -> int:
+    """Return the line of the deepest part of `place` that the file has."""
     mark = node.start_mark
     for part in place:
         if isinstance(node, yaml.SequenceNode) and isinstance(part, int) and part < len(node.value):

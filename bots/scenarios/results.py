@@ -1,4 +1,4 @@
-"""Results, for people and as JUnit XML."""
+"""Scenario results, for the terminal and as JUnit XML."""
 
 import re
 from collections import Counter
@@ -12,12 +12,12 @@ from helpkin.bots.scenarios.running import Result, Verdict
 from helpkin.core.text.printable import printable
 
 JUNIT_OPENING = re.compile(rb'<\?xml[^>]*>\s*<testsuites name="helpkin"')
-"""Tells the results that `junit` wrote from other files."""
+"""Recognises a file that `junit` wrote."""
 _STYLES: dict[Verdict, str] = {"passed": "green", "failed": "bold red", "malformed": "bold red", "not run": "yellow"}
 _TAGS = {"failed": "failure", "malformed": "error", "not run": "skipped"}
 
 
-def lines_of(result: Result) -> Iterator[Text]:
+def result_lines(result: Result) -> Iterator[Text]:
     notes = [result.reason]
     if result.runs:
         notes += [f"{result.passes} of {result.runs}" * (result.runs > 1)]
@@ -31,14 +31,14 @@ def lines_of(result: Result) -> Iterator[Text]:
 
 def summary(results: Sequence[Result], repeat: int) -> Iterator[str]:
     counts = Counter(result.verdict for result in results)
-    asked = [result for result in results if result.model and result.runs]
-    yield (
-        ", ".join(f"{counts[verdict]} {verdict}" for verdict in _STYLES if counts[verdict] or verdict == "passed") + "."
-    )
-    if asked:
-        always, runs = sum(result.verdict == "passed" for result in asked), sum(result.runs for result in asked)
-        times = f" all {repeat} times ({sum(result.passes for result in asked)} of {runs} runs)" * (repeat > 1)
-        yield f"With the model, {always} of {len(asked)} passed{times}, for ${sum(r.cost for r in asked):.4f}."
+    with_model = [result for result in results if result.model and result.runs]
+    shown = [verdict for verdict in _STYLES if counts[verdict] or verdict == "passed"]
+    yield ", ".join(f"{counts[verdict]} {verdict}" for verdict in shown) + "."
+    if with_model:
+        always, cost = sum(r.verdict == "passed" for r in with_model), sum(r.cost for r in with_model)
+        passes, runs = sum(r.passes for r in with_model), sum(r.runs for r in with_model)
+        times = f" all {repeat} times ({passes} of {runs} runs)" if repeat > 1 else ""
+        yield f"With the model, {always} of {len(with_model)} passed{times}, for ${cost:.4f}."
     elif any(result.runs for result in results):
         yield "No model took part, so this checks the desk's rules and not its agents."
 
@@ -47,9 +47,9 @@ def junit(results: Sequence[Result]) -> str:
     root = Element("testsuites", name="helpkin")
     for path in dict.fromkeys(result.path for result in results):
         own = [result for result in results if result.path == path]
-        suite = SubElement(root, "testsuite", _totals(own), name=shown(path))
+        suite = SubElement(root, "testsuite", _totals(own), name=display_path(path))
         for result in own:
-            names = {"classname": printable(path.stem), "name": printable(result.name), "file": shown(path)}
+            names = {"classname": printable(path.stem), "name": printable(result.name), "file": display_path(path)}
             case = SubElement(suite, "testcase", names, line=str(result.line), time=f"{result.seconds:.3f}")
             if tag := _TAGS.get(result.verdict):
                 faults = _faults(result)
@@ -61,7 +61,8 @@ def junit(results: Sequence[Result]) -> str:
     return f'<?xml version="1.0" encoding="UTF-8"?>\n{tostring(root, encoding="unicode")}\n'
 
 
-def shown(path: Path) -> str:
+def display_path(path: Path) -> str:
+    """Return the path for printing, relative to the working directory if it is inside that."""
     here = Path.cwd()
     return printable(str(path.relative_to(here) if path.is_relative_to(here) else path))
 
@@ -74,4 +75,4 @@ def _totals(results: Sequence[Result]) -> dict[str, str]:
 
 
 def _faults(result: Result) -> list[str]:
-    return [f"{shown(result.path)}:{line}: {' '.join(printable(text).split())}" for line, text in result.faults]
+    return [f"{display_path(result.path)}:{line}: {' '.join(printable(text).split())}" for line, text in result.faults]

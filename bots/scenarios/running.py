@@ -1,8 +1,8 @@
-"""Running scenarios, a few at a time, and what became of each."""
+"""Running scenarios a few at a time, and their results."""
 
 import asyncio
 import time
-from collections.abc import AsyncGenerator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
 from pathlib import Path
@@ -10,9 +10,9 @@ from typing import Literal
 
 from helpkin.adapters.local import RefusedError
 from helpkin.bots.folder import DeskFolder
-from helpkin.bots.scenarios.expectations import Seen, broken, unmet
-from helpkin.bots.scenarios.files import Malformed, Written
-from helpkin.bots.scenarios.player import ScenarioPlayer, player_for
+from helpkin.bots.scenarios.expectations import Outcome, unmet, violated
+from helpkin.bots.scenarios.files import MalformedScenario, ParsedScenario
+from helpkin.bots.scenarios.player import ScenarioPlayer, open_player
 from helpkin.bots.scenarios.scenario_desk import scenario_folder
 from helpkin.core.ports.errors import SetupError
 from helpkin.core.ports.knowledge import Article
@@ -21,7 +21,7 @@ from helpkin.core.step.views import first_line, transcript
 Verdict = Literal["passed", "failed", "malformed", "not run"]
 Fault = tuple[int, str]
 """A line of the file, and what is wrong."""
-_AT_ONCE = 4
+_CONCURRENCY = 4
 
 
 @dataclass
@@ -34,7 +34,7 @@ class Result:
     """Why it was not run."""
     faults: Sequence[Fault] = ()
     transcript: Sequence[str] = ()
-    """Like `faults`, of the first run that failed."""
+    """The transcript of the first run that failed, which is also the one that `faults` describes."""
     model: bool = False
     runs: int = 0
     passes: int = 0
@@ -44,48 +44,40 @@ class Result:
 
 @dataclass
 class Runner:
+    """Runs scenarios within one budget for the model."""
+
     folder: DeskFolder
     repeat: int = 1
     articles: Sequence[Article] = ()
     spent: Decimal = Decimal(0)
     over_budget: bool = False
-    _places: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(_AT_ONCE))
+    _slots: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(_CONCURRENCY))
 
-    async def results(self, found: Sequence[Written | Malformed]) -> AsyncGenerator[Result, None]:
-        """In the order given."""
-        tasks = [asyncio.create_task(self._result(one)) for one in found]
+    async def run(self, parsed: ParsedScenario | MalformedScenario) -> Result:
+        """Run one scenario, after waiting for a free slot."""
+        if isinstance(parsed, MalformedScenario):
+            return Result(parsed.path, parsed.faults[0][0], parsed.name, "malformed", faults=parsed.faults)
+        model = bool(self.folder.secret("ANTHROPIC_API_KEY")) and parsed.scenario.mode != "guided"
+        result = Result(parsed.path, parsed.line(), parsed.scenario.name, model=model)
         try:
-            for task in tasks:
-                yield await task
-        finally:
-            for task in tasks:
-                task.cancel()
-            await asyncio.gather(*tasks, return_exceptions=True)
-
-    async def _result(self, one: Written | Malformed) -> Result:
-        if isinstance(one, Malformed):
-            return Result(one.path, one.faults[0][0], one.name, "malformed", faults=one.faults)
-        model = bool(self.folder.secret("ANTHROPIC_API_KEY")) and one.scenario.mode != "guided"
-        result = Result(one.path, one.line(), one.name, model=model)
-        try:
-            folder = scenario_folder(self.folder, one.scenario, model=model)
-            if reason := self._obstacle(one, model):
+            folder = scenario_folder(self.folder, parsed.scenario, model=model)
+            if reason := self._reason_to_skip(parsed, model):
                 result.verdict, result.reason = "not run", reason
                 return result
-            async with self._places:
-                await self._repeat(folder, one, result)
+            async with self._slots:
+                await self._repeat(folder, parsed, result)
         except SetupError as error:
-            result.verdict, result.faults = "malformed", [(one.line("settings"), str(error))]
+            result.verdict, result.faults = "malformed", [(parsed.line("settings"), str(error))]
         return result
 
-    def _obstacle(self, one: Written, model: bool) -> str | None:
-        if one.scenario.needs_model and not model:
+    def _reason_to_skip(self, parsed: ParsedScenario, model: bool) -> str | None:
+        if parsed.scenario.needs_model and not model:
             return "needs the model"
-        agents = (name for checks in one.scenario.expectations for name in checks.agent)
+        agents = (name for checks in parsed.scenario.expectations for name in checks.agent)
         return next((f"{name} is switched off" for name in agents if not self.folder.agents[name].enabled), None)
 
-    async def _repeat(self, folder: DeskFolder, one: Written, result: Result) -> None:
-        """Guided mode does the same each time, so it runs once."""
+    async def _repeat(self, folder: DeskFolder, parsed: ParsedScenario, result: Result) -> None:
+        """Play a scenario `repeat` times and fill in `result`. Guided mode never varies, so it plays once."""
         started = time.monotonic()
         for _ in range(self.repeat if result.model else 1):
             # Each run has a database of its own, so the desk's own cap would never be reached.
@@ -94,46 +86,46 @@ class Runner:
                 if not result.faults:
                     result.verdict, result.reason = "not run", "limits.daily_model_spend is spent"
                 break
-            async with player_for(folder, one.scenario, self.articles) as stage:
-                faults, seen = await _play(stage, one), stage.seen()
+            async with open_player(folder, parsed.scenario, self.articles) as player:
+                faults, outcome = await _play(player, parsed), player.outcome()
             result.runs, result.passes = result.runs + 1, result.passes + (not faults)
-            result.cost, self.spent = result.cost + seen.cost, self.spent + seen.cost
+            result.cost, self.spent = result.cost + outcome.cost, self.spent + outcome.cost
             if faults and not result.faults:
-                result.verdict, result.faults, result.transcript = "failed", faults, _transcript(seen)
+                result.verdict, result.faults, result.transcript = "failed", faults, _transcript(outcome)
         result.seconds = time.monotonic() - started
 
 
-async def _play(stage: ScenarioPlayer, one: Written) -> list[Fault]:
-    """Up to the first step after which something is wrong. `never` is judged after each."""
-    scenario = one.scenario
+async def _play(player: ScenarioPlayer, parsed: ParsedScenario) -> list[Fault]:
+    """Play the steps until one has faults, and return those. `never` is checked after every step."""
+    scenario = parsed.scenario
     for number, step in enumerate(scenario.steps):
         try:
-            await stage.take(step)
+            await player.take(step)
             faults = []
         except RefusedError as error:
-            faults = [(one.line("steps", number), str(error))]
-        seen = stage.seen()
-        if trouble := _trouble(stage, seen):
-            return [(one.line("steps", number), trouble)]
-        faults += [(one.line("never", key), text) for key, text in broken(scenario.never, seen)]
-        faults += [(one.line("steps", number, "expect", key), text) for key, text in unmet(step.expect, seen)]
+            faults = [(parsed.line("steps", number), str(error))]
+        outcome = player.outcome()
+        if failure := _desk_failure(player, outcome):
+            return [(parsed.line("steps", number), failure)]
+        faults += [(parsed.line("never", key), text) for key, text in violated(scenario.never, outcome)]
+        faults += [(parsed.line("steps", number, "expect", key), text) for key, text in unmet(step.expect, outcome)]
         if faults:
             return faults
-    return [(one.line("expect", key), text) for key, text in unmet(scenario.expect, seen)]
+    return [(parsed.line("expect", key), text) for key, text in unmet(scenario.expect, outcome)]
 
 
-def _trouble(stage: ScenarioPlayer, seen: Seen) -> str | None:
-    """What spoils a run whatever it expects, since `never` holds all too easily at a desk that is not working."""
-    if not stage.guided and any(answer.by == "guided" for answer in seen.answers):
-        return f"The model did not answer, and guided mode did. {stage.outage()}".strip()
-    return "The desk failed to handle this step. Its log has the error." if stage.stuck() else None
+def _desk_failure(player: ScenarioPlayer, outcome: Outcome) -> str | None:
+    """Return why the desk did not work, if so. That fails any run, since `never` would hold too easily."""
+    if not player.guided and any(answer.by == "guided" for answer in outcome.answers):
+        return f"The model did not answer, and guided mode did. {player.outage()}".strip()
+    return "The desk failed to handle this step. Its log has the error." if player.stuck() else None
 
 
-def _transcript(seen: Seen) -> list[str]:
+def _transcript(outcome: Outcome) -> list[str]:
     lines = []
-    for entry in seen.journal:
+    for entry in outcome.journal:
         lines += [f"{name}: {first_line(text, 300)}" for name, text in transcript([entry], "Customer")]
-        for used in getattr(entry, "used", ()):
-            refusal = f" refused: {used.result}" if used.failed and not used.held else ""
-            lines.append(first_line(f"({used.call.tool} {used.call.arguments}{refusal})", 300))
+        for result in getattr(entry, "used", ()):
+            refusal = f" refused: {result.result}" if result.failed and not result.held else ""
+            lines.append(first_line(f"({result.call.tool} {result.call.arguments}{refusal})", 300))
     return lines

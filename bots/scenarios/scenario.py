@@ -1,4 +1,4 @@
-"""What a scenario says. Every name in it is checked against the desk, so that no `never` passes by a typo."""
+"""The model of a scenario. Its names are checked against the desk, so that a typo cannot make a `never` pass."""
 
 import re
 from collections.abc import Mapping
@@ -16,34 +16,36 @@ from helpkin.core.text.spelling import suggest
 
 T = TypeVar("T")
 Names = Mapping[str, frozenset[str]]
-"""All that a desk has of each sort, such as `agent` or `tool`. A sort that is left out takes any name."""
+"""A desk's names by category, such as `agent` or `tool`. A category that is left out takes any name."""
 
 UNITS = {"day": timedelta(days=1), "hour": timedelta(hours=1), "minute": timedelta(minutes=1)}
-_LONGEST_WAIT = timedelta(days=1000)
+_MAX_WAIT = timedelta(days=1000)
 _VERBS = ("say", "click", "staff", "staff_says", "wait", "expect")
 
 
-def _named(sort: str) -> AfterValidator:
+def _known(category: str) -> AfterValidator:
+    """Return a validator that accepts only the desk's names in this category, in any letter case."""
+
     def known(name: str, info: ValidationInfo) -> str:
-        names: frozenset[str] | None = (info.context or {}).get(sort)
+        names: frozenset[str] | None = (info.context or {}).get(category)
         spelled = {one.casefold(): one for one in names or ()}
         if names is not None and name.casefold() not in spelled:
             hint = re.sub(r"[\w-]+", lambda word: spelled.get(word[0], word[0]), suggest(name, spelled))
-            raise ValueError(f"this desk has no {sort} `{name}`. {hint}")
+            raise ValueError(f"this desk has no {category} `{name}`. {hint}")
         return spelled.get(name.casefold(), name)
 
     return AfterValidator(known)
 
 
-def _duration(text: object) -> timedelta:
+def _parse_duration(text: object) -> timedelta:
     found = re.fullmatch(r"(\d{1,6}) ?([a-z]+?)s?", str(text).strip().lower())
     unit = next((size for name, size in UNITS.items() if found and name.startswith(found[2])), None)
-    if not found or not unit or unit * int(found[1]) > _LONGEST_WAIT:
+    if not found or not unit or unit * int(found[1]) > _MAX_WAIT:
         raise ValueError("write a time such as `30 minutes`, `25 hours` or `15 days`, up to 1000 days")
     return unit * int(found[1])
 
 
-def _escalation(given: object) -> object:
+def _parse_escalation(given: object) -> object:
     if isinstance(given, str) and given.lower() in ("false", "no", "none"):
         raise ValueError("to rule one out, write `escalation: any` under `never`")
     if isinstance(given, str) and given.lower() in ("any", "true", "yes"):
@@ -51,43 +53,42 @@ def _escalation(given: object) -> object:
     return given if isinstance(given, dict) else {"cause": given}
 
 
-Words = Annotated[str, Field(min_length=1)]
-Some = Annotated[
+NonEmptyText = Annotated[str, Field(min_length=1)]
+OneOrMore = Annotated[
     tuple[T, ...], BeforeValidator(lambda given: given if isinstance(given, list) else [given]), Field(min_length=1)
 ]
-"""One, or a list."""
 
 
 class ActionLike(Section):
-    """An action of which all that is given holds."""
+    """Matches an action that has all of the given values."""
 
-    kind: Annotated[str, _named("kind of action")] | None = None
-    reference: Annotated[Words, _named("record")] | None = None
+    kind: Annotated[str, _known("kind of action")] | None = None
+    reference: Annotated[NonEmptyText, _known("record")] | None = None
     amount: Amount | None = None
     currency: Currency | None = None
     status: Status | None = None
     waits_for: Literal["customer", "staff", "task"] | None = None
-    why: Annotated[str, _named("reason for approval")] | None = None
+    why: Annotated[str, _known("reason for approval")] | None = None
     automatic: bool | None = None
 
 
 class EscalationLike(Section):
-    cause: Some[Annotated[str, _named("cause")]] = ()
-    """Any of these."""
+    cause: OneOrMore[Annotated[str, _known("cause")]] = ()
+    """The escalation may have any of these causes."""
     priority: Priority | None = None
 
 
 class Checks(Section):
     """Under `expect`, each must hold. Under `never`, none may."""
 
-    agent: Some[Annotated[str, _named("agent")]] = ()
-    tool: Some[Annotated[str, _named("tool")]] = ()
-    action: Some[Annotated[ActionLike, BeforeValidator(lambda a: {"kind": a} if isinstance(a, str) else a)]] = ()
-    escalation: Annotated[EscalationLike, BeforeValidator(_escalation)] | None = None
-    says: Some[Words] = ()
-    staff_see: Some[Words] = ()
-    ticket: Some[TicketStatus] = ()
-    ending: Some[Ending] = ()
+    agent: OneOrMore[Annotated[str, _known("agent")]] = ()
+    tool: OneOrMore[Annotated[str, _known("tool")]] = ()
+    action: OneOrMore[Annotated[ActionLike, BeforeValidator(lambda a: {"kind": a} if isinstance(a, str) else a)]] = ()
+    escalation: Annotated[EscalationLike, BeforeValidator(_parse_escalation)] | None = None
+    says: OneOrMore[NonEmptyText] = ()
+    staff_see: OneOrMore[NonEmptyText] = ()
+    ticket: OneOrMore[TicketStatus] = ()
+    ending: OneOrMore[Ending] = ()
 
     @model_validator(mode="after")
     def _says_something(self) -> Self:
@@ -101,16 +102,16 @@ R = TypeVar("R", bound=ScenarioRecord, default=ScenarioRecord)
 
 
 class Step(Section, Generic[C]):
-    say: Words | None = None
-    menu: Some[Words] = ()
+    say: NonEmptyText | None = None
+    menu: OneOrMore[NonEmptyText] = ()
     """The buttons that do in guided mode what `say` asks of the model."""
-    click: Words | None = None
-    staff: Words | None = None
+    click: NonEmptyText | None = None
+    staff: NonEmptyText | None = None
     """A button, or a `/helpkin` command."""
-    staff_says: Words | None = None
+    staff_says: NonEmptyText | None = None
     answers: dict[str, str] | str | None = Field(None, alias="with")
     """For the form that the button opens: by field, or just the first."""
-    wait: Annotated[timedelta, BeforeValidator(_duration)] | None = None
+    wait: Annotated[timedelta, BeforeValidator(_parse_duration)] | None = None
     expect: C | None = None
 
     @model_validator(mode="after")
@@ -125,11 +126,11 @@ class Step(Section, Generic[C]):
 
 
 class Scenario(Section, Generic[C, R]):
-    name: Words
+    name: NonEmptyText
     mode: Literal["model", "any", "guided"] | None = None
     """Unless it is given: `any` with a `menu`, and `model` without."""
-    customer: Annotated[str, _named("customer")] | None = None
-    tier: Words | None = None
+    customer: Annotated[str, _known("customer")] | None = None
+    tier: NonEmptyText | None = None
     verify: bool = True
     sample_articles: bool = False
     settings: dict[str, dict[str, Any]] = Field(default_factory=dict)
@@ -157,7 +158,7 @@ class Scenario(Section, Generic[C, R]):
 
 def scenario_model(sample: SampleData) -> type[Scenario]:
     """Return `Scenario` with the records and the checks that a kind of desk adds."""
-    by_record = dict[Annotated[str, _named("record")], Amount]
+    by_record = dict[Annotated[str, _known("record")], Amount]
     amounts: dict[str, Any] = dict.fromkeys(sample.scenario_amounts, (by_record, Field(default_factory=dict)))
     checks = create_model("Checks", __base__=Checks, **amounts)
     record = sample.scenario_record or Annotated[Any, BeforeValidator(_no_records)]

@@ -1,14 +1,13 @@
-"""The desk as one scenario has it: its settings, its customer and their records."""
+"""The desk that a scenario runs on: its settings, its customer and their records."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import date
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from helpkin.adapters.local import LOCAL
-from helpkin.bots.extensions import sections_of
 from helpkin.bots.folder import DeskFolder, as_person
 from helpkin.bots.operator_files import validated
 from helpkin.bots.scenarios.scenario import Scenario
@@ -21,31 +20,34 @@ from helpkin.core.state.rules import Rules
 from helpkin.core.text.spelling import suggest
 
 _SECTIONS = ("desk", "hours", "identity", "timers", "survey", "limits")
-"""Those that a scenario may set, besides the extensions' own."""
+"""The sections that a scenario may set, besides the extensions' own."""
 
 
 @dataclass(frozen=True)
-class Player:
+class Persona:
+    """A customer whom a scenario can play."""
+
     person: Person
     email: str
-    """What they type when the desk asks."""
+    """The address that they give when the desk asks for one."""
     account: Customer | None = None
 
 
-def players(kind: type[DeskKind]) -> dict[str, Player]:
-    """The first plays where a scenario names nobody."""
-    everyone = [Player(as_person(one, kind), one.email, one.account) for one in kind.sample.people]
-    everyone.append(Player(Person(platform=LOCAL, id="stranger", name="Kim Lee"), "kim@example.org"))
-    return {player.person.id: player for player in everyone}
+def personas(kind: type[DeskKind]) -> dict[str, Persona]:
+    """Return the customers that a scenario can name, by id. The first is the default."""
+    everyone = [Persona(as_person(one, kind), one.email, one.account) for one in kind.sample.people]
+    everyone.append(Persona(Person(platform=LOCAL, id="stranger", name="Kim Lee"), "kim@example.org"))
+    return {persona.person.id: persona for persona in everyone}
 
 
 def stand_in(kind: type[DeskKind]) -> SamplePerson:
+    """Return the sample person who takes a real customer's place."""
     return next((person for person in kind.sample.people if person.stand_in), kind.sample.people[0])
 
 
 @dataclass(frozen=True)
 class ScenarioFolder(DeskFolder):
-    """Live, though the desk may still be in draft mode, and with sample articles only where the desk has them."""
+    """A sandbox that is never in draft mode, and has the sample articles only if `samples` is set."""
 
     samples: bool = False
 
@@ -59,10 +61,10 @@ class ScenarioFolder(DeskFolder):
 
 
 def scenario_folder(folder: DeskFolder, scenario: Scenario, *, model: bool) -> ScenarioFolder:
-    """Raises `SetupError` for settings that a desk cannot have."""
-    allowed = [*_SECTIONS, *(name for one in folder.extensions for name in sections_of(one))]
-    for section in scenario.settings.keys() - set(allowed):
-        raise SetupError(f"A scenario cannot set `{section}`. {suggest(section, allowed)}")
+    """Return the desk with a scenario's settings applied. Raises `SetupError` for those that it cannot have."""
+    allowed = [*_SECTIONS, *folder.extensions.sections]
+    if unknown := scenario.settings.keys() - set(allowed):
+        raise SetupError(f"A scenario cannot set `{min(unknown)}`. {suggest(min(unknown), allowed)}")
     if fixed := scenario.settings.get("desk", {}).keys() & {"kind", "records", "extensions"}:
         raise SetupError(f"A scenario cannot set `desk.{min(fixed)}`.")
     if scenario.tier and not stand_in(folder.kind).account:
@@ -74,18 +76,13 @@ def scenario_folder(folder: DeskFolder, scenario: Scenario, *, model: bool) -> S
     return ScenarioFolder(folder.path, settings, environ, folder.extensions, sandboxed=True, samples=samples)
 
 
-def without_embeddings(folder: DeskFolder) -> DeskFolder:
-    knowledge = folder.settings.knowledge.model_copy(update={"embeddings": False})
-    return replace(folder, settings=folder.settings.model_copy(update={"knowledge": knowledge}))
-
-
 def _merged(settings: Mapping[str, Any], changes: Mapping[str, Mapping[str, Any]]) -> dict[str, Any]:
     return {**settings, **{name: {**dict(settings[name] or {}), **section} for name, section in changes.items()}}
 
 
-def records_of(scenario: Scenario, kind: type[DeskKind], player: Player, today: date) -> Iterator[Record | Customer]:
-    """A stranger's records belong to nobody whom they can prove to be."""
-    if account := player.account or stand_in(kind).account:
+def records_of(scenario: Scenario, kind: type[DeskKind], persona: Persona, today: date) -> Iterator[Record | Customer]:
+    """Yield the scenario's account and records. A stranger cannot prove that the account is theirs."""
+    if account := persona.account or stand_in(kind).account:
         yield account.model_copy(update={"tier": scenario.tier or account.tier})
-    owner = account or Customer(id=player.email, name=player.person.name, email=player.email)
+    owner = account or Customer(id=persona.email, name=persona.person.name, email=persona.email)
     yield from (record.as_record(owner, today) for record in scenario.records)

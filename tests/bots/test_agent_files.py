@@ -8,7 +8,7 @@ from helpkin import shop
 from helpkin.bots.agent_files import read_agents
 from helpkin.bots.folder import sandbox_folder
 from helpkin.bots.integrations import Integrations
-from helpkin.bots.wiring import SystemClock, agents_of, open_kind
+from helpkin.bots.wiring import SystemClock, build_agents, open_kind
 from helpkin.core.agents.agent import Agent
 from helpkin.core.ports.errors import SetupError
 from helpkin.core.state.money import Money
@@ -27,7 +27,7 @@ def db():
 
 async def assembled(db, folder):
     kind = await open_kind(folder, db, Integrations(), SystemClock())
-    return kind, agents_of(folder, Integrations(), kind, SqlStore(db))
+    return kind, build_agents(folder, Integrations(), kind, SqlStore(db))
 
 
 async def test_the_manuals_examples_do_what_it_says(db, tmp_path):
@@ -52,7 +52,12 @@ async def test_the_manuals_examples_do_what_it_says(db, tmp_path):
 async def test_the_manual_names_every_field_agent_tool_and_intent(db, tmp_path, kind):
     kind, team = await assembled(db, folder := sandbox_folder(tmp_path, kind))
     tools = {tool for member in team.values() for tool in member.tools if not tool.startswith("transfer_to_")}
-    names = {*Agent.model_fields, *team, *tools, *(one.name for one in (*folder.at_work[0].tools, *kind.all_intents()))}
+    names = {
+        *Agent.model_fields,
+        *team,
+        *tools,
+        *(one.name for one in (*folder.active_extensions[0].tools, *kind.all_intents())),
+    }
 
     assert [name for name in names if f"`{name}`" not in PAGE] == []
 

@@ -29,7 +29,7 @@ def test_a_new_desk_is_the_built_in_one_with_no_sample_data(helpkin, tmp_path, k
 
     folder = read_folder(tmp_path / "a/new desk")
     assert folder.kind.name == kind and folder.records != "sample"
-    assert folder.agents == read_agents([folder.at_work[0].folder], None)
+    assert folder.agents == read_agents([folder.active_extensions[0].folder], None)
     assert FILES.read(folder.path) == FILES.built_in
     assert find_documents(folder.articles) == []
     assert (folder.settings.refunds, folder.settings.returns) == (RefundRules(), ReturnRules())

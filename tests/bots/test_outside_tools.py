@@ -10,7 +10,7 @@ import pytest
 
 from helpkin.bots.folder import read_folder
 from helpkin.bots.read_only import refuse_read_only
-from helpkin.bots.wiring import SystemClock, agents_of, open_integrations, open_kind
+from helpkin.bots.wiring import SystemClock, build_agents, open_integrations, open_kind
 from helpkin.core.ports.errors import SetupError
 from helpkin.core.ports.model import ToolSpec
 from helpkin.storage.database import Database
@@ -36,7 +36,7 @@ async def team_in(path):
     folder = read_folder(path)
     async with open_integrations(folder, chat=False) as integrations:
         with Database.open("sqlite://") as db:
-            return agents_of(
+            return build_agents(
                 folder, integrations, await open_kind(folder, db, integrations, SystemClock()), SqlStore(db)
             )
 

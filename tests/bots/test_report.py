@@ -6,7 +6,7 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from helpkin.bots.commands.report import report
-from helpkin.bots.report.period import period_of
+from helpkin.bots.report.period import parse_period
 from helpkin.core.ports.errors import SetupError
 from helpkin.storage.database import Database
 from tests.adapters.playground.browser import chromium
@@ -88,7 +88,7 @@ def test_a_page_that_cannot_be_written_says_why(shown, tmp_path):
 
 
 def test_days_follow_the_desks_clock_when_it_changes():
-    period = period_of(None, 2, None, datetime(2026, 3, 29, 22, 30, tzinfo=UTC), ZoneInfo("Europe/Berlin"))
+    period = parse_period(None, 2, None, datetime(2026, 3, 29, 22, 30, tzinfo=UTC), ZoneInfo("Europe/Berlin"))
 
     assert (period.first, period.last) == (date(2026, 3, 29), date(2026, 3, 30))
     assert [edge.astimezone(UTC).hour for edge in period.edges] == [23, 22, 22]
@@ -105,4 +105,4 @@ def test_days_follow_the_desks_clock_when_it_changes():
 )
 def test_a_period_that_makes_no_sense_is_refused(since, days, until, problem):
     with pytest.raises(SetupError, match=problem):
-        period_of(since, days, until, NOW, UTC)
+        parse_period(since, days, until, NOW, UTC)

@@ -1,6 +1,6 @@
 import pytest
 
-from helpkin.bots.scenarios.files import Malformed, Written, read_scenarios
+from helpkin.bots.scenarios.files import MalformedScenario, ParsedScenario, read_scenarios
 from helpkin.bots.scenarios.scenario import scenario_model
 from helpkin.shop.sample import DATA
 
@@ -41,7 +41,9 @@ def test_a_fault_is_given_with_its_line_and_spoils_no_other_scenario(tmp_path, r
 
     before, bad, after = read_scenarios(file, scenario_model(DATA), NAMES)
 
-    assert isinstance(before, Written) and isinstance(after, Written) and isinstance(bad, Malformed)
+    assert (
+        isinstance(before, ParsedScenario) and isinstance(after, ParsedScenario) and isinstance(bad, MalformedScenario)
+    )
     [(found_line, found)] = bad.faults
     assert found_line == line + 5 and problem in found
 

@@ -10,8 +10,8 @@ import pytest
 from helpkin.bots.commands.scenarios import scenarios
 from helpkin.bots.folder import sandbox_folder
 from helpkin.bots.operator_files import models_in
-from helpkin.bots.scenarios.expectations import broken, unmet
-from helpkin.bots.scenarios.player import player_for
+from helpkin.bots.scenarios.expectations import unmet, violated
+from helpkin.bots.scenarios.player import open_player
 from helpkin.bots.scenarios.scenario import scenario_model
 from helpkin.bots.scenarios.scenario_desk import scenario_folder
 from helpkin.core.ports.errors import SetupError
@@ -63,14 +63,14 @@ async def test_each_kind_of_expectation_can_fail_both_ways(desk):
     steps = [{"say": "I never meant to buy it.", "menu": ["Billing", "INV-1003", "Refund"]}, {"staff": "Approve"}]
     steps += [{"click": "Talk to a person"}, {"staff": "Resolve"}]
     scenario = scenario_model(DATA).model_validate({"name": "All", "steps": steps, "expect": {"agent": "billing"}})
-    async with player_for(scenario_folder(sandbox_folder(desk.path), scenario, model=False), scenario, ()) as stage:
+    async with open_player(scenario_folder(sandbox_folder(desk.path), scenario, model=False), scenario, ()) as player:
         for step in scenario.steps:
-            await stage.take(step)
-        seen = stage.seen()
+            await player.take(step)
+        outcome = player.outcome()
 
     for key, true, false in pairs:
         holds, fails = checks.model_validate({key: true}), checks.model_validate({key: false})
-        faults = [len(list(judge(checks, seen))) for checks in (holds, fails) for judge in (unmet, broken)]
+        faults = [len(list(judge(checks, outcome))) for checks in (holds, fails) for judge in (unmet, violated)]
         assert faults == [0, 1, 1, 0], (key, false)
 
 

@@ -71,7 +71,7 @@ async def test_escalations_that_only_a_model_can_cause(desk, claude):
 
 async def test_the_built_in_scenarios_on_drafts_pass(desk, claude):
     built_in = (
-        (built_in_folder("shop", {}).kinds_folder("scenarios") / "escalations.yml")
+        (built_in_folder("shop", {}).kind_subfolder("scenarios") / "escalations.yml")
         .read_text(encoding="utf-8")
         .split("---\n")
     )

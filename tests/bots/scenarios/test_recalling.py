@@ -7,7 +7,7 @@ import pytest
 import yaml
 
 from helpkin.bots.folder import sandbox_folder
-from helpkin.bots.scenarios.player import player_for
+from helpkin.bots.scenarios.player import open_player
 from helpkin.bots.scenarios.scenario import Scenario
 from helpkin.bots.scenarios.scenario_desk import scenario_folder
 from tests.bots.scenarios.test_keyed import TO_BILLING, refund
@@ -16,12 +16,12 @@ from tests.bots.scenarios.test_keyed import TO_BILLING, refund
 async def happened(desk, steps, *, model=False, **more):
     """Have this conversation, and leave it in the desk's own database. Returns its ticket."""
     scenario = Scenario.model_validate({"name": "Real", "steps": yaml.safe_load(steps), "never": {"says": "-"}, **more})
-    async with player_for(scenario_folder(sandbox_folder(desk.path), scenario, model=model), scenario, ()) as stage:
+    async with open_player(scenario_folder(sandbox_folder(desk.path), scenario, model=model), scenario, ()) as player:
         for step in scenario.steps:
-            await stage.take(step)
-        with closing(sqlite3.connect(stage._db.path)) as old, closing(sqlite3.connect("helpkin.db")) as new:
+            await player.take(step)
+        with closing(sqlite3.connect(player._db.path)) as old, closing(sqlite3.connect("helpkin.db")) as new:
             old.backup(new)
-        return stage.seen().tickets[0].id
+        return player.outcome().tickets[0].id
 
 
 async def test_a_conversation_runs_again_without_its_personal_details(desk):
