@@ -85,14 +85,9 @@ class SourceTemplate:
         if self.actions:
             # What staff do by hand has no receipt.
             receipts = [{}, dict.fromkeys((*_RECEIPT, *result_fields_in(self.text)), "text")]
+            common = {"reference": "text", "why": (), "today": _NOW}
             for action, receipt in product(self.actions, receipts):
-                yield vars(action) | {
-                    "reference": "text",
-                    "why": (),
-                    "today": _NOW,
-                    "receipt": receipt,
-                    "result": receipt,
-                }
+                yield vars(action) | common | {"receipt": receipt, "result": receipt}
         else:
             full = {name: {**_EXAMPLE_VALUES, **self.facts}.get(name, "text") for name in Templates.facts_in(self.text)}
             yield full

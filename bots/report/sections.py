@@ -25,24 +25,15 @@ _NO_VALUE = "–"
 
 
 @dataclass(frozen=True)
-class Row:
-    cells: tuple[str, ...]
-    share: float | None = None
-    """The fraction of the total, which the page draws as a bar."""
-    tone: str = ""
+class Section(ReportSection):
+    """A table, with what only the built-in ones have."""
 
-
-@dataclass(frozen=True)
-class Section:
-    title: str
-    heads: tuple[str, ...]
-    rows: Sequence[Row]
     note: str = ""
-    text_columns: int = 1
-    """How many columns hold words. The rest hold figures."""
     wide: bool = False
-    length: int = 0
-    """For a list of actions, how many there are in all. It may be too long to show at once."""
+    shares: Sequence[float] = ()
+    """A fraction for each row, which the page draws as a bar."""
+    tones: Sequence[str] = ()
+    """A CSS class for each bar."""
 
 
 def headlines(figures: Figures) -> list[tuple[str, str, str]]:
@@ -78,7 +69,7 @@ def sections(figures: Figures, cause: Callable[[str], str], added: Iterable[Repo
         _shares(("Intents", "Matters"), _largest(intents.items())),
         _shares(("Handoff paths", "Matters"), _largest((_path(path), n) for path, n in figures.paths.items())),
         _questions(figures),
-        *map(_from_extension, added),
+        *(Section(**vars(section), wide=True) for section in added),
     ]
     return [section for section in every if section.rows]
 
@@ -86,11 +77,9 @@ def sections(figures: Figures, cause: Callable[[str], str], added: Iterable[Repo
 def _shares(names: tuple[str, str], counts: Mapping[str, int], note: str = "", tones: Sequence[str] = ()) -> Section:
     """Return a table of counts and their shares. `names` are its title and the heading of the counts."""
     total = sum(counts.values())
-    rows = [
-        Row((label, f"{count:,}", _percent(count, total)), count / total, tones[number] if tones else "")
-        for number, (label, count) in enumerate(counts.items() if total else ())
-    ]
-    return Section(names[0], ("", names[1], "Share"), rows, note)
+    rows = [(label, f"{count:,}", _percent(count, total)) for label, count in counts.items() if total]
+    shares = [count / total for count in counts.values() if total]
+    return Section(names[0], ("", names[1], "Share"), rows, note=note, shares=shares, tones=tones)
 
 
 def _largest(counts: Iterable[tuple[str, int]]) -> dict[str, int]:
@@ -118,11 +107,9 @@ def _waits(figures: Figures) -> Section:
         wait, waiting = figures.waits[name], figures.still_waiting.get(name)
         if wait or waiting:
             times = (_duration(wait.median), _duration(wait.p95)) if wait else (_NO_VALUE, _NO_VALUE)
-            rows.append(
-                Row((label, *times, f"{wait.count if wait else 0:,}", "" if waiting is None else f"{waiting:,}"))
-            )
+            rows.append((label, *times, f"{wait.count if wait else 0:,}", "" if waiting is None else f"{waiting:,}"))
     note = "By the clock, nights and weekends included. Those still waiting are not in the times."
-    return Section("Waits", ("", "Median", "95th pct", "Ended", "Waiting"), rows, note)
+    return Section("Waits", ("", "Median", "95th pct", "Ended", "Waiting"), rows, note=note)
 
 
 def _questions(figures: Figures) -> Section:
@@ -132,20 +119,14 @@ def _questions(figures: Figures) -> Section:
     groups, rows = group(question for question, _ in figures.questions), []
     for asked in groups[:_MAX_ROWS]:
         wordings = dict.fromkeys(scrub(question, names[question]) for question in list(dict.fromkeys(asked))[:3])
-        rows.append(Row(("\n".join(wordings), f"{len(asked):,}"), len(asked) / len(groups[0])))
+        rows.append(("\n".join(wordings), f"{len(asked):,}"))
     note = f"{counted(figures.unanswered, 'question')}."
     if figures.unanswered > len(figures.questions):
         note += f" The latest {len(figures.questions):,} are grouped."
     if len(groups) > len(rows):
         note += f" These are the largest {len(rows)} of {len(groups):,} groups."
-    return Section("Questions that no article answered", ("", "Asked"), rows, note, wide=True)
-
-
-def _from_extension(section: ReportSection) -> Section:
-    rows = [Row(cells) for cells in section.rows]
-    return Section(
-        section.title, section.heads, rows, text_columns=section.text_columns, wide=True, length=section.length
-    )
+    shares = [len(asked) / len(groups[0]) for asked in groups[:_MAX_ROWS]]
+    return Section("Questions that no article answered", ("", "Asked"), rows, note=note, wide=True, shares=shares)
 
 
 def _duration(seconds: float) -> str:

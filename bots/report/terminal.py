@@ -34,5 +34,5 @@ def _table(section: Section, max_rows: int) -> Table:
         is_text = number < section.text_columns
         table.add_column(head, justify="left" if is_text else "right", overflow="fold", no_wrap=not is_text)
     for row in section.rows[: max_rows if section.length else None]:
-        table.add_row(*(Text(printable(cell, multiline=True).replace("\n", "\n  also: ")) for cell in row.cells))
+        table.add_row(*(Text(printable(cell, multiline=True).replace("\n", "\n  also: ")) for cell in row))
     return table

@@ -91,6 +91,10 @@ def read_scenarios(path: Path, model: type[Scenario], names: Names) -> Iterator[
 def _parse_document(
     path: Path, text: str, line: int, model: type[Scenario], names: Names
 ) -> ParsedScenario | MalformedScenario | None:
+
+    def malformed(at: int, problem: str) -> MalformedScenario:
+        return MalformedScenario(path, path.stem, [(at, problem)])
+
     try:
         loader = _Loader(text)
         node = loader.get_single_node()
@@ -99,21 +103,15 @@ def _parse_document(
         problem = f"{' '.join(filter(None, [error.context, error.problem]))}."
         if type(error) is not yaml.MarkedYAMLError:  # Those of `_Loader` give their own fix.
             problem += " Check the indentation, and quote text that holds a colon."
-        return MalformedScenario(
-            path, path.stem, [(error.problem_mark.line + 1 if error.problem_mark else line, problem)]
-        )
+        return malformed(error.problem_mark.line + 1 if error.problem_mark else line, problem)
     except yaml.reader.ReaderError as error:
-        return MalformedScenario(
-            path, path.stem, [(text.count("\n", 0, error.position) + 1, "remove the control character.")]
-        )
+        return malformed(text.count("\n", 0, error.position) + 1, "remove the control character.")
     except RecursionError:
-        return MalformedScenario(path, path.stem, [(line, "it is nested too deeply.")])
+        return malformed(line, "it is nested too deeply.")
     if not node or not data:
         return None
     if not isinstance(data, dict):
-        return MalformedScenario(
-            path, path.stem, [(_line_of(node, ()), "a scenario has `name` and `steps`. Part them by `---`.")]
-        )
+        return malformed(_line_of(node, ()), "a scenario has `name` and `steps`. Part them by `---`.")
     try:
         return ParsedScenario(path, model.model_validate(data, context=_with_own_records(model, names, data)), node)
     except ValidationError as invalid:

@@ -93,11 +93,9 @@ class ScenarioPlayer:
         return next((one for one, _ in reversed(list(reading.all_conversations(self._db)))), None)
 
     def _shown_to(self, person: Person) -> list[Message]:
-        is_customer = person is not STAFF_MEMBER
+        private = person is not STAFF_MEMBER
         posts = (message for message in self._chat.messages if message.said is None)
-        return [
-            message for message in posts if (self._chat.owner(message.at) == self._persona.person.id) == is_customer
-        ]
+        return [message for message in posts if (self._chat.owner(message.at) == self._persona.person.id) == private]
 
     async def _say(self, text: str) -> None:
         await self._write(text)
