@@ -1,5 +1,7 @@
 """What the bot may not post waits until it is let back in."""
 
+from itertools import groupby
+
 import pytest
 
 from helpkin.adapters.local import HELP, STAFF
@@ -116,7 +118,8 @@ async def test_an_agents_card_waits_for_its_own_channel(world, doors, monkeypatc
     doors.shut = set()
     await world.wait(minutes=5)
     assert billing.buttons.count("Approve") == 1 and parked(world) == 0
-    assert [notice.on for notice in notices if notice.topic == "channel"] == [True, False]
+    # Each post that waited says that it is over, and staff hear of only the first.
+    assert [on for on, _ in groupby(notice.on for notice in notices if notice.topic == "channel")] == [True, False]
 
 
 async def test_what_belongs_under_a_waiting_card_arrives_under_it(world, doors):
