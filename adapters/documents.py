@@ -13,7 +13,7 @@ from urllib.parse import urljoin
 import structlog
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from helpkin.core.knowledge.imports import Harvest
+from helpkin.core.knowledge.imports import ImportResult
 from helpkin.core.ports.knowledge import Article
 from helpkin.core.text.decoding import decode
 
@@ -168,9 +168,9 @@ def find_documents(root: Path) -> list[Path]:
     return sorted(found + [Path(error.filename) for error in unlisted])
 
 
-def read_files(root: Path, paths: Iterable[Path], home: Path) -> Harvest:
+def read_files(root: Path, paths: Iterable[Path], home: Path) -> ImportResult:
     """Read documents, naming each by its path from `home`. Those in a folder called `internal` are internal."""
-    harvest = Harvest()
+    harvest = ImportResult()
     for path in paths:
         source = source_of(path, home)
         try:

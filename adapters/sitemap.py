@@ -14,7 +14,7 @@ from yarl import URL
 from helpkin.adapters.documents import MOST_BYTES, UnreadableError, read_document
 from helpkin.adapters.downloads import REDIRECT_STATUSES, read_at_most
 from helpkin.adapters.proxy import client_session
-from helpkin.core.knowledge.imports import Harvest
+from helpkin.core.knowledge.imports import ImportResult
 from helpkin.core.ports.errors import UnavailableError, UndeliverableError
 
 _SUFFIXES = {
@@ -48,7 +48,7 @@ def same_site(site: URL, url: URL) -> bool:
     return url.scheme in ("http", "https") and len(hosts) == 1 and ports_agree
 
 
-async def read_sitemap(address: str, limits: Limits, progress: Callable[[int, int], None]) -> Harvest:
+async def read_sitemap(address: str, limits: Limits, progress: Callable[[int, int], None]) -> ImportResult:
     """Read every page, calling `progress(done, total)`. Raise `UnavailableError` if the sitemap is unreadable."""
     timeout = aiohttp.ClientTimeout(total=limits.seconds_a_page)
     async with client_session(timeout=timeout, headers={"User-Agent": "helpkin"}) as session:
@@ -69,7 +69,7 @@ class _Crawl:
         self._session, self._address, self._limits, self._progress = session, address, limits, progress
         self._pages: dict[str, None] = {}
         self._done = 0
-        self.harvest = Harvest()
+        self.harvest = ImportResult()
 
     def cut_short(self, what: str, why: str) -> None:
         self.harvest.skipped[what] = why

@@ -15,7 +15,7 @@ from helpkin.adapters.local import STAFF, LocalChat, Message, RefusedError, comm
 from helpkin.core.state.cards import Button, Card, Form
 from helpkin.core.state.people import Person
 from helpkin.core.step.views import clip
-from helpkin.core.text.markup import Parser, unmarked
+from helpkin.core.text.markup import Parser, to_plain_text
 from helpkin.core.text.printable import printable
 
 ReadLine = Callable[[], Awaitable[str | None]]
@@ -188,7 +188,7 @@ class Terminal:
         ]
         self._print(_literal("\n" + " ".join([speaker, *notes]), f"bold {colour}"))
         console, width, source = self._console, max(self._console.width - 2, 20), message.card.markdown
-        markdown = _formatted(source, console, width) if console.is_terminal else _literal(unmarked(source))
+        markdown = _formatted(source, console, width) if console.is_terminal else _literal(to_plain_text(source))
         row = ("  " if len("  ".join(buttons)) <= width else "\n").join(buttons)
         for part in filter(None, (*_body(message, markdown), _literal(row, f"bold {colour}"))):
             # Every line has the margin, so that no words inside a card can pass for another card.

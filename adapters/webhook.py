@@ -82,7 +82,7 @@ class EscalationWebhook(_Webhook):
     def __init__(self, url: str, key: str | None = None, *, seconds: float = 15) -> None:
         super().__init__("The escalation webhook", url, key, seconds=seconds)
 
-    async def tell(self, key: str, payload: Mapping[str, JsonValue]) -> Mapping[str, str]:
+    async def send(self, key: str, payload: Mapping[str, JsonValue]) -> Mapping[str, str]:
         response, body = await self._post(key, payload)
         if response.status == 429:
             retry_after = response.headers.get("Retry-After", "")

@@ -130,7 +130,7 @@ class DeskFolder:
         desk = self.settings.desk
         files = template_files(self.extensions)
         templates = Templates(files.read(self.path), desk.timezone, desk.name, files.built_in)
-        if not templates.speaks(desk.language):
+        if not templates.has_language(desk.language):
             raise SetupError(f"The desk has no wording in `{desk.language}`. Add templates/{desk.language}.toml.")
         return templates
 

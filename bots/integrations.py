@@ -29,7 +29,7 @@ P = TypeVar("P")
 
 @dataclass
 class Integrations:
-    """The clients of a desk's outside services. Leaving `closing` closes them all."""
+    """The clients of a desk's outside services. Leaving `exit_stack` closes them all."""
 
     platforms: dict[str, Platform] = field(default_factory=dict)
     model: Model | None = None
@@ -43,14 +43,14 @@ class Integrations:
     status_page: StatusPage | None = None
     receivers: dict[ReceiverName, Receiver] = field(default_factory=dict)
     checks: list[Callable[[], Awaitable[list[Finding]]]] = field(default_factory=list)
-    closing: AsyncExitStack = field(default_factory=AsyncExitStack)
+    exit_stack: AsyncExitStack = field(default_factory=AsyncExitStack)
 
     def register(self, part: P) -> P:
         """Register the part's `check` for `doctor` and its `close` for shutdown, if it has them, and return it."""
         if isinstance(part, Checked):
             self.checks.append(part.check)
         if close := getattr(part, "close", None):
-            self.closing.push_async_callback(close)
+            self.exit_stack.push_async_callback(close)
         return part
 
 
@@ -61,7 +61,7 @@ def add_claude(integrations: Integrations, folder: DeskFolder) -> None:
         claude = integrations.model = Claude(key, folder.secret("ANTHROPIC_BASE_URL"))
         models = sorted({agent.model for agent in folder.agents.values() if agent.enabled})
         integrations.checks.append(lambda: claude.check(models))
-        integrations.closing.push_async_callback(claude.close)
+        integrations.exit_stack.push_async_callback(claude.close)
 
 
 async def add_back_ends(integrations: Integrations, folder: DeskFolder) -> None:

@@ -10,7 +10,7 @@ from helpkin.bots.agent_files import read_only_tools
 from helpkin.core.agents.declared import FIELD_TYPES, RESERVED_FIELDS
 from helpkin.core.ports.errors import SetupError
 from helpkin.core.ports.model import ToolSpec
-from helpkin.core.step.views import first_line
+from helpkin.core.step.views import one_line
 from helpkin.core.text.printable import printable
 
 _CHOOSE_OWNER = """\
@@ -100,5 +100,5 @@ def _field_settings(argument: str, argument_schema: Mapping[str, Any], *, requir
 
 def _toml_text(text: str) -> str:
     """Quote a server's text as a one-line TOML string that is safe to print. Empty text stays empty."""
-    line = first_line(printable(text), 400)
+    line = one_line(printable(text), 400)
     return line and json.dumps(line, ensure_ascii=False)

@@ -40,10 +40,10 @@ class SourceTemplate:
         if not isinstance(text, str) or not text.strip():
             return "must be text, and not empty."
         try:
-            named = Templates.facts_in(text)
+            named = Templates.variables_in(text)
         except ValueError as error:
             return f"is not a valid template: {error}."
-        known = {"desk", *(_ACTION_FACTS if self.actions else Templates.facts_in(self.text))}
+        known = {"desk", *(_ACTION_FACTS if self.actions else Templates.variables_in(self.text))}
         if unknown := named - known:
             return f"cannot use `{min(unknown)}`. {suggest(min(unknown), known)}"
         if single := re.search(rf"(?<!\{{)\{{\s*({'|'.join(known)})\s*\}}", text):
@@ -59,7 +59,7 @@ class SourceTemplate:
             essential.add("amount")
         if self.key == "guided.article":
             essential.add("text")
-        return essential & Templates.facts_in(self.text) - self._optional_facts()
+        return essential & Templates.variables_in(self.text) - self._optional_facts()
 
     def _optional_facts(self) -> set[str]:
         """Return the facts that the source tests with `if`, which may therefore be missing."""
@@ -89,6 +89,8 @@ class SourceTemplate:
             for action, receipt in product(self.actions, receipts):
                 yield vars(action) | common | {"receipt": receipt, "result": receipt}
         else:
-            full = {name: {**_EXAMPLE_VALUES, **self.facts}.get(name, "text") for name in Templates.facts_in(self.text)}
+            full = {
+                name: {**_EXAMPLE_VALUES, **self.facts}.get(name, "text") for name in Templates.variables_in(self.text)
+            }
             yield full
             yield from (full | {optional: None} for optional in self._optional_facts() & full.keys())

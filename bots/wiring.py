@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 from functools import partial
 from typing import Any
 
-from helpkin.adapters.claude.prices import ceiling
+from helpkin.adapters.claude.prices import max_cost
 from helpkin.bots.agent_files import common_instructions
 from helpkin.bots.folder import DeskFolder
 from helpkin.bots.integrations import Integrations, add_back_ends, add_claude, open_servers, open_webhook
@@ -37,7 +37,7 @@ from helpkin.core.staff.takeover import ARTICLES
 from helpkin.core.state.desk_state import DESK_STATE_ID, DeskState, Incident
 from helpkin.core.step.services import DOUBLE_CLICK, Services
 from helpkin.storage.database import Database
-from helpkin.storage.events import SqlEvents
+from helpkin.storage.events import SqlInbox
 from helpkin.storage.outbox import SqlOutbox
 from helpkin.storage.peers import peers
 from helpkin.storage.records import SqlRecords
@@ -61,7 +61,7 @@ class _SampleStatusPage:
 async def open_integrations(folder: DeskFolder, *, chat: bool = True) -> AsyncIterator[Integrations]:
     """Open every integration that the settings name. With `chat` false, leave out Slack and Discord."""
     integrations = Integrations()
-    async with integrations.closing:
+    async with integrations.exit_stack:
         if chat:
             check_staffing(folder)
             integrations.platforms = {
@@ -84,7 +84,7 @@ async def sandbox_desk(
     """Open the desk of a `sandbox_folder` on a scratch database, with Claude as its only integration."""
     assert folder.sandboxed
     integrations = Integrations(platforms={platform.name: platform}, mailer=mailer)
-    async with integrations.closing:
+    async with integrations.exit_stack:
         add_claude(integrations, folder)
         with Database.open("sqlite://") as db:
             async with open_desk(folder, db, integrations, clock=clock, wait=wait) as desk:
@@ -111,11 +111,13 @@ async def open_desk(
         def runtime(notify: Notify) -> AgentRuntime:
             model: Model = GuidedMode(agents, kind, folder.templates)
             if integrations.model:
-                model = GuidedFallback(SpendCap(integrations.model, ceiling, services, notify), model, services, notify)
+                model = GuidedFallback(
+                    SpendCap(integrations.model, max_cost, services, notify), model, services, notify
+                )
             return AgentRuntime(agents, model, knowledge, router)
 
         receivers = integrations.receivers | {ARTICLES: ArticleSaver(knowledge)}
-        io = DeskIO(SqlEvents(db), SqlOutbox(db), peers(db), integrations.mailer, receivers)
+        io = DeskIO(SqlInbox(db), SqlOutbox(db), peers(db), integrations.mailer, receivers)
         desk = Desk(services, io, runtime, sends=sends)
         try:
             yield desk

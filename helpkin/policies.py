@@ -24,7 +24,7 @@ from helpkin.core.state.action import Action, Done, Unknown
 from helpkin.core.state.base import Value, new_id
 from helpkin.core.state.changes import Reservation
 from helpkin.core.state.rules import Amount, Currency, Limit, limit_in
-from helpkin.core.step.views import first_line
+from helpkin.core.step.views import one_line
 
 __all__ = [
     "Action",
@@ -54,8 +54,8 @@ __all__ = [
     "Value",
     "Verdict",
     "Webhook",
-    "first_line",
     "limit_in",
     "new_id",
+    "one_line",
     "parse_amount",
 ]

@@ -21,7 +21,7 @@ _CLOSED_DM_AGE = timedelta(days=7)
 _MOST_CLOSED_DMS = 200
 
 
-class SqlEvents:
+class SqlInbox:
     def __init__(self, db: Database) -> None:
         self._db = db
 

@@ -67,7 +67,7 @@ class SqlOutbox:
         # In a snapshot, an effect that this one refers to is either queued or delivered, never both or neither.
         return await self._db.call(lambda tx: _next(tx, lane, now), "snapshot")
 
-    async def doubt_posts(self, now: datetime) -> None:
+    async def mark_posts_in_doubt(self, now: datetime) -> None:
         posts = update(OutboxRow).where(_QUEUED, col(OutboxRow.type).in_(("open", "post", "upload")))
         await self._db.write(lambda tx: tx.run(posts.where(col(OutboxRow.started_at).is_(None)), started_at=now))
 
@@ -160,7 +160,7 @@ def _next(tx: Transaction, lane: str, now: datetime) -> Delivery | None:
         failures=head.failures,
         started_at=head.started_at,
         addresses=addresses,
-        early=any(not row.failures and not row.parked_at for row in queued),
+        blocked=any(not row.failures and not row.parked_at for row in queued),
         lane=lane,
         waiting=head.parked_at is not None,
         waiting_refs={row.id: row.lane for row in queued if row.lane and row.parked_at},

@@ -14,7 +14,7 @@ class NoPeers:
     def hold(self, conversation: str) -> AbstractAsyncContextManager[bool]:
         return nullcontext(True)
 
-    async def listen(self, event_for: Callable[[str], None], effect_in: Callable[[str], None]) -> None:
+    async def listen(self, wake_conversation: Callable[[str], None], wake_lane: Callable[[str], None]) -> None:
         await asyncio.Event().wait()
 
 

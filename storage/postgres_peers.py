@@ -36,17 +36,17 @@ class PostgresPeers:
         finally:
             await asyncio.shield(asyncio.wrap_future(self._thread.submit(_unlock, taking, number)))
 
-    async def listen(self, event_for: Callable[[str], None], effect_in: Callable[[str], None]) -> None:
-        report = {"event": event_for, "effect": effect_in}
+    async def listen(self, wake_conversation: Callable[[str], None], wake_lane: Callable[[str], None]) -> None:
+        report = {"event": wake_conversation, "effect": wake_lane}
 
         async def use(session: sessions.Session) -> None:
             await session.execute(f"LISTEN {NOTIFY_CHANNEL}")
             # Whatever came while nobody listened.
             now = datetime.now(UTC)
             for conversation in await self._db.read(lambda tx: inbox.due(tx, now)):
-                event_for(conversation)
+                wake_conversation(conversation)
             for lane in await self._db.read(lambda tx: outbox.due_lanes(tx, now)):
-                effect_in(lane)
+                wake_lane(lane)
             async for notice in session.notifies():
                 sender, what, name = json.loads(notice.payload)
                 if sender != self._db.state.sender:

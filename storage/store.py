@@ -77,7 +77,7 @@ class SqlStore:
         query = select(ActionRow.data).where(ActionRow.record == normalized(reference))
         return await self._load(Action, query.order_by(col(ActionRow.asked_at), col(ActionRow.number)))
 
-    async def arrival_of(self, post: str) -> datetime | None:
+    async def delivered_at(self, post: str) -> datetime | None:
         query = select(col(BindingRow.at)).where(BindingRow.id == post)
         return await self.db.read(lambda tx: tx.exec(query).first())
 

@@ -43,7 +43,7 @@ class Claude:
             async with asyncio.timeout_at(deadline):
                 prompt, response = await self._send_with_fallbacks(request, deadline)
         except (anthropic.AnthropicError, TimeoutError) as error:
-            raise UnavailableError(self._explain(error, request.role.model)) from None
+            raise UnavailableError(self._explain(error, request.prompt.model)) from None
         try:
             return answer_from(response, prompt)
         except (ValueError, KeyError, TypeError):
@@ -71,9 +71,9 @@ class Claude:
 
     async def _send_with_fallbacks(self, request: ModelRequest, deadline: float) -> tuple[Prompt, bytes]:
         """Send the request. If the API rejects its thinking, effort or files, send it again without them."""
-        prompt, afresh, model = prompt_for(request), False, request.role.model
+        prompt, afresh, model = prompt_for(request), False, request.prompt.model
         while True:
-            with_effort = bool(request.role.effort) and model not in self._without_effort
+            with_effort = bool(request.prompt.effort) and model not in self._without_effort
             try:
                 return prompt, await self._post(prompt.body(with_effort=with_effort), deadline)
             except (anthropic.BadRequestError, anthropic.ContentTooLargeError) as error:

@@ -59,11 +59,11 @@ def cost(usage: Usage) -> Decimal:
     return (read + usage.output * price.output) * factor / _MILLION
 
 
-def ceiling(request: ModelRequest) -> Decimal:
+def max_cost(request: ModelRequest) -> Decimal:
     """Return the most that the call can plausibly cost, with no cache hit and the longest reply allowed."""
-    tools = (f"{tool.name}{tool.description}{json.dumps(dict(tool.schema))}" for tool in request.role.tools)
-    tokens = _FRAMING_TOKENS + sum(map(_tokens, (request.role.instructions, *tools, *request.history)))
-    return cost(Usage(model=request.role.model, cache_write=tokens, output=MAX_TOKENS))
+    tools = (f"{tool.name}{tool.description}{json.dumps(dict(tool.schema))}" for tool in request.prompt.tools)
+    tokens = _FRAMING_TOKENS + sum(map(_tokens, (request.prompt.instructions, *tools, *request.history)))
+    return cost(Usage(model=request.prompt.model, cache_write=tokens, output=MAX_TOKENS))
 
 
 def _tokens(item: str | File | ModelReply) -> int:

@@ -40,7 +40,7 @@ class Prompt:
 
     def __init__(self, request: ModelRequest, refused_files: frozenset[str], segment: int | None) -> None:
         """Replies from the index `segment` of the history onwards keep their thinking; with None, none does."""
-        self.agent, self.refused_files = request.role, refused_files
+        self.agent, self.refused_files = request.prompt, refused_files
         self.replays = False
         """Whether any reply is sent back with its thinking."""
         self.is_bound = True

@@ -42,7 +42,7 @@ class TicketMirror:
     def __init__(self, servers: Servers) -> None:
         self._server = servers["tickets"]
 
-    async def tell(self, key: str, payload: Mapping[str, JsonValue]) -> Mapping[str, str]:
+    async def send(self, key: str, payload: Mapping[str, JsonValue]) -> Mapping[str, str]:
         update = _Update.model_validate(payload)
         ticket = update.ticket
         try:

@@ -4,8 +4,8 @@ from typing import Annotated
 
 from pydantic import Field, WithJsonSchema
 
-from helpkin.adapters.mcp.serving.asking import Asker
-from helpkin.adapters.mcp.serving.tools import Arguments, Fields, Id, RefusalError, Served, Text
+from helpkin.adapters.mcp.serving.desk_client import DeskClient
+from helpkin.adapters.mcp.serving.tools import Arguments, Fields, Id, RefusalError, ServedTool, Text
 from helpkin.core.ports.errors import SetupError
 from helpkin.core.state.action import Action
 from helpkin.core.state.events import ClientRequest
@@ -37,17 +37,17 @@ class Refund(OneOrder):
 
 
 class Orders:
-    def __init__(self, asker: Asker) -> None:
+    def __init__(self, asker: DeskClient) -> None:
         kind = asker.services.kind
         if kind.name != "shop":
             raise SetupError("Only a shop has orders. Serve this desk's tickets with `helpkin mcp tickets`.")
         self._asker, self._records = asker, kind.env.records
         self._shop: Shop = kind.env.backend
         self.tools = (
-            Served(self.lookup_customer, Lookup, reads=True),
-            Served(self.get_order, OneOrder, reads=True),
-            Served(self.order_history, OneCustomer, reads=True),
-            Served(self.refund, Refund),
+            ServedTool(self.lookup_customer, Lookup, reads=True),
+            ServedTool(self.get_order, OneOrder, reads=True),
+            ServedTool(self.order_history, OneCustomer, reads=True),
+            ServedTool(self.refund, Refund),
         )
 
     async def lookup_customer(self, arguments: Lookup) -> Fields:

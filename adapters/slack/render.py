@@ -9,7 +9,7 @@ from urllib.parse import quote
 from helpkin.adapters.chat import Json
 from helpkin.adapters.markdown import is_safe_link, pack, shorten, split, tidy
 from helpkin.core.state.cards import Button, Card, Field, Form, Hyperlink
-from helpkin.core.text.markup import unmarked
+from helpkin.core.text.markup import to_plain_text
 
 FORM = "helpkin_form"
 ANSWER = "answer"
@@ -184,7 +184,7 @@ def _buttons(buttons: tuple[Button, ...]) -> Iterator[_Piece]:
 
 def _fallback(card: Card) -> str:
     """Return the plain text that a notification shows."""
-    words = card.but(markdown=unmarked(card.markdown)).plain
+    words = card.but(markdown=to_plain_text(card.markdown)).plain
     return _escape(shorten(words.strip() or card.badge.strip() or "…", 300))
 
 

@@ -71,7 +71,7 @@ async def contender(site: Site) -> AsyncIterator[Helpkin]:
     )
     add_claude(integrations, folder)
     async with (
-        integrations.closing,
+        integrations.exit_stack,
         open_desk(folder, site.db, integrations, wait=True) as desk,
         asyncio.TaskGroup() as tasks,
     ):

@@ -77,8 +77,10 @@ def doctor(desk: Path) -> None:
     if folder:
         asyncio.run(_check_desk(folder, report))
     elif (desk / SETTINGS).exists():
-        with report.checking("Templates"):
-            template_files(built_in_extensions()).read(desk)
+        # An extension's templates are unknown until the settings can be read.
+        if b"extensions" not in (desk / SETTINGS).read_bytes():
+            with report.checking("Templates"):
+                template_files(built_in_extensions()).read(desk)
         report.advise("Everything else", "It is checked once the settings can be read.")
     faults = len(report.failed)
     sys.stdout.write(f"\n{faults} to fix.\n" if faults else "\nThe desk is ready: start it with `helpkin run`.\n")
@@ -98,9 +100,9 @@ async def _check_desk(folder: DeskFolder, report: _Report) -> None:
         check_staffing(usable)
         report.ok("Staff")
     integrations = Integrations()
-    async with integrations.closing:
+    async with integrations.exit_stack:
         # Opening a back end may load sample records, which is not for a check to do to the real database.
-        scratch = integrations.closing.enter_context(Database.open("sqlite://"))
+        scratch = integrations.exit_stack.enter_context(Database.open("sqlite://"))
         await _add_integrations(usable, integrations, report)
         kind = None
         if "Back ends" not in report.failed:

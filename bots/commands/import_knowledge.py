@@ -14,7 +14,7 @@ from helpkin.adapters.sitemap import Limits, read_sitemap
 from helpkin.bots.folder import read_folder
 from helpkin.bots.knowledge import library_of, try_load_embedder
 from helpkin.bots.terminal import console, counted, fail
-from helpkin.core.knowledge.imports import Harvest, merge
+from helpkin.core.knowledge.imports import ImportResult, merge
 from helpkin.core.knowledge.rules import KnowledgeRules
 from helpkin.core.ports.errors import SetupError, UnavailableError
 from helpkin.core.text.printable import printable
@@ -48,7 +48,7 @@ def import_knowledge(desk: Path, source: str, internal: bool, public: bool = Fal
         return asyncio.run(_embed(db, folder.settings.knowledge, home))
 
 
-def _from_files(path: Path, home: Path) -> Harvest:
+def _from_files(path: Path, home: Path) -> ImportResult:
     if not path.exists():
         raise SetupError(f"{path} does not exist. Give a file, a folder, or a sitemap's address with https://.")
     # A folder may hold the desk, whose agents' instructions are not for customers.
@@ -58,7 +58,7 @@ def _from_files(path: Path, home: Path) -> Harvest:
         return read_files(path, bar.track(paths, description="Reading"), home)
 
 
-def _from_sitemap(address: str, rules: KnowledgeRules) -> Harvest:
+def _from_sitemap(address: str, rules: KnowledgeRules) -> ImportResult:
     with _progress("Fetching pages") as report:
         try:
             return asyncio.run(read_sitemap(address, Limits(pages=rules.max_pages), report))
@@ -66,7 +66,7 @@ def _from_sitemap(address: str, rules: KnowledgeRules) -> Harvest:
             fail(f"{error} Nothing changed.")
 
 
-def _store(articles: StoredArticles, origin: str, harvest: Harvest, *, internal: bool, public: bool) -> None:
+def _store(articles: StoredArticles, origin: str, harvest: ImportResult, *, internal: bool, public: bool) -> None:
     stored = articles.all()
     merged = merge(stored, harvest, internal=internal, public=public)
     if harvest.complete:

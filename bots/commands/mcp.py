@@ -9,10 +9,10 @@ from functools import partial
 from importlib import import_module
 from pathlib import Path
 
-from helpkin.adapters.mcp.serving.asking import Asker
-from helpkin.adapters.mcp.serving.server import serve, server_of
+from helpkin.adapters.mcp.serving.desk_client import DeskClient
+from helpkin.adapters.mcp.serving.server import build_server, serve
 from helpkin.adapters.mcp.serving.tickets import Tickets
-from helpkin.adapters.mcp.serving.tools import Served
+from helpkin.adapters.mcp.serving.tools import ServedTool
 from helpkin.bots.folder import DeskFolder, read_folder
 from helpkin.bots.integrations import MCP_SERVERS
 from helpkin.bots.wiring import open_desk, open_integrations
@@ -23,7 +23,7 @@ from helpkin.core.ports.services import Clock
 from helpkin.core.state.changes import Snapshot
 from helpkin.core.state.events import ClientRequest, TimerDue
 from helpkin.storage.database import Database
-from helpkin.storage.events import SqlEvents
+from helpkin.storage.events import SqlInbox
 from helpkin.storage.lookups import talked_about_in
 from helpkin.storage.outbox import SqlOutbox
 from helpkin.storage.peers import peers
@@ -46,13 +46,13 @@ def mcp(desk: Path, name: str) -> None:
 async def _serve(folder: DeskFolder, name: str) -> None:
     with Database.open(folder.database_url) as db:
         async with tools_of(folder, db, name) as tools:
-            await serve(server_of(name, tools))
+            await serve(build_server(name, tools))
 
 
 @asynccontextmanager
 async def tools_of(
     folder: DeskFolder, db: Database, name: str, *, clock: Clock | None = None, seconds: float = 15
-) -> AsyncIterator[Sequence[Served]]:
+) -> AsyncIterator[Sequence[ServedTool]]:
     """Yield the tools of the named server, on a desk with no model. A tool waits `seconds` for its change."""
     folder = replace(folder.without_embeddings(), environ={**folder.environ, "ANTHROPIC_API_KEY": ""})
     has_records = folder.records != "mcp"
@@ -67,7 +67,7 @@ async def tools_of(
         desk = _requests_only_desk(
             full_desk, db, mirrored=folder.path is not None and (folder.path / MCP_SERVERS).exists()
         )
-        asker = Asker(desk, seconds)
+        asker = DeskClient(desk, seconds)
         try:
             if name == "orders":
                 yield import_module(_ORDERS).Orders(asker).tools
@@ -99,5 +99,5 @@ def _requests_only_desk(full_desk: Desk, db: Database, *, mirrored: bool) -> Des
     receivers = full_desk.services.receivers | ({MIRROR} if mirrored else set())
     services = replace(full_desk.services, store=_RequestsOnlyStore(db), receivers=receivers)
     return Desk(
-        services, DeskIO(SqlEvents(db), SqlOutbox(db), peers(db), None, {}), lambda _: full_desk.runtime, sends=False
+        services, DeskIO(SqlInbox(db), SqlOutbox(db), peers(db), None, {}), lambda _: full_desk.runtime, sends=False
     )

@@ -16,7 +16,7 @@ from helpkin.bots.scenarios.player import ScenarioPlayer, open_player
 from helpkin.bots.scenarios.scenario_desk import scenario_folder
 from helpkin.core.ports.errors import SetupError
 from helpkin.core.ports.knowledge import Article
-from helpkin.core.step.views import first_line, transcript
+from helpkin.core.step.views import one_line, transcript
 
 Verdict = Literal["passed", "failed", "malformed", "not run"]
 Fault = tuple[int, str]
@@ -124,8 +124,8 @@ def _desk_failure(player: ScenarioPlayer, outcome: Outcome) -> str | None:
 def _transcript(outcome: Outcome) -> list[str]:
     lines = []
     for entry in outcome.journal:
-        lines += [f"{name}: {first_line(text, 300)}" for name, text in transcript([entry], "Customer")]
+        lines += [f"{name}: {one_line(text, 300)}" for name, text in transcript([entry], "Customer")]
         for result in getattr(entry, "used", ()):
             refusal = f" refused: {result.result}" if result.failed and not result.held else ""
-            lines.append(first_line(f"({result.call.tool} {result.call.arguments}{refusal})", 300))
+            lines.append(one_line(f"({result.call.tool} {result.call.arguments}{refusal})", 300))
     return lines

@@ -7,7 +7,7 @@ from helpkin.core.actions.judging import judge_again
 from helpkin.core.actions.lifecycle import end_action, refer_to_staff, refuse_late
 from helpkin.core.actions.proposing import start_decided
 from helpkin.core.matters.escalation import escalate
-from helpkin.core.matters.matters import revive_matter
+from helpkin.core.matters.matters import reopen_matter
 from helpkin.core.ports.actions import AskStaff, Refuse
 from helpkin.core.state.action import Action
 from helpkin.core.state.cards import Card
@@ -35,7 +35,7 @@ async def click_cancel(step: Step, click: ButtonClicked, ref: str) -> None:
         cancel(step, action)
 
 
-async def answered_in_words(step: Step, message: MessagePosted) -> Action | None:
+async def action_for_yes_or_no(step: Step, message: MessagePosted) -> Action | None:
     """Return the action that a bare yes or no answers.
 
     Its card must be the last post, the only one open, and delivered before the customer typed.
@@ -44,7 +44,7 @@ async def answered_in_words(step: Step, message: MessagePosted) -> Action | None
     waiting = [action for action in step.actions if action.state == "awaiting_customer"]
     if not offered or [action.id for action in waiting] != [offered]:
         return None
-    shown_at = await step.store.arrival_of(waiting[0].customer_card or "")
+    shown_at = await step.store.delivered_at(waiting[0].customer_card or "")
     typed_at = min(message.received or step.now, message.sent + _CLOCK_SKEW)
     return waiting[0] if shown_at and typed_at >= shown_at else None
 
@@ -67,7 +67,9 @@ async def confirm(step: Step, action: Action) -> None:
 
 def cancel(step: Step, action: Action) -> None:
     end_action(step, action, "declined")
-    step.tell(Card(text=action_text(step, step.wording, action, "withdrawn") or progress_text(step, action)))
+    step.post_to_customer(
+        Card(text=action_text(step, step.wording, action, "withdrawn") or progress_text(step, action))
+    )
 
 
 async def on_expiry(step: Step, action_id: str) -> None:
@@ -81,7 +83,7 @@ async def on_expiry(step: Step, action_id: str) -> None:
     was_with_staff = action.state == "awaiting_staff"
     end_action(step, action, "expired")
     if was_with_staff:
-        await escalate(step, "undecided", matter=await revive_matter(step, action.matter), reason=action.id)
+        await escalate(step, "undecided", matter=await reopen_matter(step, action.matter), reason=action.id)
 
 
 def _deadline(step: Step, action: Action) -> datetime | None:

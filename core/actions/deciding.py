@@ -67,7 +67,7 @@ async def click_deny(step: Step, click: ButtonClicked, ref: str) -> None:
         end_action(step, action, "denied", form_answer(click, "reason"))
         reason = (step.wording("label.reason"), unmasked_form_answer(click, "reason"))
         person = step.wording.button("person", action.matter)
-        step.tell(Card(text=progress_text(step, action), quotes=(reason,), buttons=(person,)))
+        step.post_to_customer(Card(text=progress_text(step, action), quotes=(reason,), buttons=(person,)))
 
 
 async def click_claim(step: Step, click: ButtonClicked, ref: str) -> None:

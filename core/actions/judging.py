@@ -93,7 +93,7 @@ async def judge_again(step: Step, action: Action) -> Verdict:
 
 def _with_changes(step: Step, stored: Iterable[Action], wanted: Callable[[Action], bool]) -> list[Action]:
     """Return the wanted ones of the stored actions and this step's own, with this step's changes."""
-    by_id = {action.id: step.copy_of(action) for action in (*stored, *step.actions)}
+    by_id = {action.id: step.tracked_copy(action) for action in (*stored, *step.actions)}
     return [action for action in by_id.values() if wanted(action)]
 
 

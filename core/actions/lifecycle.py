@@ -7,7 +7,7 @@ import structlog
 from helpkin.core.actions.cards import action_text, confirm_card, progress_text, redraw_action, refusal_text, staff_card
 from helpkin.core.matters.closing import restart_silence_timer
 from helpkin.core.matters.escalation import escalate, remind_staff
-from helpkin.core.matters.matters import find_matter, revive_matter
+from helpkin.core.matters.matters import find_matter, reopen_matter
 from helpkin.core.matters.tickets import add_note
 from helpkin.core.ports.actions import Refuse
 from helpkin.core.state.action import Action, State
@@ -39,7 +39,7 @@ def show_action(step: Step, action: Action, badge: str = "") -> None:
         if action.customer_card:
             step.edit(action.customer_card, confirm_card(step, action).but(buttons=(), footer=""))
         action.badge = badge
-        action.customer_card = step.tell(confirm_card(step, action)).id
+        action.customer_card = step.post_to_customer(confirm_card(step, action)).id
         step.conversation.offered = action.id
         return
     if action.needs_staff and not action.staff_cards:
@@ -47,7 +47,7 @@ def show_action(step: Step, action: Action, badge: str = "") -> None:
     elif action.needs_staff and action in step.actions:
         # If its card has been deleted, this brings it back.
         redraw_action(step, action)
-    step.tell(Card(badge=badge, text=progress_text(step, action)))
+    step.post_to_customer(Card(badge=badge, text=progress_text(step, action)))
 
 
 def post_for_staff(step: Step, action: Action) -> None:
@@ -58,7 +58,7 @@ def post_for_staff(step: Step, action: Action) -> None:
     approvers = action.sent_to = named_approvers(step, action) if action.state == "awaiting_staff" else []
     people = (Mention(platform=platform, id=person) for platform, _, person in (a.partition(":") for a in approvers))
     posts = [step.send(Post(to=person, card=card, side="staff")) for person in people]
-    action.staff_cards = posts or [step.tell_staff(card)]
+    action.staff_cards = posts or [step.post_to_staff(card)]
     remind_staff(step, action.id, "medium", action.waiting_since or step.now)
     log_action(step, action)
 
@@ -80,7 +80,7 @@ def pass_to_staff(step: Step, action: Action) -> None:
     if action.customer_card:
         step.edit(action.customer_card, confirm_card(step, action))
         action.customer_card = None
-    step.tell(Card(text=progress_text(step, action)))
+    step.post_to_customer(Card(text=progress_text(step, action)))
 
 
 def start_action(step: Step, action: Action) -> None:
@@ -110,11 +110,11 @@ def end_action(step: Step, action: Action, state: State, remark: str = "") -> No
 async def refuse_late(step: Step, action: Action, refusal: Refuse) -> None:
     """Decline an action that was allowed when it was asked for and no longer is."""
     end_action(step, action, "declined", refusal_text(step, step.staff_wording, refusal))
-    step.tell(Card(text=f"{progress_text(step, action)} {refusal_text(step, step.wording, refusal)}"))
+    step.post_to_customer(Card(text=f"{progress_text(step, action)} {refusal_text(step, step.wording, refusal)}"))
     # The customer has been told that it is agreed, or has done their part of the action that it follows.
     was_agreed = bool(action.follows or action.decided_by)
     if refusal.escalates == "always" or (refusal.escalates == "if_agreed" and was_agreed):
-        await escalate(step, "action_failed", matter=await revive_matter(step, action.matter), reason=action.remark)
+        await escalate(step, "action_failed", matter=await reopen_matter(step, action.matter), reason=action.remark)
 
 
 def log_action(step: Step, action: Action) -> None:

@@ -11,7 +11,7 @@ from helpkin.core.actions.lifecycle import end_action, pass_to_staff, refer_to_s
 from helpkin.core.actions.proposing import propose_follow_up
 from helpkin.core.matters.closing import restart_silence_timer
 from helpkin.core.matters.escalation import escalate
-from helpkin.core.matters.matters import find_matter, revive_matter
+from helpkin.core.matters.matters import find_matter, reopen_matter
 from helpkin.core.matters.solutions import propose_solution
 from helpkin.core.ports.actions import AskStaff, Blocked, Refuse
 from helpkin.core.state.action import Action, Changed, Done, Rejected, Unknown
@@ -55,19 +55,19 @@ async def succeed(step: Step, action: Action, done: Done, note: str = "") -> Non
         receipt = receipt.but(quotes=((t("staff.badge", name=action.settled_by.name), note),))
     if isinstance(sequel, Refuse):
         warning = f"{action_text(step, t, action, 'no_follow_up')} {refusal_text(step, t, sequel)}"
-        step.tell(receipt.but(text=f"{receipt.text} {warning}"))
+        step.post_to_customer(receipt.but(text=f"{receipt.text} {warning}"))
         what = action_text(step, step.staff_wording, action, "what")
         reason = f"{what}: {refusal_text(step, step.staff_wording, sequel)}"
-        await escalate(step, "action_failed", matter=await revive_matter(step, action.matter), reason=reason)
+        await escalate(step, "action_failed", matter=await reopen_matter(step, action.matter), reason=reason)
     else:
         text = f"{receipt.text} {progress_text(step, sequel)}" if sequel else receipt.text
         propose_solution(step, find_matter(step, action.matter), receipt.but(text=text))
 
 
 async def fail(step: Step, action: Action, reason: str) -> None:
-    matter = await revive_matter(step, action.matter)
+    matter = await reopen_matter(step, action.matter)
     end_action(step, action, "failed", reason)
-    step.tell(Card(text=progress_text(step, action)))
+    step.post_to_customer(Card(text=progress_text(step, action)))
     what = action_text(step, step.staff_wording, action, "what")
     await escalate(step, "action_failed", matter=matter, priority="high", reason=f"{what}: {reason}")
 
@@ -99,7 +99,9 @@ async def on_ended_elsewhere(step: Step, action_id: str) -> None:
     """Tell the outcome in another conversation where the customer asked for the same action."""
     action, customer = await step.store.get(Action, action_id), step.conversation.customer
     if action and customer and customer.id == action.customer.id and step.conversation.private:
-        step.tell(receipt_card(step, action) if action.state == "done" else Card(text=progress_text(step, action)))
+        step.post_to_customer(
+            receipt_card(step, action) if action.state == "done" else Card(text=progress_text(step, action))
+        )
 
 
 async def on_watch(step: Step, action_id: str) -> None:

@@ -13,7 +13,7 @@ _KEY_LASTS = timedelta(hours=23)
 _SECONDS = 60
 
 
-async def attempt(
+async def attempt_action(
     kind: ActionKind[Any], action: Action, in_doubt_for: timedelta | None, mark_started: Callable[[], Awaitable[None]]
 ) -> Outcome:
     """Carry the action out, unless its record has changed. An exception means that it is worth another attempt.
@@ -38,7 +38,7 @@ async def attempt(
         return await performer.perform(action)
 
 
-async def look(kind: ActionKind[Any], action: Action) -> Outcome:
+async def look_up_action(kind: ActionKind[Any], action: Action) -> Outcome:
     """Ask the back end what became of the action, without sending it."""
     performer = kind.performer_of(action)
     async with asyncio.timeout(_SECONDS):

@@ -70,7 +70,7 @@ async def start_decided(step: Step, action: Action) -> None:
     for other in (await lock_and_read_situation(step, action)).on_record:
         if other.is_open and other.customer.id == action.customer.id and kind.relation(action, other) == "absorbs":
             _replace(step, other)
-            step.tell(Card(text=progress_text(step, step.copy_of(other))))
+            step.post_to_customer(Card(text=progress_text(step, step.tracked_copy(other))))
     start_action(step, action)
 
 

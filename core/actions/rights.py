@@ -10,7 +10,7 @@ from helpkin.core.step.buttons import Who
 from helpkin.core.step.step import Step
 
 
-async def refusal_for(step: Step, person: Person, who: Who, ref: str = "") -> str | None:
+async def permission_error(step: Step, person: Person, who: Who, ref: str = "") -> str | None:
     """Return the key of the template that says why this person may not, or None if they may.
 
     `ref` is what the button refers to.

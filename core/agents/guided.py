@@ -33,7 +33,7 @@ class GuidedMode:
         self._agents, self._kind, self._templates = agents, kind, templates
 
     async def answer(self, request: ModelRequest) -> ModelAnswer:
-        if request.role.output:
+        if request.prompt.output:
             return ModelAnswer(by="guided")
         t = Wording(self._templates, request.language)
         menu_step = self._next_step(request, t)
@@ -66,7 +66,7 @@ class GuidedMode:
 
     def _confirm_team(self, call: CallTool, request: ModelRequest, t: Wording) -> MenuStep:
         """Ask whether typed words are for this team, if there are others, since no model is there to tell."""
-        agent = request.role.agent
+        agent = request.prompt.agent
         if len({bound.config.staff_channel for bound in self._agents.values()}) == 1:
             return call
         topics = self._topics(request, t, t("guided.check_team", topic=self._title(agent)))
@@ -75,7 +75,7 @@ class GuidedMode:
 
     def _first_step(self, request: ModelRequest, t: Wording, *, arrived: bool) -> MenuStep:
         """Choose what to show when the customer has just `arrived` at an agent, or has typed a message."""
-        words, agent = unanswered_text(request.journal), request.role.agent
+        words, agent = unanswered_text(request.journal), request.prompt.agent
         if priority := alarm_priority(words):
             return to_staff("", priority)
         article = _article_quote(request, t)
@@ -91,7 +91,7 @@ class GuidedMode:
         return Screen(text=article, options=tuple(option for option in options if option[0]), solves=True)
 
     def _menu_context(self, request: ModelRequest, t: Wording) -> MenuContext:
-        return MenuContext(_tools(request), t, bool(self._agents[request.role.agent].config.staff_channel))
+        return MenuContext(_tools(request), t, bool(self._agents[request.prompt.agent].config.staff_channel))
 
     def _title(self, agent: str) -> str:
         return self._agents[agent].config.title or agent.title()
@@ -100,7 +100,7 @@ class GuidedMode:
         """Build a screen with a button for each agent that can be reached, the current one included."""
         options: list[tuple[str, MenuStep]] = []
         for name, agent in self._agents.items():
-            is_current = name == request.role.agent and name != FIRST_AGENT
+            is_current = name == request.prompt.agent and name != FIRST_AGENT
             if TRANSFER + name in _tools(request):
                 transfer = CallTool(tool=TRANSFER + name, arguments=transfer_arguments(agent.config.intent))
                 options.append((self._title(name), transfer))
@@ -114,7 +114,7 @@ def _guided_replies(request: ModelRequest) -> list[ModelReply]:
 
 
 def _tools(request: ModelRequest) -> frozenset[str]:
-    return frozenset(tool.name for tool in request.role.tools)
+    return frozenset(tool.name for tool in request.prompt.tools)
 
 
 def _last_message(journal: Sequence[Entry]) -> CustomerMessage | None:

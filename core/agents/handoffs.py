@@ -9,7 +9,7 @@ from helpkin.core.matters.matters import (
     classify,
     current_matter,
     has_open_action,
-    open_another,
+    open_unrelated_matter,
     raise_priority,
     withdraw_solution,
 )
@@ -20,7 +20,7 @@ from helpkin.core.state.conversation import FIRST_AGENT
 from helpkin.core.state.journal import Author, Handoff, TurnSummary
 from helpkin.core.state.matter import Cause
 from helpkin.core.step.step import Step
-from helpkin.core.step.views import first_line, is_typed
+from helpkin.core.step.views import is_typed, one_line
 
 AUTO = "auto"
 
@@ -69,7 +69,7 @@ def hand_off(step: Step, transfer: Transfer, *, first: bool, by: Author) -> Esca
     conversation.agent = transfer.target
     matter.handoffs.append(f"{source}->{transfer.target}")
     matter.handoff_turns += first
-    classify(step, matter, transfer.intent, first_line(transfer.reason))
+    classify(step, matter, transfer.intent, one_line(transfer.reason))
     raise_priority(matter, "urgent" if transfer.urgent else "low" if transfer.mood == "calm" else "high")
     causes: dict[Cause, bool] = {
         "angry": transfer.mood == "angry",
@@ -84,7 +84,7 @@ def hand_off(step: Step, transfer: Transfer, *, first: bool, by: Author) -> Esca
 
 def start_new_matter(step: Step, new: NewMatter) -> None:
     _split(step, move_messages=True)
-    classify(step, current_matter(step), new.intent, first_line(new.subject))
+    classify(step, current_matter(step), new.intent, one_line(new.subject))
 
 
 def _has_history(step: Step) -> bool:
@@ -104,6 +104,6 @@ def _split(step: Step, *, move_messages: bool) -> None:
     typed = max((place for place, (_, entry) in enumerate(window) if is_typed(entry)), default=len(window))
     latest = window[min(typed, len(window) - len(unanswered(step.window))) :] if move_messages else []
     withdraw_solution(step, old)
-    fresh = open_another(step, step.conversation.agent)
+    fresh = open_unrelated_matter(step, step.conversation.agent)
     move_entries(step, [(number, entry) for number, entry in latest if entry.matter == old.id], fresh.id)
-    fresh.question = first_line(unanswered_text(step.window), 300)
+    fresh.question = one_line(unanswered_text(step.window), 300)

@@ -12,7 +12,13 @@ from helpkin.core.agents.turn import AgentRuntime, Outcome, Turn
 from helpkin.core.identity import verifying
 from helpkin.core.identity.verifying import is_verified_in_private
 from helpkin.core.matters.escalation import escalate
-from helpkin.core.matters.matters import current_matter, ensure_matter, find_matter, with_agents, with_staff
+from helpkin.core.matters.matters import (
+    current_matter,
+    ensure_matter,
+    find_matter,
+    matter_with_agents,
+    matters_with_staff,
+)
 from helpkin.core.matters.tickets import ticket_if_needed
 from helpkin.core.ports.model import ModelAnswer
 from helpkin.core.staff import incidents
@@ -22,24 +28,24 @@ from helpkin.core.state.cards import Card
 from helpkin.core.state.conversation import FIRST_AGENT
 from helpkin.core.state.journal import TurnSummary
 from helpkin.core.step.step import Step
-from helpkin.core.step.views import clip, first_line
-from helpkin.core.text.phrases import alarming
+from helpkin.core.step.views import clip, one_line
+from helpkin.core.text.phrases import detect_alarm
 
 
 async def run_agents(step: Step, runtime: AgentRuntime) -> None:
     """Take one turn on the matter being talked about, unless staff have it or an incident answers it."""
-    step.about = None
-    if (with_staff(step) and not with_agents(step)) or step.conversation.home is None:
+    step.event_matter = None
+    if (matters_with_staff(step) and not matter_with_agents(step)) or step.conversation.home is None:
         return
     matter, desk_state, asked = ensure_matter(step), await step.desk_state(), unanswered_text(step.window)
     if desk_state.paused:
         await escalate(step, "paused")
         return
     is_new = not any(isinstance(entry, TurnSummary) for entry in step.window) and not matter.updates_seen
-    if is_new and (incident := incidents.matching(desk_state, asked)) and not alarming(asked, outages=False):
+    if is_new and (incident := incidents.matching(desk_state, asked)) and not detect_alarm(asked, outages=False):
         await incidents.join(step, matter, incident)
         return
-    matter.question = matter.question or first_line(asked, 300)
+    matter.question = matter.question or one_line(asked, 300)
     if step.conversation.agent not in runtime.agents:
         # It has been switched off since it last spoke here.
         step.conversation.agent = FIRST_AGENT
@@ -66,14 +72,14 @@ async def _conclude(turn: Turn, outcome: Outcome) -> None:
         )
     for number, action in enumerate(turn.open_proposals):
         # The turn may have gone on to another matter, and another team.
-        step.about = find_matter(step, action.matter)
+        step.event_matter = find_matter(step, action.matter)
         show_action(step, action, "" if number else step.take_badge())
-    step.about = None
+    step.event_matter = None
     match outcome:
         case ModelAnswer():
             await ticket_if_needed(step, current_matter(step))
         case NeedsVerification():
-            await verifying.begin(step, step.take_badge())
+            await verifying.start_verification(step, step.take_badge())
         case Escalate():
             await escalate(
                 step, outcome.cause, priority=outcome.priority, reason=outcome.reason, summary=outcome.summary
@@ -102,7 +108,7 @@ def _offer_choices(step: Step, reply: Card, answer: ModelAnswer, *, solves: bool
     choices = {new_id("K", 6): (clip(choice.label, 70), choice.value) for choice in answer.choices}
     buttons = [step.wording.labelled(label, "choose", ref) for ref, (label, _) in choices.items() if label]
     person = [] if solves else [step.wording.button("person")]
-    card = step.greeting(reply).but(buttons=(*buttons, *person))
+    card = step.with_greeting(reply).but(buttons=(*buttons, *person))
     step.ask(post_reply(step, card, step.conversation.agent, solves=solves))
     step.conversation.choices = choices
 

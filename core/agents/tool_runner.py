@@ -97,7 +97,7 @@ def tool_result(step: Step, call: ToolCall, result: object) -> ToolResult:
         case NeedsVerification():
             text = "Not run yet: the desk is verifying the customer. Call it again when you are told that they are."
             return ToolResult(call=call, result=text, failed=True, held=True)
-        case Proposal(action=action) if not step.is_kept(action):
+        case Proposal(action=action) if not step.is_saved(action):
             return ToolResult(
                 call=call, result="Your other call covers this, so the two make one request.", proposed=True
             )

@@ -30,7 +30,7 @@ from helpkin.core.state.action import Action
 from helpkin.core.state.conversation import FIRST_AGENT
 from helpkin.core.state.journal import ModelReply, ToolResult, TraceSpan
 from helpkin.core.step.step import Step
-from helpkin.core.text.phrases import alarming
+from helpkin.core.text.phrases import detect_alarm
 
 log = structlog.get_logger()
 
@@ -86,7 +86,7 @@ class Turn:
     @property
     def open_proposals(self) -> list[Action]:
         """The actions that this turn proposed, without those that a later call has replaced."""
-        return [action for action in self.proposals.values() if action.is_open and self.step.is_kept(action)]
+        return [action for action in self.proposals.values() if action.is_open and self.step.is_saved(action)]
 
     def text_of(self, outcome: Outcome) -> str:
         """Return all that the customer is to be sent: the words that came with tool calls, then the reply."""
@@ -174,7 +174,7 @@ class Turn:
         self.proposals |= {proposal.action.id: proposal.action for proposal in proposals}
         fault = await self._keep_messages(answer, results)
         if escalation := next((result for result in results if isinstance(result, Escalate)), None):
-            alarm = alarming(unanswered_text(step.window)) if answer.by == "guided" else None
+            alarm = detect_alarm(unanswered_text(step.window)) if answer.by == "guided" else None
             return replace(escalation, cause=alarm or escalation.cause)
         if transfer:
             return await self._transfer(transfer, answer)

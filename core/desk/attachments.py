@@ -12,7 +12,7 @@ from helpkin.core.state.base import new_id
 from helpkin.core.state.events import Attachment, MessagePosted
 from helpkin.core.state.files import IMAGES, PDF, TEXT, File
 from helpkin.core.step.step import Step
-from helpkin.core.step.views import first_line
+from helpkin.core.step.views import one_line
 from helpkin.core.text.decoding import decode_log
 from helpkin.core.text.masking import mask, without_controls
 from helpkin.core.text.pdf import LockedPdfError, UnreadablePdfError, pdf_text
@@ -39,7 +39,7 @@ async def store_attachments(step: Step, message: MessagePosted) -> list[File]:
     ]
     for key, left_out in (("too_many", surplus), ("too_large", large), ("unreadable", unread)):
         if left_out:
-            step.say(
+            step.post_template(
                 f"files.{key}", names=_names(left_out), megabytes=limits.file_megabytes, most=limits.files_a_message
             )
     return files
@@ -56,7 +56,7 @@ async def _fetch(step: Step, platform: str, attachment: Attachment, max_bytes: i
         return None
     if not data:
         return None
-    name = first_line(mask(attachment.name), 100)
+    name = one_line(mask(attachment.name), 100)
     if re.search(rb"%PDF-\d", data[:1024]) and b"endobj" in data:
         return await asyncio.get_running_loop().run_in_executor(_PDF_READERS, _masked_pdf, name, data)
     return await asyncio.to_thread(_masked_file, name, data)
@@ -91,4 +91,4 @@ def _file(name: str, media_type: str, data: bytes) -> File:
 
 
 def _names(attachments: Sequence[Attachment]) -> str:
-    return first_line(", ".join(mask(attachment.name) for attachment in attachments), 300)
+    return one_line(", ".join(mask(attachment.name) for attachment in attachments), 300)

@@ -15,7 +15,7 @@ from helpkin.core.state.base import Entity, new_id
 from helpkin.core.state.events import ClientRequest
 from helpkin.core.state.matter import Matter, Ticket, TicketStatus, higher
 from helpkin.core.step.step import Step
-from helpkin.core.step.views import first_line
+from helpkin.core.step.views import one_line
 
 CLIENT = "mcp"
 """The author of an MCP client's notes, and the platform of a customer who is in no chat."""
@@ -49,9 +49,9 @@ async def _propose(step: Step, request: ClientRequest) -> Action | str:
     t, customer = step.staff_wording, step.conversation.customer
     assert customer is not None
     matter = _unsaved_matter(step)
-    classify(step, matter, request.intent or request.kind, first_line(request.text))
+    classify(step, matter, request.intent or request.kind, one_line(request.text))
     step.matters.append(matter)
-    step.turn_to(matter)
+    step.switch_matter(matter)
     requested = ActionRequest(request.kind, request.reference or "", request.amount, request.text)
     try:
         action = await propose(step, customer, requested, Proposer("no_customer"))
@@ -112,7 +112,7 @@ async def _change_ticket(step: Step, request: ClientRequest) -> Ticket | str:
         add_note(step, matter, request.text, by=CLIENT)
     if status:
         await _set_status(
-            step, ticket, matter, status, first_line(request.text, 600) if request.what == "resolve" else ""
+            step, ticket, matter, status, one_line(request.text, 600) if request.what == "resolve" else ""
         )
     return ticket
 
@@ -143,7 +143,7 @@ async def _set_status(step: Step, ticket: Ticket, matter: Matter, status: Ticket
 async def _escalate(step: Step, ticket: Ticket, matter: Matter | None, reason: str) -> None:
     if matter is None:
         talked_about, matter = step.matter, open_matter(step)
-        step.turn_to(talked_about or matter)
+        step.switch_matter(talked_about or matter)
         matter.ticket, matter.intent, matter.subject = ticket.id, ticket.intent, ticket.subject
         matter.reference, matter.priority = ticket.reference, ticket.priority
     ticket.resolution = ""

@@ -10,14 +10,14 @@ import structlog
 from helpkin.core.actions.rights import has_role
 from helpkin.core.agents.model_wrappers import Notify
 from helpkin.core.agents.turn import AgentRuntime
-from helpkin.core.desk.catching_up import CatchUp
+from helpkin.core.desk.catch_up import CatchUp
 from helpkin.core.desk.dispatch import buttons_of
 from helpkin.core.desk.intake import GET_HELP, Intake
 from helpkin.core.desk.outbox_sender import OutboxSender
 from helpkin.core.desk.step_runner import StepRunner
 from helpkin.core.desk.workers import KeyedWorkers
 from helpkin.core.ports.services import Mailer, Receiver
-from helpkin.core.ports.store import Events, Outbox, Peers
+from helpkin.core.ports.store import InboxStore, Outbox, Peers
 from helpkin.core.ports.wording import Wording
 from helpkin.core.state.base import new_id
 from helpkin.core.state.cards import ButtonId, Card, Form
@@ -36,7 +36,7 @@ _GRACE_SECONDS = 10
 class DeskIO:
     """The queues and outside systems that the desk uses, and that a step must not touch."""
 
-    events: Events
+    events: InboxStore
     outbox: Outbox
     peers: Peers
     mailer: Mailer | None
@@ -78,7 +78,7 @@ class Desk:
         """Run until cancelled, then give the work in progress a few seconds to finish."""
         try:
             if self._sends:
-                await self._io.outbox.doubt_posts(self.services.clock.now())
+                await self._io.outbox.mark_posts_in_doubt(self.services.clock.now())
                 for catch_up in self._catching_up.values():
                     await catch_up.prepare()
             async with asyncio.TaskGroup() as group:

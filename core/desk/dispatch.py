@@ -4,12 +4,12 @@ from collections.abc import Awaitable, Callable, Mapping
 from typing import assert_never
 
 from helpkin.core.actions import confirming, deciding, outcomes
-from helpkin.core.actions.rights import refusal_for
+from helpkin.core.actions.rights import permission_error
 from helpkin.core.agents.turn import AgentRuntime
 from helpkin.core.desk import client_requests, messages, outbox_results, sorting, staff_proposals
 from helpkin.core.desk.edits import on_message_changed
 from helpkin.core.desk.intake import GET_HELP
-from helpkin.core.identity import links, picking, places, verifying
+from helpkin.core.identity import account_choice, links, places, verifying
 from helpkin.core.matters import closing, solutions, survey
 from helpkin.core.matters.cards import start_verbs
 from helpkin.core.staff import articles, commands, drafts, incidents, lost_cards, notices, queue, takeover
@@ -54,7 +54,7 @@ BUTTONS: Mapping[str, ButtonRoute] = {
     "different_email": ButtonRoute(verifying.click_different_email, "customer"),
     "confirm": ButtonRoute(confirming.click_confirm, "customer", decisive=True),
     "cancel": ButtonRoute(confirming.click_cancel, "customer"),
-    "pick": ButtonRoute(picking.click_pick, "approver", decisive=True),
+    "pick": ButtonRoute(account_choice.click_pick, "approver", decisive=True),
     "approve": ButtonRoute(deciding.click_approve, "decider", decisive=True),
     "deny": ButtonRoute(deciding.click_deny, "decider", _REASON),
     "change_amount": ButtonRoute(deciding.click_change_amount, "decider", (FormField("amount", longest=20),)),
@@ -98,7 +98,7 @@ TIMERS: Mapping[Timer, Callable[[Step, str], Awaitable[None]]] = {
     "silence": closing.on_silence,
     "expire": confirming.on_expiry,
     "watch": outcomes.on_watch,
-    "picking": picking.on_unpicked,
+    "picking": account_choice.on_unpicked,
     "remind": queue.on_reminder,
     "overdue": lost_cards.on_overdue,
     "ended": outcomes.on_ended_elsewhere,
@@ -118,7 +118,7 @@ def buttons_of(services: Services) -> dict[str, ButtonRoute]:
 
 
 async def handle(step: Step, event: Event, buttons: Mapping[str, ButtonRoute], runtime: AgentRuntime) -> None:
-    step.about = await _matter_of(step, event)
+    step.event_matter = await _matter_of(step, event)
     match event:
         case MessagePosted():
             await messages.on_message(step, event, runtime)
@@ -137,7 +137,7 @@ async def handle(step: Step, event: Event, buttons: Mapping[str, ButtonRoute], r
         case Failure():
             await outbox_results.on_failure(step, event)
         case Notice():
-            await notices.on_noticed(step, event)
+            await notices.on_notice(step, event)
         case ClientRequest():
             await client_requests.on_client_request(step, event)
         case unknown:
@@ -165,7 +165,7 @@ async def _on_click(step: Step, click: ButtonClicked, buttons: Mapping[str, Butt
     route = buttons.get(button_id.verb)
     if route is None:
         step.reply_ephemeral(click, step.staff_wording("stale.gone"))
-    elif refusal := await refusal_for(step, click.by, route.who, button_id.ref):
+    elif refusal := await permission_error(step, click.by, route.who, button_id.ref):
         step.reply_ephemeral(click, step.staff_wording(refusal))
     else:
         if route.who == "customer":
@@ -178,7 +178,7 @@ async def _on_click(step: Step, click: ButtonClicked, buttons: Mapping[str, Butt
 async def _on_command(step: Step, command: SlashCommand) -> None:
     command = command.model_copy(update={"name": command.name.lower()})
     handler, who = COMMANDS.get(command.name, COMMANDS["help"])
-    if refusal := await refusal_for(step, command.by, who):
+    if refusal := await permission_error(step, command.by, who):
         step.reply_ephemeral(command, step.staff_wording(refusal))
     else:
         await handler(step, command)

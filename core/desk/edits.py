@@ -14,9 +14,9 @@ from helpkin.core.desk.sorting import (
     release,
 )
 from helpkin.core.identity.codes import hide_codes
-from helpkin.core.identity.places import lose_home
+from helpkin.core.identity.places import mark_unreachable
 from helpkin.core.matters.escalation import raise_waiting_priority, relay_to_staff
-from helpkin.core.matters.matters import escalated
+from helpkin.core.matters.matters import escalated_matters
 from helpkin.core.state.events import MessageChanged
 from helpkin.core.state.journal import CustomerMessage, Entry, SentMessage, TurnSummary
 from helpkin.core.state.people import Address
@@ -29,7 +29,7 @@ async def on_message_changed(step: Step, change: MessageChanged, runtime: AgentR
         home = conversation.home
         is_origin = conversation.origin is not None and conversation.origin.key == change.at.key
         if home.key == change.at.key if isinstance(home, Address) else not is_origin:
-            lose_home(step, say_so=False)
+            mark_unreachable(step, say_so=False)
         return
     journal = await step.whole_journal()
     # A message that was edited while staff had it is there once for each version.
@@ -72,7 +72,7 @@ async def _edit(
     text: str,
 ) -> None:
     """Update the stored copies of a message. If staff have its matter, first sort the new text like a new message."""
-    matter = next((matter for matter in escalated(step) if matter.id == entry.matter), None)
+    matter = next((matter for matter in escalated_matters(step) if matter.id == entry.matter), None)
     to = await choose_destination(step, runtime, text) if matter and isinstance(entry, CustomerMessage) else None
     stays = to is None or (isinstance(to, ForStaff) and to.matter is matter)
     # If the edit only added words, staff may keep the old text.
@@ -82,7 +82,7 @@ async def _edit(
     edited = CustomerMessage(at=step.now, text=text, message=entry.message)
     match to:
         case ForStaff() if stays:
-            step.about = to.matter
+            step.event_matter = to.matter
             relay_to_staff(step, to.matter, text, edited=True)
             raise_waiting_priority(step, to.matter, to.priority)
         case ForStaff():

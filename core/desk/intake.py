@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 
 from helpkin.core.actions.rights import has_role
 from helpkin.core.desk.message_rate import MessageRate
-from helpkin.core.ports.store import Events
+from helpkin.core.ports.store import InboxStore
 from helpkin.core.ports.wording import SOURCE_LANGUAGE
 from helpkin.core.state.base import new_id
 from helpkin.core.state.cards import ButtonId
@@ -27,7 +27,7 @@ _TOO_OLD = timedelta(hours=24)
 
 
 class Intake:
-    def __init__(self, services: Services, events: Events, buttons: Mapping[str, ButtonRoute]) -> None:
+    def __init__(self, services: Services, events: InboxStore, buttons: Mapping[str, ButtonRoute]) -> None:
         self._services, self._rules, self._events, self._buttons = services, services.rules, events, buttons
         self._rate = MessageRate(services.rules.limits.messages_a_minute)
         # One at a time, so that two quick messages cannot open two conversations.
@@ -128,7 +128,9 @@ class Intake:
     def _language_of(self, person: Person) -> str:
         """Guess the language from the person's locale. English is ignored, since it is every app's default."""
         own = (person.locale or "")[:2].lower()
-        return own if own != SOURCE_LANGUAGE and self._services.templates.speaks(own) else self._rules.desk.language
+        return (
+            own if own != SOURCE_LANGUAGE and self._services.templates.has_language(own) else self._rules.desk.language
+        )
 
     async def _route_click(self, click: ButtonClicked, now: datetime) -> InboxItem | None:
         button_id = ButtonId.parse(click.button)

@@ -1,6 +1,6 @@
 """Handle a customer's message: answer it in code where possible, and otherwise run the agents."""
 
-from helpkin.core.actions.confirming import answered_in_words, cancel, confirm
+from helpkin.core.actions.confirming import action_for_yes_or_no, cancel, confirm
 from helpkin.core.agents.turn import AgentRuntime
 from helpkin.core.desk.attachments import store_attachments
 from helpkin.core.desk.sorting import (
@@ -14,19 +14,19 @@ from helpkin.core.desk.sorting import (
     relay_message,
     send_to_team,
 )
+from helpkin.core.identity.account_choice import resume_request
 from helpkin.core.identity.codes import HIDDEN, hide_codes
 from helpkin.core.identity.links import refresh_customer, unlink
-from helpkin.core.identity.picking import resume_request
-from helpkin.core.identity.places import follow, open_home
+from helpkin.core.identity.places import follow_dm, open_own_thread
 from helpkin.core.identity.verifying import VerificationProgress, take_address_or_code
 from helpkin.core.matters.closing import restart_silence_timer
 from helpkin.core.matters.escalation import escalate
-from helpkin.core.matters.matters import alarm_priority, with_agents, with_staff
-from helpkin.core.matters.solutions import not_yet, solved
+from helpkin.core.matters.matters import alarm_priority, matter_with_agents, matters_with_staff
+from helpkin.core.matters.solutions import mark_not_solved, mark_solved
 from helpkin.core.matters.survey import rate_by_typing
 from helpkin.core.matters.teams import team_named
 from helpkin.core.staff.notices import on_too_old
-from helpkin.core.staff.takeover import staff_spoke
+from helpkin.core.staff.takeover import on_staff_message
 from helpkin.core.state.conversation import DESK
 from helpkin.core.state.events import ButtonClicked, MessagePosted
 from helpkin.core.state.files import TEXT
@@ -47,17 +47,19 @@ async def on_message(step: Step, message: MessagePosted, runtime: AgentRuntime) 
             await on_too_old(step, message)
         return
     if message.by.key != conversation.person.key:
-        await staff_spoke(step, message)
+        await on_staff_message(step, message)
         return
     conversation.person, text = message.by, await hide_codes(step, message.text)
-    if (language := language_of(text)) and step.services.templates.speaks(language):
+    if (language := language_of(text)) and step.services.templates.has_language(language):
         conversation.language = language
-    open_home(step, text)
-    follow(step, message.at)
+    open_own_thread(step, text)
+    follow_dm(step, message.at)
     restart_silence_timer(step)
     if message.refused:
         limits = step.rules.limits
-        step.say(f"message.{message.refused}", characters=limits.message_characters, messages=limits.messages_a_minute)
+        step.post_template(
+            f"message.{message.refused}", characters=limits.message_characters, messages=limits.messages_a_minute
+        )
         return
     await refresh_customer(step)
     meaning = gist(text)
@@ -77,12 +79,14 @@ async def _answer_small_talk(step: Step, message: MessagePosted, text: str, mean
     """Answer a greeting, thanks or unlink request. Return whether the message was one."""
     meaning = meaning if text.strip() else "greeting"
     if meaning == "unlink":
-        step.say("link.removed" if await unlink(step, message.by.key) else "link.none")
+        step.post_template("link.removed" if await unlink(step, message.by.key) else "link.none")
     elif text.strip() == HIDDEN and text != message.text:
-        step.say("verify.not_here")
+        step.post_template("verify.not_here")
     elif _needs_no_matter(step, meaning):
         step.write(CustomerMessage(at=step.now, text=text, message=message.at.message_key))
-        step.say("message.greeting" if meaning == "greeting" else "message.welcome", name=first_name(step.conversation))
+        step.post_template(
+            "message.greeting" if meaning == "greeting" else "message.welcome", name=first_name(step.conversation)
+        )
     else:
         return False
     return True
@@ -90,11 +94,16 @@ async def _answer_small_talk(step: Step, message: MessagePosted, text: str, mean
 
 def _needs_no_matter(step: Step, meaning: Gist | None) -> bool:
     """Return whether it is a courtesy with no open matter, or thanks for one that ended while staff have another."""
-    waiting = {matter.id for matter in with_staff(step)}
+    waiting = {matter.id for matter in matters_with_staff(step)}
     if not waiting:
         return step.matter is None and meaning in ("greeting", "thanks", "solved")
     last_post = next((entry for entry in reversed(step.journal) if isinstance(entry, SentMessage)), None)
-    return meaning == "thanks" and not with_agents(step) and last_post is not None and last_post.matter not in waiting
+    return (
+        meaning == "thanks"
+        and not matter_with_agents(step)
+        and last_post is not None
+        and last_post.matter not in waiting
+    )
 
 
 async def _answer_in_code(
@@ -106,10 +115,10 @@ async def _answer_in_code(
     ):
         return True
     meaning = _meaning_in_context(step, message, meaning)
-    action = await answered_in_words(step, message) if meaning in ("yes", "no") else None
+    action = await action_for_yes_or_no(step, message) if meaning in ("yes", "no") else None
     step.conversation.offered = None
     if action:
-        step.about = next((matter for matter in step.matters if matter.id == action.matter), None)
+        step.event_matter = next((matter for matter in step.matters if matter.id == action.matter), None)
         step.write(await _ingest(step, message, text))
         if meaning == "yes":
             await refresh_customer(step, afresh=True)
@@ -119,7 +128,7 @@ async def _answer_in_code(
         return True
     to = await choose_destination(step, runtime, text, has_files=bool(message.attachments))
     # Notices about its attachments belong to the same matter as the message.
-    step.about = to.matter if isinstance(to, ForStaff) else None
+    step.event_matter = to.matter if isinstance(to, ForStaff) else None
     match to:
         case "ask" | "mixed":
             await hold(step, await _ingest(step, message, text), to)
@@ -163,11 +172,11 @@ async def _answer_known_phrase(step: Step, matter: Matter, entry: CustomerMessag
         await escalate(step, "asked", priority=alarm_priority(entry.text))
     elif meaning == "solved":
         step.conversation.turn_postponed = False
-        await solved(step, matter)
+        await mark_solved(step, matter)
     elif matter.solution and meaning in ("not_yet", "no"):
-        await not_yet(step, matter, entry.text)
+        await mark_not_solved(step, matter, entry.text)
     elif meaning == "thanks" and not step.conversation.turn_postponed:
-        step.say("message.solved_then" if matter.solution else "message.welcome")
+        step.post_template("message.solved_then" if matter.solution else "message.welcome")
     else:
         return not (entry.text.strip() or entry.files)
     return True

@@ -1,6 +1,6 @@
 """Handle the events that the outbox produces: a failed delivery, or an outside system's reply."""
 
-from helpkin.core.identity.places import lose_home
+from helpkin.core.identity.places import mark_unreachable
 from helpkin.core.matters.cards import customer_fact
 from helpkin.core.matters.escalation import escalate, redraw_escalation
 from helpkin.core.matters.receivers import MIRROR, WEBHOOK
@@ -22,15 +22,15 @@ async def on_failure(step: Step, failure: Failure) -> None:
         await replace_card(step, failure)
     elif failure.what == "customer" and failure.gone:
         if _is_home(step, failure.to):
-            lose_home(step)
+            mark_unreachable(step)
         for matter in step.matters:
             if matter.escalation:
-                step.tell_staff(Card(text=t("staff.unreachable")), under=matter.escalation.card)
+                step.post_to_staff(Card(text=t("staff.unreachable")), under=matter.escalation.card)
     else:
         facts = () if conversation.id == DESK else (customer_fact(step),)
         key = "notice.waiting_customer" if failure.waits else f"notice.parked_{failure.what}"
         text = t(key, reason=clip(failure.reason, 300))
-        step.tell_staff(Card(text=text, facts=facts, footer=conversation.id))
+        step.post_to_staff(Card(text=text, facts=facts, footer=conversation.id))
 
 
 def _is_home(step: Step, to: Address | Mention | str | None) -> bool:
@@ -45,4 +45,4 @@ async def on_receiver_replied(step: Step, reply: ReceiverReplied) -> None:
     elif reply.receiver == WEBHOOK and (matter := await step.get(Matter, reply.ref)) and matter.escalation:
         matter.escalation.outside_id = outside_id
         redraw_escalation(step, matter)
-        step.say("escalation.filed", id=outside_id, minutes=reply.answer.get("minutes", ""))
+        step.post_template("escalation.filed", id=outside_id, minutes=reply.answer.get("minutes", ""))

@@ -48,7 +48,7 @@ class OutboxSender:
     async def drain(self, lane: str) -> None:
         """Deliver the lane's effects until none is due."""
         while delivery := await self._outbox.next(lane, self._now()):
-            if delivery.early:
+            if delivery.blocked:
                 self._blocked_lanes.add(lane)
                 return
             if behind := lane_to_join(delivery):
@@ -94,7 +94,7 @@ class OutboxSender:
                 await self._mailer.send(effect.to, effect.subject, effect.body)
             case CallReceiver():
                 receiver = self._receivers.get(effect.receiver)
-                answer = dict(await receiver.tell(effect.id, effect.payload)) if receiver else {}
+                answer = dict(await receiver.send(effect.id, effect.payload)) if receiver else {}
                 if answer:
                     return None, ReceiverReplied(receiver=effect.receiver, ref=effect.ref, answer=answer)
             case _:
@@ -107,11 +107,13 @@ class OutboxSender:
         if action is None or kind is None:
             return Unknown(reason="This desk no longer has that kind of action.")
         if effect.look_only:
-            return await performing.look(kind, action)
+            return await performing.look_up_action(kind, action)
         if action.status != "running":
             return Unknown(reason="It had been settled already.")
         in_doubt_for = self._now() - delivery.started_at if delivery.started_at else None
-        return await performing.attempt(kind, action, in_doubt_for, lambda: self._outbox.start(effect.id, self._now()))
+        return await performing.attempt_action(
+            kind, action, in_doubt_for, lambda: self._outbox.start(effect.id, self._now())
+        )
 
     async def _handle_failure(self, delivery: Delivery, error: Exception) -> None:
         """Handle a failed attempt: wait for access, retry later, or give up."""

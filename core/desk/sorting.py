@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from datetime import timedelta
 from typing import Literal
 
-from helpkin.core.agents.classifying import sort_message
+from helpkin.core.agents.classifier import sort_message
 from helpkin.core.agents.turn import AgentRuntime
 from helpkin.core.matters.escalation import (
     escalate,
-    escalate_without_words,
-    owe_answer,
+    escalate_summary_only,
+    mark_waiting_for_staff,
     raise_waiting_priority,
     relay_to_staff,
 )
@@ -18,10 +18,10 @@ from helpkin.core.matters.matters import (
     alarm_priority,
     current_matter,
     ensure_matter,
-    escalated,
-    open_another,
-    revive_matter,
-    with_staff,
+    escalated_matters,
+    matters_with_staff,
+    open_unrelated_matter,
+    reopen_matter,
 )
 from helpkin.core.matters.teams import (
     UNANSWERED_FOR,
@@ -38,7 +38,7 @@ from helpkin.core.state.events import ButtonClicked
 from helpkin.core.state.journal import UNSORTED, CustomerMessage, SentMessage, StaffNote
 from helpkin.core.state.matter import Cause, Matter, Priority, Referral
 from helpkin.core.step.step import Step
-from helpkin.core.step.views import clip, first_line
+from helpkin.core.step.views import clip, one_line
 from helpkin.core.text.phrases import gist
 
 # If staff wrote this recently, it is a live chat, and an acknowledgement would only interrupt it.
@@ -69,10 +69,10 @@ Destination = ForStaff | ForAgents | Literal["ask", "mixed"]
 
 async def choose_destination(step: Step, runtime: AgentRuntime, text: str, *, has_files: bool = False) -> Destination:
     """Decide who reads the message. With `ask` (unclear) or `mixed` (for two teams), the customer must choose."""
-    waiting, current, one_team = escalated(step), _unescalated_matter(step), len(step.rules.staff_channels) == 1
+    waiting, current, one_team = escalated_matters(step), _unescalated_matter(step), len(step.rules.staff_channels) == 1
     if not waiting:
         return ForAgents()
-    if one_team and not with_staff(step) and step.matter in waiting:
+    if one_team and not matters_with_staff(step) and step.matter in waiting:
         return ForStaff(current_matter(step), alarm_priority(text))
     last_post = next((entry for entry in reversed(step.journal) if isinstance(entry, SentMessage)), None)
     answers_agent = bool(current and last_post and last_post.matter == current.id)
@@ -98,25 +98,27 @@ async def choose_destination(step: Step, runtime: AgentRuntime, text: str, *, ha
 def relay_message(step: Step, message: CustomerMessage, to: ForStaff) -> None:
     """Relay the message to staff. If the customer chose to keep trying with the agents, make its matter current."""
     relay_copies(step, to.also_about, message.text)
-    matter = step.about = to.matter
+    matter = step.event_matter = to.matter
     step.write(message.model_copy(update={"matter": matter.id}))
     relay_to_staff(step, matter, message.text, message.files)
     raise_waiting_priority(step, matter, to.priority)
     if not matter.with_staff:
-        step.turn_to(matter)
+        step.switch_matter(matter)
 
 
 def relay_copies(step: Step, matters: Iterable[Matter], text: str) -> None:
     """Show a message under the cards of matters that it is only partly about."""
     for matter in matters:
-        step.about = matter
+        step.event_matter = matter
         relay_to_staff(step, matter, text)
-    step.about = None
+    step.event_matter = None
 
 
 def ensure_matter_for_agents(step: Step) -> Matter:
     """Find or open the matter for a message that staff are not to see yet, and clear its choice of team."""
-    matter = _unescalated_matter(step) or (open_another(step) if escalated(step) else ensure_matter(step))
+    matter = _unescalated_matter(step) or (
+        open_unrelated_matter(step) if escalated_matters(step) else ensure_matter(step)
+    )
     matter.team_chosen = False
     return matter
 
@@ -125,25 +127,25 @@ def acknowledge(step: Step, matter: Matter) -> None:
     """Tell the customer that their message was passed on, unless they are in a live chat with staff."""
     from_staff = (entry for entry in step.journal if isinstance(entry, SentMessage) and entry.by == "staff")
     in_live_chat = any(entry.matter == matter.id and step.now - entry.at < _LIVE_CHAT for entry in from_staff)
-    if len(with_staff(step)) > 1 or not in_live_chat:
-        step.tell(Card(text=step.wording("escalation.passed_on", ticket=matter.ticket)), routine=True)
+    if len(matters_with_staff(step)) > 1 or not in_live_chat:
+        step.post_to_customer(Card(text=step.wording("escalation.passed_on", ticket=matter.ticket)), routine=True)
 
 
 async def hold(step: Step, message: CustomerMessage, why: Literal["ask", "mixed"]) -> None:
     """Keep the message from all staff, and ask the customer whom it is for. Each message gets its own question."""
-    t, waiting, ref = step.wording, escalated(step), new_id("K", 6)
+    t, waiting, ref = step.wording, escalated_matters(step), new_id("K", 6)
     step.write(message.model_copy(update={"matter": UNSORTED}))
     if alarm_priority(message.text) == "urgent":
         await _alert_main_channel(step)
-    step.about = waiting[0]
+    step.event_matter = waiting[0]
     buttons = (
         *(t.labelled(_label(step, matter), "sort", f"{ref}.{matter.id}") for matter in waiting[:_MAX_TICKETS]),
         *team_buttons(step, "sort", ref),
         t.labelled(t("sorting.other"), "sort", f"{ref}.{FIRST_AGENT}"),
     )
-    quotes = ((step.conversation.person.name, first_line(message.text, 80)),) if message.text else ()
+    quotes = ((step.conversation.person.name, one_line(message.text, 80)),) if message.text else ()
     card = Card(text=t(f"sorting.{why}"), quotes=quotes, buttons=buttons)
-    step.conversation.held[message.message or ref] = step.tell(card, recorded=card.text, routine=True)
+    step.conversation.held[message.message or ref] = step.post_to_customer(card, recorded=card.text, routine=True)
     step.set_timer("unsorted", "", step.now + UNANSWERED_FOR)
 
 
@@ -170,7 +172,7 @@ async def click_sort(step: Step, click: ButtonClicked, ref: str) -> None:
     released = await release(step, key, f"→ {button.label}")
     for_agents = [await _file_held_message(step, message, chosen) for message in released]
     if step.conversation.held:
-        step.tell(Card(text=step.wording("sorting.still_held")), routine=True)
+        step.post_to_customer(Card(text=step.wording("sorting.still_held")), routine=True)
     if any(for_agents):
         await step.run_agents()
 
@@ -180,15 +182,19 @@ async def _file_held_message(step: Step, message: CustomerMessage, chosen: str) 
     channel_of, priority = step.rules.channel_of, alarm_priority(message.text)
     if chosen == FIRST_AGENT:
         current = _unescalated_matter(step)
-        matter = current if current and step.conversation.agent not in step.rules.agent_channels else open_another(step)
+        matter = (
+            current
+            if current and step.conversation.agent not in step.rules.agent_channels
+            else open_unrelated_matter(step)
+        )
         matter.team_chosen = True
         step.write(message)
         return True
     if chosen in step.rules.agent_channels:
-        team_matter = (one for one in escalated(step) if channel_of(one.agent) == channel_of(chosen))
-        matter = next(team_matter, None) or open_another(step, chosen)
+        team_matter = (one for one in escalated_matters(step) if channel_of(one.agent) == channel_of(chosen))
+        matter = next(team_matter, None) or open_unrelated_matter(step, chosen)
     else:
-        matter = await revive_matter(step, chosen)
+        matter = await reopen_matter(step, chosen)
     if matter.escalation is None:
         # The matter is new, or staff have handed it back without having seen this message.
         step.write(message)
@@ -205,13 +211,13 @@ async def on_unsorted(step: Step, _: str) -> None:
     """Tell staff that the customer wrote but has not chosen a recipient, and may be waiting for an answer."""
     for matter in step.matters if step.conversation.held else ():
         if matter.escalation:
-            step.about = matter
-            step.tell_staff(Card(text=step.staff_wording("staff.unsorted")), under=matter.escalation.card)
-            owe_answer(step, matter, matter.escalation)
+            step.event_matter = matter
+            step.post_to_staff(Card(text=step.staff_wording("staff.unsorted")), under=matter.escalation.card)
+            mark_waiting_for_staff(step, matter, matter.escalation)
 
 
 async def click_team(step: Step, click: ButtonClicked, ref: str) -> None:
-    if (matter := step.about) and (referral := _referral_or_reply_stale(step, click, matter)):
+    if (matter := step.event_matter) and (referral := _referral_or_reply_stale(step, click, matter)):
         await send_to_team(step, matter, referral, ref.partition(".")[2])
 
 
@@ -225,18 +231,18 @@ async def send_to_team(step: Step, matter: Matter, referral: Referral, agent: st
     reason, summary = (referral.reason, referral.summary) if team_matter is matter else ("", "")
     await escalate(step, referral.cause, matter=team_matter, reason=reason, summary=summary)
     if was_confidential and team_matter is not matter and team_matter.escalation:
-        step.say("sorting.only_latest")
+        step.post_template("sorting.only_latest")
 
 
 async def click_send_nothing(step: Step, click: ButtonClicked, _: str) -> None:
     """Cancel the referral, and hide the messages that it was about from all staff."""
-    if (matter := step.about) and (referral := _referral_or_reply_stale(step, click, matter)):
+    if (matter := step.event_matter) and (referral := _referral_or_reply_stale(step, click, matter)):
         withdraw_referral(step, matter)
         await refile(step, matter, referral.since, UNSORTED)
         if not referral.since:
             matter.subject = matter.question = ""
-        step.say("sorting.not_sent")
-        open_another(step)
+        step.post_template("sorting.not_sent")
+        open_unrelated_matter(step)
 
 
 def _referral_or_reply_stale(step: Step, click: ButtonClicked, matter: Matter) -> Referral | None:
@@ -249,24 +255,24 @@ def _referral_or_reply_stale(step: Step, click: ButtonClicked, matter: Matter) -
 
 async def on_unreferred(step: Step, _: str) -> None:
     """Tell the main channel that a customer who has not chosen a team is waiting, without quoting them."""
-    if (matter := step.about) and matter.referral and not (matter.ending or with_staff(step)):
+    if (matter := step.event_matter) and matter.referral and not (matter.ending or matters_with_staff(step)):
         await _alert_without_words(step, matter.referral.cause, matter.priority)
 
 
 async def _alert_main_channel(step: Step) -> None:
     """Alert staff to an urgent held message without quoting it, since an emergency cannot wait for a button."""
-    matter = next((matter for matter in escalated(step) if matter.agent not in step.rules.agent_channels), None)
+    matter = next((matter for matter in escalated_matters(step) if matter.agent not in step.rules.agent_channels), None)
     if matter and matter.escalation:
-        step.about = matter
-        step.tell_staff(Card(text=step.staff_wording("staff.unsorted")), under=matter.escalation.card)
+        step.event_matter = matter
+        step.post_to_staff(Card(text=step.staff_wording("staff.unsorted")), under=matter.escalation.card)
         raise_waiting_priority(step, matter, "urgent")
     else:
         await _alert_without_words(step, "urgent", "urgent")
 
 
 async def _alert_without_words(step: Step, cause: Cause, priority: Priority) -> None:
-    await escalate_without_words(step, cause, priority, step.staff_wording("staff.unsorted"))
-    step.tell(Card(text=step.wording("sorting.alerted")), routine=True)
+    await escalate_summary_only(step, cause, priority, step.staff_wording("staff.unsorted"))
+    step.post_to_customer(Card(text=step.wording("sorting.alerted")), routine=True)
 
 
 def _unescalated_matter(step: Step) -> Matter | None:
@@ -276,7 +282,7 @@ def _unescalated_matter(step: Step) -> Matter | None:
 
 
 def _label(step: Step, matter: Matter) -> str:
-    subject = first_line(matter.subject or (matter.escalation.summary if matter.escalation else ""), 40)
+    subject = one_line(matter.subject or (matter.escalation.summary if matter.escalation else ""), 40)
     if team := team_titles(step).get(matter.agent):
         subject = f"{team}: {subject}"
     return clip(step.wording("sorting.ticket", ticket=matter.ticket, subject=subject), 70)

@@ -29,9 +29,9 @@ async def click_start_action(step: Step, click: ButtonClicked, matter: Matter, _
     if not verifying.move_to_private_if_verified(step) or conversation.customer is None:
         step.reply_ephemeral(click, t("staff.verify_first" if step.services.can_verify else "staff.cannot_verify"))
         if step.services.can_verify:
-            await verifying.begin(step)
+            await verifying.start_verification(step)
         return
-    step.turn_to(matter)
+    step.switch_matter(matter)
     kind = ButtonId.parse(click.button).verb.removeprefix("start_")
     reference, amount, reason = (form_answer(click, field.name) for field in FIELDS)
     request = ActionRequest(kind, reference, amount or None, reason)

@@ -6,15 +6,15 @@ from functools import partial
 
 import structlog
 
-from helpkin.core.agents.classifying import choose_team
+from helpkin.core.agents.classifier import choose_team
 from helpkin.core.agents.running import run_agents
 from helpkin.core.agents.turn import AgentRuntime
 from helpkin.core.desk.dispatch import handle
 from helpkin.core.identity.places import keep_private
-from helpkin.core.matters.matters import note_gap
+from helpkin.core.matters.matters import record_knowledge_gap
 from helpkin.core.matters.receivers import mirror_tickets
 from helpkin.core.matters.tickets import update_ticket
-from helpkin.core.ports.store import ConflictError, Events, Peers
+from helpkin.core.ports.store import ConflictError, InboxStore, Peers
 from helpkin.core.state.cards import ButtonId
 from helpkin.core.state.changes import Changes, InboxItem, Interruption, Snapshot, lane_of
 from helpkin.core.state.effects import Post
@@ -34,7 +34,7 @@ class StepRunner:
         self,
         services: Services,
         runtime: AgentRuntime,
-        events: Events,
+        events: InboxStore,
         peers: Peers,
         buttons: Mapping[str, ButtonRoute],
         *,
@@ -48,8 +48,8 @@ class StepRunner:
 
     def interrupt(self, conversation: str, urgency: Interruption) -> None:
         """Cancel the conversation's turn if an event this urgent would make its commit fail."""
-        turn, yields_to = self._turns.get(conversation, (None, urgency))
-        if turn and urgency >= yields_to and not turn.expired():
+        turn, interrupted_by = self._turns.get(conversation, (None, urgency))
+        if turn and urgency >= interrupted_by and not turn.expired():
             turn.reschedule(0)
 
     async def drain(self, conversation: str) -> None:
@@ -60,17 +60,17 @@ class StepRunner:
                 snapshot := await store.begin(conversation, self._services.clock.now(), counts=not conflicts)
             ):
                 # After a few restarts, only a takeover interrupts, so that a fast typist still gets an answer.
-                yields_to = Interruption.RESTART if restarts < _RESTARTS else Interruption.STOP
-                take_turn = partial(self._take_turn, postpone=snapshot.more_waiting, yields_to=yields_to)
+                interrupted_by = Interruption.RESTART if restarts < _RESTARTS else Interruption.STOP
+                take_turn = partial(self._take_turn, postpone=snapshot.more_waiting, interrupted_by=interrupted_by)
                 step = Step(self._services, snapshot, take_turn, partial(choose_team, self._runtime))
                 try:
                     await self._commit(await self._decide(step, snapshot))
                 except ConflictError:
-                    conflicts, restarts = conflicts + 1, restarts + bool(step.changes.yields_to)
+                    conflicts, restarts = conflicts + 1, restarts + bool(step.changes.interrupted_by)
                     if conflicts > _CONFLICTS:
                         raise
                 else:
-                    conflicts, restarts = 0, 0 if step.changes.yields_to else restarts
+                    conflicts, restarts = 0, 0 if step.changes.interrupted_by else restarts
 
     async def _decide(self, step: Step, snapshot: Snapshot) -> Changes:
         if snapshot.attempts > _ATTEMPTS:
@@ -83,7 +83,7 @@ class StepRunner:
             self._delay_decisive_buttons(step, snapshot.event)
         if not isinstance(snapshot.event, ReceiverReplied):
             for matter in step.matters:
-                note_gap(step, matter)
+                record_knowledge_gap(step, matter)
                 update_ticket(step, matter)
             mirror_tickets(step)
         return step.finish()
@@ -99,16 +99,16 @@ class StepRunner:
                 if any(route and route.decisive for route in routes):
                     step.changes.effects[number] = effect.model_copy(update={"not_before": not_before})
 
-    async def _take_turn(self, step: Step, *, postpone: bool, yields_to: Interruption) -> None:
+    async def _take_turn(self, step: Step, *, postpone: bool, interrupted_by: Interruption) -> None:
         """Run the agents, unless later messages are in the inbox: one turn then answers them all."""
         step.conversation.turn_postponed = postpone
         if postpone:
             return
-        conversation, step.changes.yields_to = step.conversation.id, yields_to
+        conversation, step.changes.interrupted_by = step.conversation.id, interrupted_by
         turn = asyncio.timeout(None)
         try:
             async with turn:
-                self._turns[conversation] = turn, yields_to
+                self._turns[conversation] = turn, interrupted_by
                 await run_agents(step, self._runtime)
         except TimeoutError:
             if turn.expired():

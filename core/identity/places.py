@@ -15,7 +15,7 @@ from helpkin.core.step.views import clip, first_name
 _GREET_AGAIN_AFTER = timedelta(minutes=2)
 
 
-def open_home(step: Step, opening: str = "") -> None:
+def open_own_thread(step: Step, opening: str = "") -> None:
     """Open the conversation's own thread, if that is still to do."""
     conversation = step.conversation
     if conversation.unopened and isinstance(conversation.home, str):
@@ -25,10 +25,10 @@ def open_home(step: Step, opening: str = "") -> None:
 
 async def click_get_help(step: Step, click: ButtonClicked, _: str) -> None:
     if step.conversation.unopened:
-        open_home(step)
+        open_own_thread(step)
     elif step.now - (step.journal[-1].at if step.journal else step.conversation.opened_at) > _GREET_AGAIN_AFTER:
         # Posting also detects a thread that was deleted while the desk was down.
-        step.say("message.greeting", name=first_name(step.conversation))
+        step.post_template("message.greeting", name=first_name(step.conversation))
     step.reply_ephemeral(
         click, Card(text=step.wording("place.yours"), links=thread_link(step.conversation, step.wording("place.link")))
     )
@@ -57,13 +57,13 @@ def keep_private(step: Step) -> None:
         move_to_private(step)
 
 
-def follow(step: Step, at: Address) -> None:
+def follow_dm(step: Step, at: Address) -> None:
     """Answer in a DM wherever the customer last wrote."""
     if at.direct:
         step.conversation.home, step.conversation.private = at.place, True
 
 
-def lose_home(step: Step, *, say_so: bool = True) -> None:
+def mark_unreachable(step: Step, *, say_so: bool = True) -> None:
     """Mark the conversation unreachable. Its public origin is told how to reach us, and gets nothing private."""
     conversation = step.conversation
     was_our_thread, conversation.home = isinstance(conversation.home, str), None

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
 
+from helpkin.core.identity.account_choice import ask_approver, mark_verified
 from helpkin.core.identity.codes import ask_customer, digests_in, invalidate_code, is_locked, send_code, wrong_try
-from helpkin.core.identity.picking import ask_approver, mark_verified
 from helpkin.core.identity.places import move_to_private
 from helpkin.core.matters.escalation import escalate
 from helpkin.core.ports.errors import UnavailableError
@@ -42,7 +42,7 @@ def move_to_private_if_verified(step: Step) -> bool:
     return is_verified_in_private(step)
 
 
-async def begin(step: Step, badge: str = "") -> None:
+async def start_verification(step: Step, badge: str = "") -> None:
     """Start verification: use the address on their chat profile, or else ask for one."""
     conversation, email = step.conversation, step.conversation.person.email
     try:
@@ -56,7 +56,7 @@ async def begin(step: Step, badge: str = "") -> None:
     move_to_private(step)
     verification = conversation.verification = conversation.verification or Verification()
     if verification.stage == "picking":
-        step.say("verify.picking")
+        step.post_template("verify.picking")
     elif accounts:
         await _finish(step, accounts)
     elif verification.stage == "code":

@@ -7,7 +7,7 @@ from helpkin.core.ports.knowledge import Article
 
 
 @dataclass
-class Harvest:
+class ImportResult:
     """The result of reading a folder or a sitemap once."""
 
     articles: list[Article] = field(default_factory=list)
@@ -28,7 +28,7 @@ class Merged:
     """How many are internal only because they were before."""
 
 
-def merge(stored: Sequence[Article], harvest: Harvest, *, internal: bool = False, public: bool = False) -> Merged:
+def merge(stored: Sequence[Article], harvest: ImportResult, *, internal: bool = False, public: bool = False) -> Merged:
     """Return the articles to store. Only `public` makes an internal article public: a forgotten flag must not."""
     read = {article.source: article for article in harvest.articles}
     failed = harvest.skipped.keys() - harvest.gone

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from helpkin.core.knowledge.keywords import is_english, keywords
+from helpkin.core.knowledge.triage_signals import needs_judgement
 from helpkin.core.knowledge.vectors import Embedder, Floats
-from helpkin.core.knowledge.wording import needs_judgement
 from helpkin.core.ports.knowledge import Example
 
 TRIAGE = "triage"

@@ -10,7 +10,7 @@ from helpkin.core.state.people import Address, Customer, Person
 from helpkin.core.step.services import Services
 from helpkin.core.step.step import Step
 from helpkin.core.step.views import clip, transcript
-from helpkin.core.text.markup import unmarked
+from helpkin.core.text.markup import to_plain_text
 
 _LONGEST_TRANSCRIPT = 10_000
 _MOST_ENTRIES = 400
@@ -60,7 +60,7 @@ def transcript_card(step: Step, journal: Sequence[Entry]) -> Card:
 
 def _without_markup(entry: Entry) -> Entry:
     if isinstance(entry, SentMessage) and entry.by == "agent":
-        return entry.model_copy(update={"text": unmarked(entry.text)})
+        return entry.model_copy(update={"text": to_plain_text(entry.text)})
     return entry
 
 

@@ -20,7 +20,7 @@ async def end_matter(step: Step, matter: Matter, ending: Ending, resolution: str
     update_ticket(step, matter)
     ended = end_ticket(step, matter, "closed" if ending == "silent" else "resolved", resolution)
     if ended or ending != "silent":
-        step.say(f"matter.{ending}", ticket=matter.ticket if ended or ending == "resolved" else None)
+        step.post_template(f"matter.{ending}", ticket=matter.ticket if ended or ending == "resolved" else None)
     matter.ending, matter.ended_at = ending, step.now
     if conversation.matter == matter.id:
         step.ask(None)
@@ -45,14 +45,14 @@ async def on_silence(step: Step, _: str) -> None:
     conversation, timers = step.conversation, step.rules.timers
     closes = conversation.active_at + timedelta(hours=timers.close_hours)
     for matter in step.matters:
-        step.about = matter
+        step.event_matter = matter
         if waits_on_us(step, matter):
             continue
         if step.now >= closes:
             await _close_silent(step, matter)
         elif (ticket := step.ticket_of(matter)) and not (ticket.ended_at or matter.nudged):
             matter.nudged = True
-            step.tell(
+            step.post_to_customer(
                 Card(text=step.wording("matter.nudge", ticket=matter.ticket, left=closes - step.now)), rank=LOWEST_RANK
             )
             conversation.last_asked = "nudge"
@@ -70,7 +70,7 @@ async def _close_silent(step: Step, matter: Matter) -> None:
         # The customer was asked to pick a team, so those buttons last as long as an Approve button would.
         if step.now >= step.conversation.active_at + timedelta(days=step.rules.timers.approval_days):
             withdraw_referral(step, matter)
-            step.say("sorting.not_sent")
+            step.post_template("sorting.not_sent")
             await end_matter(step, matter, "silent", "")
     elif not has_open_action(step, matter):
         await end_matter(step, matter, "silent", "")

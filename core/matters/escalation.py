@@ -8,7 +8,13 @@ import structlog
 
 from helpkin.core.matters.cards import escalation_card, mention, transcript_card
 from helpkin.core.matters.hours import next_working_moment
-from helpkin.core.matters.matters import ensure_matter, open_another, raise_priority, with_agents, withdraw_solution
+from helpkin.core.matters.matters import (
+    ensure_matter,
+    matter_with_agents,
+    open_unrelated_matter,
+    raise_priority,
+    withdraw_solution,
+)
 from helpkin.core.matters.receivers import announce_escalation
 from helpkin.core.matters.teams import move_to_team, settle_team
 from helpkin.core.matters.tickets import add_note, ensure_ticket, reserve_ticket, update_ticket
@@ -19,8 +25,8 @@ from helpkin.core.state.files import FileRef
 from helpkin.core.state.journal import CustomerMessage, Entry, ModelReply, SentMessage
 from helpkin.core.state.matter import Cause, Escalation, Matter, Priority, higher
 from helpkin.core.step.step import Step
-from helpkin.core.step.views import first_line, part_of
-from helpkin.core.text.markup import unmarked
+from helpkin.core.step.views import entries_of_matter, one_line
+from helpkin.core.text.markup import to_plain_text
 
 log = structlog.get_logger()
 _ENOUGH_WAITS = 3
@@ -36,41 +42,41 @@ async def escalate(
     summary: str = "",
 ) -> None:
     """Hand the matter to the right team, tell the customer what to expect, and stop the agents answering."""
-    matter = step.about = matter or ensure_matter(step)
+    matter = step.event_matter = matter or ensure_matter(step)
     _set_priority(matter, priority)
     if (team := await settle_team(step, matter, cause, reason, summary)) is None:
         _silence_agents(step, matter)
         return
     if team.general_only:
         _silence_agents(step, matter)
-        await escalate_without_words(step, cause, matter.priority, team.general_request)
+        await escalate_summary_only(step, cause, matter.priority, team.general_request)
         return
-    matter = step.about = await move_to_team(step, matter, team.agent)
+    matter = step.event_matter = await move_to_team(step, matter, team.agent)
     if not await reserve_ticket(step, matter):
         _silence_agents(step, matter)
-        step.say("refused.too_many")
+        step.post_template("refused.too_many")
         return
     escalation = await hand_to_staff(step, matter, cause, priority=priority, reason=reason, summary=summary)
     t = step.wording
     if escalation.owner:
-        step.say("escalation.with_owner", name=escalation.owner.name, ticket=matter.ticket)
+        step.post_template("escalation.with_owner", name=escalation.owner.name, ticket=matter.ticket)
         return
     text = f"{t('escalation.told', ticket=matter.ticket)} {await _expected_wait(step)}"
-    step.retire(escalation.notice)
+    step.remove_buttons(escalation.notice)
     buttons = () if (await step.desk_state()).paused else (t.button("keep_trying", matter.id),)
-    escalation.notice = step.tell(step.greeting(Card(text=text, buttons=buttons)))
+    escalation.notice = step.post_to_customer(step.with_greeting(Card(text=text, buttons=buttons)))
     if team.general_request:
-        await escalate_without_words(step, cause, matter.priority, team.general_request)
+        await escalate_summary_only(step, cause, matter.priority, team.general_request)
 
 
-async def escalate_without_words(step: Step, cause: Cause, priority: Priority, summary: str) -> None:
+async def escalate_summary_only(step: Step, cause: Cause, priority: Priority, summary: str) -> None:
     """Give the main channel a matter of its own that holds only this summary, and nothing that the customer wrote."""
-    current = with_agents(step)
-    matter = open_another(step)
-    matter.subject = first_line(summary)
+    current = matter_with_agents(step)
+    matter = open_unrelated_matter(step)
+    matter.subject = one_line(summary)
     step.brief("summary", f"Staff were told: {summary}")
     if current:
-        step.turn_to(current)
+        step.switch_matter(current)
     await escalate(step, cause, matter=matter, priority=priority, summary=summary)
 
 
@@ -78,7 +84,7 @@ async def hand_to_staff(
     step: Step, matter: Matter, cause: Cause, *, priority: Priority | None = None, reason: str = "", summary: str = ""
 ) -> Escalation:
     """Escalate without telling the customer. A matter that has a card already keeps it, and its place in the queue."""
-    step.about = matter
+    step.event_matter = matter
     _set_priority(matter, priority)
     await ensure_ticket(step, matter)
     _silence_agents(step, matter)
@@ -120,24 +126,24 @@ def withdraw_draft(step: Step, footer: str) -> None:
 
 
 async def _open_escalation(step: Step, matter: Matter, cause: Cause, reason: str, summary: str) -> Escalation:
-    journal = part_of(matter.id, await step.whole_journal())
+    journal = entries_of_matter(matter.id, await step.whole_journal())
     messages = [entry for entry in journal if isinstance(entry, CustomerMessage)]
     escalation = matter.escalation = Escalation(
         cause=cause,
         reason=reason,
-        summary=summary or matter.subject or first_line(messages[-1].text if messages else "", 600),
+        summary=summary or matter.subject or one_line(messages[-1].text if messages else "", 600),
         tried=_what_was_tried(journal),
         agent=step.agent,
         card="",
         waiting_since=None,
     )
     matter.escalated_at, matter.escalated_for = matter.escalated_at or step.now, matter.escalated_for or cause
-    owe_answer(step, matter, escalation)
-    escalation.card = step.tell_staff(
+    mark_waiting_for_staff(step, matter, escalation)
+    escalation.card = step.post_to_staff(
         escalation_card(step, matter, escalation).but(mentions=_urgent_mentions(step, matter))
     )
     if (transcript := transcript_card(step, journal)).quotes:
-        step.tell_staff(transcript, under=escalation.card)
+        step.post_to_staff(transcript, under=escalation.card)
     _show_files(step, escalation, [file for message in messages for file in message.files])
     announce_escalation(step, matter, escalation, journal)
     return escalation
@@ -155,7 +161,7 @@ def _show_files(step: Step, escalation: Escalation, files: Sequence[FileRef]) ->
 def end_escalation(step: Step, matter: Matter, last_word: str, *buttons: Button) -> None:
     escalation, matter.escalation, matter.last_word = matter.escalation, None, last_word
     if escalation:
-        step.retire(escalation.notice)
+        step.remove_buttons(escalation.notice)
         step.edit(escalation.card, escalation_card(step, matter, escalation).but(buttons=buttons), "staff")
         update_ticket(step, matter)
 
@@ -172,10 +178,10 @@ def relay_to_staff(
     if escalation := matter.escalation:
         mentions = (mention(escalation.owner),) if escalation.owner else ()
         name = step.staff_wording("staff.edited", name=matter.person.name) if edited else matter.person.name
-        step.tell_staff(Card(mentions=mentions, quotes=((name, text),)), under=escalation.card)
+        step.post_to_staff(Card(mentions=mentions, quotes=((name, text),)), under=escalation.card)
         _show_files(step, escalation, files)
         was_waiting = escalation.waits_for_customer
-        owe_answer(step, matter, escalation)
+        mark_waiting_for_staff(step, matter, escalation)
         if was_waiting:
             redraw_escalation(step, matter)
 
@@ -192,12 +198,12 @@ def raise_waiting_priority(step: Step, matter: Matter, priority: Priority | None
 
 def alert_staff(step: Step, matter: Matter, escalation: Escalation, card: Card) -> None:
     """Post under the escalation's card, and mark it as waiting for staff."""
-    step.tell_staff(card, under=escalation.card)
-    owe_answer(step, matter, escalation)
+    step.post_to_staff(card, under=escalation.card)
+    mark_waiting_for_staff(step, matter, escalation)
     redraw_escalation(step, matter)
 
 
-def owe_answer(step: Step, matter: Matter, escalation: Escalation) -> None:
+def mark_waiting_for_staff(step: Step, matter: Matter, escalation: Escalation) -> None:
     """Mark the escalation as waiting for staff, and set their reminder."""
     escalation.waits_for_customer = False
     escalation.waiting_since = escalation.waiting_since or step.now
@@ -205,7 +211,7 @@ def owe_answer(step: Step, matter: Matter, escalation: Escalation) -> None:
 
 
 def remind_staff(step: Step, ref: str, priority: Priority, since: datetime) -> None:
-    step.set_timer("remind", ref, since + timedelta(minutes=step.rules.staff.patience(priority)), DESK)
+    step.set_timer("remind", ref, since + timedelta(minutes=step.rules.staff.minutes_until_reminder(priority)), DESK)
 
 
 async def _expected_wait(step: Step) -> str:
@@ -228,4 +234,4 @@ def _what_was_tried(journal: Sequence[Entry]) -> str:
         if not result.call.tool.startswith(("transfer_to_", "escalate_", "start_new_matter"))
     }
     replies = [entry.text for entry in journal if isinstance(entry, SentMessage) and entry.by == "agent"]
-    return "\n".join(filter(None, [*(first_line(unmarked(reply)) for reply in replies[-3:]), ", ".join(tools)]))
+    return "\n".join(filter(None, [*(one_line(to_plain_text(reply)) for reply in replies[-3:]), ", ".join(tools)]))

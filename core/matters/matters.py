@@ -5,8 +5,8 @@ from helpkin.core.state.conversation import FIRST_AGENT
 from helpkin.core.state.journal import CustomerMessage, SentMessage
 from helpkin.core.state.matter import Matter, Priority, Ticket, higher
 from helpkin.core.step.step import Step
-from helpkin.core.step.views import first_line
-from helpkin.core.text.phrases import alarming
+from helpkin.core.step.views import one_line
+from helpkin.core.text.phrases import detect_alarm
 
 
 def open_matter(step: Step, agent: str = FIRST_AGENT) -> Matter:
@@ -17,11 +17,11 @@ def open_matter(step: Step, agent: str = FIRST_AGENT) -> Matter:
         id=new_id("M"), conversation=conversation.id, person=conversation.person, opened_at=step.now, agent=agent
     )
     step.matters.append(step.track(matter))
-    step.turn_to(matter)
+    step.switch_matter(matter)
     return matter
 
 
-def open_another(step: Step, agent: str = FIRST_AGENT) -> Matter:
+def open_unrelated_matter(step: Step, agent: str = FIRST_AGENT) -> Matter:
     """Open a matter for an unrelated problem. The old one stays open, and shares nothing with it."""
     matter = open_matter(step, agent)
     matter.unrelated, step.conversation.previous = True, ""
@@ -46,11 +46,11 @@ def find_matter(step: Step, matter_id: str) -> Matter | None:
 
 def withdraw_solution(step: Step, matter: Matter) -> None:
     """Take the buttons off the matter's proposed solution."""
-    step.retire(matter.solution)
+    step.remove_buttons(matter.solution)
     matter.solution = None
 
 
-async def revive_matter(step: Step, matter_id: str) -> Matter:
+async def reopen_matter(step: Step, matter_id: str) -> Matter:
     """Load a matter, reopen it if it has ended, and make it the one that the event concerns."""
     matter = await step.get(Matter, matter_id) or open_matter(step)
     if matter not in step.matters:
@@ -58,19 +58,19 @@ async def revive_matter(step: Step, matter_id: str) -> Matter:
     matter.ending = matter.ended_at = None
     await step.get(Ticket, matter.ticket or "")
     if step.matter is None:
-        step.turn_to(matter)
-    step.about = matter
+        step.switch_matter(matter)
+    step.event_matter = matter
     return matter
 
 
 def classify(step: Step, matter: Matter, intent: str, subject: str) -> None:
     """Set the matter's intent and subject, unless a ticket is already filed under an intent."""
     if not (matter.ticket and matter.intent):
-        matter.intent, matter.subject = intent, subject or first_line(matter.question)
+        matter.intent, matter.subject = intent, subject or one_line(matter.question)
     raise_priority(matter, step.services.intents[intent].priority)
 
 
-def note_gap(step: Step, matter: Matter) -> None:
+def record_knowledge_gap(step: Step, matter: Matter) -> None:
     """Record the question as a gap in the articles if nothing was found, or if it still needed a person."""
     intent = step.services.intents.get(matter.intent or "")
     needs_article = not (matter.reference or (intent and (intent.account or intent.for_staff)))
@@ -80,7 +80,7 @@ def note_gap(step: Step, matter: Matter) -> None:
 
 def alarm_priority(text: str) -> Priority | None:
     """Return the priority that alarming words in the text call for, if it has any."""
-    alarm = alarming(text)
+    alarm = detect_alarm(text)
     return alarm and ("urgent" if alarm == "urgent" else "high")
 
 
@@ -104,7 +104,7 @@ def waits_on_us(step: Step, matter: Matter) -> bool:
     )
 
 
-def escalated(step: Step) -> list[Matter]:
+def escalated_matters(step: Step) -> list[Matter]:
     """Return the escalated matters, the one that was last spoken of first."""
     last = {
         entry.matter: number
@@ -114,12 +114,12 @@ def escalated(step: Step) -> list[Matter]:
     return sorted((matter for matter in step.matters if matter.escalation), key=lambda matter: -last.get(matter.id, -1))
 
 
-def with_staff(step: Step) -> list[Matter]:
+def matters_with_staff(step: Step) -> list[Matter]:
     """Return the escalated matters on which the agents are silent."""
-    return [matter for matter in escalated(step) if matter.with_staff]
+    return [matter for matter in escalated_matters(step) if matter.with_staff]
 
 
-def with_agents(step: Step) -> Matter | None:
+def matter_with_agents(step: Step) -> Matter | None:
     """Return the matter being talked about, unless staff have it."""
     matter = step.matter
     return matter if matter and not matter.with_staff else None

@@ -2,7 +2,7 @@
 
 from helpkin.core.matters.closing import end_matter
 from helpkin.core.matters.escalation import escalate, redraw_escalation, relay_to_staff
-from helpkin.core.matters.matters import has_open_action, revive_matter, withdraw_solution
+from helpkin.core.matters.matters import has_open_action, reopen_matter, withdraw_solution
 from helpkin.core.matters.tickets import add_note, ensure_ticket
 from helpkin.core.state.cards import Card
 from helpkin.core.state.conversation import PostedCard
@@ -11,7 +11,7 @@ from helpkin.core.state.journal import CustomerMessage, Speaker
 from helpkin.core.state.matter import Matter
 from helpkin.core.step.buttons import form_answer
 from helpkin.core.step.step import Step
-from helpkin.core.step.views import first_line
+from helpkin.core.step.views import one_line
 from helpkin.core.text.masking import mask
 
 
@@ -20,37 +20,37 @@ def propose_solution(
 ) -> PostedCard:
     """Post the card with Solved, Not yet and Talk to a person. If more is still to come, post it without them."""
     if matter is None or matter.ending or matter.with_staff or has_open_action(step, matter):
-        return step.tell(card, by=by, name=name)
+        return step.post_to_customer(card, by=by, name=name)
     withdraw_solution(step, matter)
     # Each solution has its own number, so that pressing Not yet twice counts once.
     ref, t = f"{matter.id}.{step.conversation.length}", step.wording
     buttons = (t.button("solved", ref, "primary"), t.button("not_yet", ref), t.button("person", matter.id))
-    matter.solution = step.tell(card.but(buttons=(*card.buttons, *buttons)), by=by, name=name)
+    matter.solution = step.post_to_customer(card.but(buttons=(*card.buttons, *buttons)), by=by, name=name)
     return matter.solution
 
 
-async def solved(step: Step, matter: Matter) -> None:
+async def mark_solved(step: Step, matter: Matter) -> None:
     """End a matter that the customer calls solved, unless staff have it or an action is open."""
     if matter.escalation:
         # Only a person ends an escalation.
         withdraw_solution(step, matter)
         relay_to_staff(step, matter, step.staff_wording("staff.customer_says_solved"))
-        step.say("matter.solved_with_staff", ticket=matter.ticket)
+        step.post_template("matter.solved_with_staff", ticket=matter.ticket)
     elif has_open_action(step, matter):
-        step.say("matter.still_open")
+        step.post_template("matter.still_open")
     else:
         resolution = matter.solution.card.plain if matter.solution else matter.subject
-        await end_matter(step, matter, "solved", first_line(mask(resolution)))
+        await end_matter(step, matter, "solved", one_line(mask(resolution)))
 
 
-async def not_yet(step: Step, matter: Matter, why: str) -> None:
+async def mark_not_solved(step: Step, matter: Matter, why: str) -> None:
     """Have the agents try again, or escalate after too many failed solutions."""
     await ensure_ticket(step, matter)
-    tried = first_line(mask(matter.solution.card.plain)) if matter.solution else ""
-    add_note(step, matter, step.staff_wording("note.not_yet", tried=tried, why=first_line(why, 600)))
+    tried = one_line(mask(matter.solution.card.plain)) if matter.solution else ""
+    add_note(step, matter, step.staff_wording("note.not_yet", tried=tried, why=one_line(why, 600)))
     withdraw_solution(step, matter)
     matter.not_yets += 1
-    step.turn_to(matter)
+    step.switch_matter(matter)
     if matter.not_yets >= step.rules.limits.not_yets:
         await escalate(step, "not_solved", matter=matter)
     else:
@@ -61,20 +61,20 @@ async def not_yet(step: Step, matter: Matter, why: str) -> None:
 async def click_solved(step: Step, click: ButtonClicked, ref: str) -> None:
     if matter := await _matter_or_reply_stale(step, click, ref):
         step.write(CustomerMessage(at=step.now, text=step.wording("button.solved")))
-        await solved(step, matter)
+        await mark_solved(step, matter)
 
 
 async def click_not_yet(step: Step, click: ButtonClicked, ref: str) -> None:
     if matter := await _matter_or_reply_stale(step, click, ref):
         why = form_answer(click, "why")
         step.write(CustomerMessage(at=step.now, text=". ".join(filter(None, [step.wording("button.not_yet"), why]))))
-        await not_yet(step, matter, why)
+        await mark_not_solved(step, matter, why)
 
 
 async def click_person(step: Step, click: ButtonClicked, ref: str) -> None:
     """Escalate the button's matter, or the one being talked about if it names none."""
     matter_id = ref or step.conversation.matter
-    matter = await revive_matter(step, matter_id) if matter_id else None
+    matter = await reopen_matter(step, matter_id) if matter_id else None
     if matter and matter.with_staff:
         step.reply_ephemeral(click, step.wording("stale.with_staff", ticket=matter.ticket))
     else:
@@ -91,11 +91,11 @@ async def click_keep_trying(step: Step, click: ButtonClicked, ref: str) -> None:
             click, step.wording("escalation.with_owner", name=escalation.owner.name, ticket=matter.ticket)
         )
     else:
-        step.retire(escalation.notice)
+        step.remove_buttons(escalation.notice)
         escalation.keep_trying, escalation.notice = True, None
         redraw_escalation(step, matter)
-        step.say("escalation.place_kept")
-        step.turn_to(matter)
+        step.post_template("escalation.place_kept")
+        step.switch_matter(matter)
         step.brief(
             "staff", "While they wait for a person, the customer chose to go on with you. Do not escalate again."
         )

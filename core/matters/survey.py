@@ -31,7 +31,7 @@ async def ask_for_rating(step: Step, matter: Matter) -> None:
         step.send(SendMail(to=customer.email, subject=t("survey.subject"), body=t("survey.mail", url=url)))
     else:
         buttons = tuple(t.labelled(score, "rate", f"{matter.id}.{score}") for score in SCORES)
-        matter.survey = step.tell(Card(text=t("survey.ask"), buttons=buttons)).id
+        matter.survey = step.post_to_customer(Card(text=t("survey.ask"), buttons=buttons)).id
 
 
 async def _rate(step: Step, matter: Matter, score: str) -> None:

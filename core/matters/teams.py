@@ -4,13 +4,13 @@ from collections.abc import Iterable
 from dataclasses import replace
 from datetime import timedelta
 
-from helpkin.core.matters.matters import alarm_priority, open_another, raise_priority
+from helpkin.core.matters.matters import alarm_priority, open_unrelated_matter, raise_priority
 from helpkin.core.state.cards import Button, Card
 from helpkin.core.state.conversation import FIRST_AGENT, PostedCard
 from helpkin.core.state.journal import Entry, Handoff, StaffCopy
 from helpkin.core.state.matter import Cause, Matter, Referral, TeamChoice
 from helpkin.core.step.step import Step
-from helpkin.core.step.views import clip, first_line, is_typed, part_of
+from helpkin.core.step.views import clip, entries_of_matter, is_typed, one_line
 
 UNANSWERED_FOR = timedelta(minutes=10)
 """How long the customer has to pick a team before staff are told that a message is waiting."""
@@ -22,7 +22,7 @@ _HAS_A_TEAM: tuple[Cause, ...] = ("action_failed", "undecided", "unpicked", "dra
 async def settle_team(step: Step, matter: Matter, cause: Cause, reason: str, summary: str) -> TeamChoice | None:
     """Choose the team that the matter is for. If that is unclear, ask the customer and return None."""
     referral = withdraw_referral(step, matter)
-    typed = [entry for entry in part_of(matter.id, step.journal) if is_typed(entry)]
+    typed = [entry for entry in entries_of_matter(matter.id, step.journal) if is_typed(entry)]
     settled = cause in _HAS_A_TEAM or matter.escalation or matter.team_chosen
     if settled or not typed or len(step.rules.staff_channels) == 1:
         return TeamChoice(step.agent)
@@ -33,7 +33,7 @@ async def settle_team(step: Step, matter: Matter, cause: Cause, reason: str, sum
     if _has_picked_a_topic(step, matter):
         return TeamChoice(step.agent)
     since = referral.since if referral else await _first_movable_entry(step, matter)
-    summary, question = summary or first_line(typed[-1].text, 600), await _ask_for_team(step, matter, since)
+    summary, question = summary or one_line(typed[-1].text, 600), await _ask_for_team(step, matter, since)
     matter.referral = Referral(cause=cause, reason=reason, summary=summary, since=since, question=question)
     # An emergency cannot wait for a button, so staff hear of it at once, without the words.
     is_news = not matter.escalated_at or alarm_priority(typed[-1].text) == "urgent"
@@ -48,13 +48,13 @@ async def _ask_for_team(step: Step, matter: Matter, since: int) -> PostedCard:
     buttons = (*team_buttons(step, "team", matter.id), main, t.button("send_nothing", matter.id))
     messages = sum(is_typed(entry) for _, entry in await _entries(step, matter, since))
     text = t("sorting.which_team_for_all" if messages > 1 else "sorting.which_team")
-    return step.tell(step.greeting(Card(text=text, buttons=buttons)), routine=True)
+    return step.post_to_customer(step.with_greeting(Card(text=text, buttons=buttons)), routine=True)
 
 
 def withdraw_referral(step: Step, matter: Matter) -> Referral | None:
     """Take the buttons off the question about the matter's team, and return that question."""
     referral, matter.referral = matter.referral, None
-    step.retire(referral.question if referral else None)
+    step.remove_buttons(referral.question if referral else None)
     return referral
 
 
@@ -67,7 +67,7 @@ async def move_to_team(step: Step, matter: Matter, agent: str, since: int | None
         return matter
     if _belongs_to_a_team(step, matter):
         since = await _first_movable_entry(step, matter) if since is None else since
-        fresh = open_another(step, agent)
+        fresh = open_unrelated_matter(step, agent)
         words = await refile(step, matter, since, fresh.id)
         raise_priority(fresh, alarm_priority(words) or "medium")
         return fresh
@@ -135,6 +135,6 @@ async def _first_movable_entry(step: Step, matter: Matter) -> int:
 
 def _has_picked_a_topic(step: Step, matter: Matter) -> bool:
     """Return whether an agent has been chosen since the customer last typed."""
-    entries = reversed(part_of(matter.id, step.journal))
+    entries = reversed(entries_of_matter(matter.id, step.journal))
     last = next((e for e in entries if isinstance(e, Handoff) or is_typed(e)), None)
     return isinstance(last, Handoff)

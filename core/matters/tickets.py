@@ -8,7 +8,7 @@ from helpkin.core.state.changes import Reservation
 from helpkin.core.state.journal import CustomerMessage
 from helpkin.core.state.matter import GENERAL_INQUIRY, Matter, Note, Ticket, TicketStatus, higher
 from helpkin.core.step.step import Step
-from helpkin.core.step.views import first_line, part_of
+from helpkin.core.step.views import entries_of_matter, one_line
 
 
 async def ticket_if_needed(step: Step, matter: Matter) -> None:
@@ -102,13 +102,15 @@ async def _ticket_for_same_problem(step: Step, matter: Matter) -> Ticket | None:
 
 
 def _new_ticket(step: Step, matter: Matter) -> Ticket:
-    opening = next((entry.text for entry in part_of(matter.id, step.journal) if isinstance(entry, CustomerMessage)), "")
+    opening = next(
+        (entry.text for entry in entries_of_matter(matter.id, step.journal) if isinstance(entry, CustomerMessage)), ""
+    )
     ticket = Ticket(
         id=new_id("T", 6),
         conversation=matter.conversation,
         person=matter.person.key,
         intent=matter.intent or GENERAL_INQUIRY.name,
-        subject=first_line(matter.subject or opening),
+        subject=one_line(matter.subject or opening),
         priority=matter.priority,
         channel=step.rules.agent_channels.get(step.agent),
         opened_at=step.now,

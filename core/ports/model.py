@@ -35,7 +35,7 @@ class AgentPrompt:
 
 @dataclass(frozen=True)
 class ModelRequest:
-    role: AgentPrompt
+    prompt: AgentPrompt
     history: Sequence[str | File | ModelReply]
     """What the agent is told, and its own earlier replies. It begins with text and never ends on a bare reply."""
     seconds: float

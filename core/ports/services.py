@@ -33,7 +33,7 @@ class Customers(Protocol):
 class Receiver(Protocol):
     """An outside system that is told what happened: the escalation webhook, or a mirror of the tickets."""
 
-    async def tell(self, key: str, payload: Mapping[str, JsonValue]) -> Mapping[str, str]:
+    async def send(self, key: str, payload: Mapping[str, JsonValue]) -> Mapping[str, str]:
         """Send the payload, and return the reply's `id` and `minutes`, if any. It fails and is retried like a post."""
 
 

@@ -25,7 +25,7 @@ class ConflictError(Exception):
     """Something that the step relied on has changed. Nothing was written, and the step runs again."""
 
 
-class Events(Protocol):
+class InboxStore(Protocol):
     """The inbox, with the lookups that intake and catch-up need."""
 
     async def admit(self, arrival: InboxItem, now: datetime) -> bool:
@@ -78,7 +78,7 @@ class Store(Protocol):
     async def actions_on(self, reference: str) -> Sequence[Action]:
         """Return every customer's actions on this record, oldest first. The reference matches in any case."""
 
-    async def arrival_of(self, post: str) -> datetime | None:
+    async def delivered_at(self, post: str) -> datetime | None:
         """Return when the post was delivered, if it has been."""
 
     async def tickets_of(self, person: str, customer_id: str | None, ended_after: datetime) -> Sequence[Ticket]:
@@ -105,7 +105,7 @@ class Peers(Protocol):
     def hold(self, conversation: str) -> AbstractAsyncContextManager[bool]:
         """Lock the conversation against other processes. Yield False if one has it. The lock dies with its process."""
 
-    async def listen(self, event_for: Callable[[str], None], effect_in: Callable[[str], None]) -> None:
+    async def listen(self, wake_conversation: Callable[[str], None], wake_lane: Callable[[str], None]) -> None:
         """Until cancelled, report each conversation that gets an event and each lane that gets an effect."""
 
 
@@ -121,7 +121,7 @@ class Delivery:
     """Since when it may have taken effect, if an attempt ended without a clear answer."""
     addresses: Mapping[str, Address]
     """The addresses of the delivered posts that it refers to, by id."""
-    early: bool
+    blocked: bool
     """It must wait, since a post that it refers to is still on its first attempt."""
     lane: str
     waiting: bool
@@ -138,7 +138,7 @@ class Outbox(Protocol):
 
     async def next(self, lane: str, now: datetime) -> Delivery | None: ...
 
-    async def doubt_posts(self, now: datetime) -> None:
+    async def mark_posts_in_doubt(self, now: datetime) -> None:
         """Mark every queued post as possibly sent. Call it at startup, as one may have left just before the stop."""
 
     async def start(self, effect: str, now: datetime) -> None:

@@ -37,14 +37,14 @@ class Templates:
         self._compile = cache(self._jinja.from_string)
 
     @classmethod
-    def facts_in(cls, template: str) -> set[str]:
+    def variables_in(cls, template: str) -> set[str]:
         """Return the variables that the template uses. Raise `ValueError` if it is malformed."""
         try:
             return meta.find_undeclared_variables(cls({}, UTC, "")._jinja.parse(template))
         except TemplateError as error:
             raise ValueError(error.message) from None
 
-    def speaks(self, language: str) -> bool:
+    def has_language(self, language: str) -> bool:
         return language in self._templates
 
     def has(self, key: str) -> bool:

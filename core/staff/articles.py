@@ -17,7 +17,7 @@ from helpkin.core.state.journal import CustomerMessage, SentMessage
 from helpkin.core.state.matter import Matter
 from helpkin.core.step.buttons import form_answer
 from helpkin.core.step.step import Step
-from helpkin.core.step.views import first_line, part_of
+from helpkin.core.step.views import entries_of_matter, one_line
 from helpkin.core.text.claims import ids_in
 from helpkin.core.text.masking import mask, scrub
 from helpkin.core.text.phrases import gist
@@ -33,7 +33,7 @@ async def draft_article(store: Store, button_id: ButtonId) -> dict[str, str]:
     matter, conversation = await store.get(Matter, button_id.ref), await store.get(Conversation, button_id.conversation)
     if matter is None or conversation is None:
         return {}
-    entries = part_of(matter.id, await store.journal(conversation.id))
+    entries = entries_of_matter(matter.id, await store.journal(conversation.id))
     questions = [entry.text for entry in entries if isinstance(entry, CustomerMessage) and gist(entry.text) is None]
     replies = [entry for entry in entries if isinstance(entry, SentMessage) and entry.by == "staff"]
     names = [conversation.person.name, (conversation.customer or conversation.person).name, *(r.name for r in replies)]
@@ -45,16 +45,16 @@ async def draft_article(store: Store, button_id: ButtonId) -> dict[str, str]:
 
     opening = anonymize(matter.gap or next(iter(questions), matter.subject))
     # Only the question itself is kept, since personal details tend to be in the sentences around it.
-    title = first_line(next(iter(_SENTENCE.findall(opening)), opening), 100)
+    title = one_line(next(iter(_SENTENCE.findall(opening)), opening), 100)
     return {"title": title, "text": anonymize("\n\n".join(reply.text for reply in replies))}
 
 
 async def click_save_article(step: Step, click: ButtonClicked, ref: str) -> None:
-    title, text = first_line(mask(form_answer(click, "title"))), mask(form_answer(click, "text"))
+    title, text = one_line(mask(form_answer(click, "title"))), mask(form_answer(click, "text"))
     article = Article(title=title, source=SAVED_PREFIX + ref, text=text)
     step.send(CallReceiver(receiver=ARTICLES, ref=ref, payload=article.model_dump(mode="json")))
     saved = step.staff_wording("staff.article_saved", name=click.by.name)
-    step.tell_staff(Card(title=saved, quotes=((article.title, article.text),)))
+    step.post_to_staff(Card(title=saved, quotes=((article.title, article.text),)))
 
 
 @dataclass(frozen=True)
@@ -63,6 +63,6 @@ class ArticleSaver:
 
     knowledge: Knowledge
 
-    async def tell(self, key: str, payload: Mapping[str, JsonValue]) -> Mapping[str, str]:
+    async def send(self, key: str, payload: Mapping[str, JsonValue]) -> Mapping[str, str]:
         await self.knowledge.save(Article.model_validate(payload))
         return {}

@@ -50,4 +50,4 @@ async def block(step: Step, command: SlashCommand) -> None:
 
 def _announce(step: Step, command: SlashCommand, text: str) -> None:
     step.reply_ephemeral(command, text)
-    step.tell_staff(Card(text=text))
+    step.post_to_staff(Card(text=text))

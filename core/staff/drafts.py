@@ -16,7 +16,7 @@ from helpkin.core.state.journal import SentMessage
 from helpkin.core.state.matter import Matter
 from helpkin.core.step.buttons import form_answer, unmasked_form_answer
 from helpkin.core.step.step import Step
-from helpkin.core.step.views import clip, part_of
+from helpkin.core.step.views import clip, entries_of_matter
 from helpkin.core.text.markup import as_edited
 
 _LONGEST_EDIT = 3000
@@ -24,8 +24,8 @@ _LONGEST_EDIT = 3000
 
 def post_reply(step: Step, reply: Card, agent: str, *, solves: bool) -> PostedCard:
     if solves:
-        return propose_solution(step, step.about or step.matter, reply, by="agent", name=agent)
-    posted = step.tell(reply, by="agent", name=agent)
+        return propose_solution(step, step.event_matter or step.matter, reply, by="agent", name=agent)
+    posted = step.post_to_customer(reply, by="agent", name=agent)
     step.conversation.last_asked = None if reply.buttons else "question"
     return posted
 
@@ -36,7 +36,7 @@ def hold_reply(step: Step, reply: Card, agent: str, *, solves: bool) -> None:
     # A form holds only so much, and what it cut off would be lost.
     verbs = ("send", "edit", "discard") if len(reply.markdown) <= _LONGEST_EDIT else ("send", "discard")
     matter = current_matter(step)
-    quotes = transcript_card(step, part_of(matter.id, step.journal)).quotes
+    quotes = transcript_card(step, entries_of_matter(matter.id, step.journal)).quotes
     recent = tuple((name, clip(text, 500)) for name, text in quotes[-2:])
     card = Card(
         title=t("draft.title", agent=reply.badge),
@@ -45,13 +45,15 @@ def hold_reply(step: Step, reply: Card, agent: str, *, solves: bool) -> None:
         links=thread_link(step.conversation, t("label.thread")),
         buttons=tuple(t.button(verb, draft_id, "primary" if verb == "send" else "plain") for verb in verbs),
     )
-    posted = PostedCard(id=step.tell_staff(card), card=card)
+    posted = PostedCard(id=step.post_to_staff(card), card=card)
     step.conversation.draft = Draft(
         id=draft_id, reply=reply, matter=matter.id, agent=agent, solves=solves, staff_card=posted
     )
-    step.set_timer("draft", draft_id, step.now + timedelta(minutes=step.rules.staff.patience(matter.priority)))
+    step.set_timer(
+        "draft", draft_id, step.now + timedelta(minutes=step.rules.staff.minutes_until_reminder(matter.priority))
+    )
     if not any(isinstance(entry, SentMessage) for entry in step.window):
-        step.say("draft.waiting")
+        step.post_template("draft.waiting")
         matter.replied_at = None
 
 
@@ -80,7 +82,7 @@ async def click_send(step: Step, click: ButtonClicked, ref: str) -> None:
 async def click_discard(step: Step, click: ButtonClicked, ref: str) -> None:
     if _close_draft(step, click, ref, "discarded"):
         step.brief("draft", "Staff discarded your last reply, and the customer never saw it.")
-        await escalate(step, "draft_discarded", matter=step.about)
+        await escalate(step, "draft_discarded", matter=step.event_matter)
 
 
 async def on_unread(step: Step, draft_id: str) -> None:
@@ -95,8 +97,8 @@ async def draft_text(store: Store, button_id: ButtonId) -> dict[str, str]:
 
 
 def _focus_on_matter_of(step: Step, draft: Draft) -> Matter:
-    step.about = find_matter(step, draft.matter) or ensure_matter(step)
-    return step.about
+    step.event_matter = find_matter(step, draft.matter) or ensure_matter(step)
+    return step.event_matter
 
 
 def _close_draft(step: Step, click: ButtonClicked, ref: str, outcome: str) -> bool:

@@ -29,7 +29,7 @@ async def declare(step: Step, command: SlashCommand) -> None:
     incident = Incident(id=new_id("I", 4), keywords=keywords, updates=[text.strip()])
     kept = [old for old in desk_state.incidents if step.now - (old.ended_at or step.now) < _KEPT_AFTER_ENDING]
     desk_state.incidents = [*kept, incident]
-    incident.card = step.tell_staff(_card(step, incident))
+    incident.card = step.post_to_staff(_card(step, incident))
     step.reply_ephemeral(command, step.staff_wording("incident.declared", id=incident.id))
 
 
@@ -54,7 +54,7 @@ async def click_update(step: Step, click: ButtonClicked, ref: str) -> None:
     step.edit(incident.card, _card(step, incident), "staff")
     followers = await step.store.reserved(incident.id, None)
     sent = step.staff_wording("incident.sent", name=click.by.name, count=len(followers))
-    step.tell_staff(Card(quotes=((sent, incident.updates[-1]),)), under=incident.card)
+    step.post_to_staff(Card(quotes=((sent, incident.updates[-1]),)), under=incident.card)
     for follower in followers:
         step.set_timer("incident", incident.id, step.now, follower.partition(":")[0])
 
@@ -85,12 +85,12 @@ async def join(step: Step, matter: Matter, incident: Incident) -> None:
     # An update that is being posted just now does not know of this follower yet.
     step.set_timer("incident", incident.id, step.now + timedelta(minutes=1))
     card = Card(title=t("incident.known"), text=incident.updates[-1], footer=t("incident.will_update"))
-    step.ask(step.tell(card.but(buttons=(t.button("something_else", matter.id), t.button("person")))))
+    step.ask(step.post_to_customer(card.but(buttons=(t.button("something_else", matter.id), t.button("person")))))
     joined = step.staff_wording(
         "incident.joined", name=conversation.person.name, count=await step.reserved(incident.id, None)
     )
     links = thread_link(conversation, step.staff_wording("label.thread"))
-    step.tell_staff(Card(text=joined, links=links), under=incident.card)
+    step.post_to_staff(Card(text=joined, links=links), under=incident.card)
 
 
 async def on_update(step: Step, incident_id: str) -> None:
@@ -98,7 +98,7 @@ async def on_update(step: Step, incident_id: str) -> None:
     matter = next((matter for matter in step.matters if matter.incident == incident_id), None)
     if incident is None or matter is None:
         return
-    step.about = matter
+    step.event_matter = matter
     news, matter.updates_seen = "\n\n".join(incident.updates[matter.updates_seen :]), len(incident.updates)
     if incident.ended_at:
         matter.incident = None
@@ -106,7 +106,7 @@ async def on_update(step: Step, incident_id: str) -> None:
         propose_solution(step, matter, Card(title=step.wording("incident.over"), text=news))
         restart_silence_timer(step)
     elif news:
-        step.tell(Card(title=step.wording("incident.update"), text=news))
+        step.post_to_customer(Card(title=step.wording("incident.update"), text=news))
 
 
 async def click_something_else(step: Step, click: ButtonClicked, ref: str) -> None:

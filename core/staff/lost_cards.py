@@ -10,7 +10,7 @@ from helpkin.core.state.effects import Post
 from helpkin.core.state.events import Failure
 from helpkin.core.state.people import Address
 from helpkin.core.step.step import Step
-from helpkin.core.step.views import clip, part_of
+from helpkin.core.step.views import clip, entries_of_matter
 
 
 async def on_overdue(step: Step, ref: str) -> None:
@@ -32,17 +32,17 @@ async def replace_card(step: Step, failed: Failure) -> None:
         step.send(Post(to=Address.of_channel(main), card=Card(text=text), side="staff"))
 
     def post(card: Card) -> str:
-        return step.tell_staff(card.but(mentions=(failed.to,) if isinstance(failed.to, Mention) else ()))
+        return step.post_to_staff(card.but(mentions=(failed.to,) if isinstance(failed.to, Mention) else ()))
 
     for matter in step.matters:
-        step.about = matter
+        step.event_matter = matter
         if failed.to == step.staff_channel:
             # There is nowhere else. The next reminder tries again.
             continue
         if (escalation := matter.escalation) and escalation.card == failed.post:
             escalation.card = post(escalation_card(step, matter, escalation))
-            if (transcript := transcript_card(step, part_of(matter.id, await step.whole_journal()))).quotes:
-                step.tell_staff(transcript, under=escalation.card)
+            if (transcript := transcript_card(step, entries_of_matter(matter.id, await step.whole_journal()))).quotes:
+                step.post_to_staff(transcript, under=escalation.card)
         for action in step.actions:
             if action.matter == matter.id and action.needs_staff and failed.post in action.staff_cards:
                 kept = [card for card in action.staff_cards if card != failed.post]

@@ -10,7 +10,7 @@ from helpkin.core.step.views import clip
 _MOST_LINKS = 20
 
 
-async def on_noticed(step: Step, notice: Notice) -> None:
+async def on_notice(step: Step, notice: Notice) -> None:
     notices = (await step.desk_state()).notices
     if notice.on == (notice.topic in notices):
         return
@@ -20,7 +20,7 @@ async def on_noticed(step: Step, notice: Notice) -> None:
         del notices[notice.topic]
     key = f"notice.{notice.topic}_{'on' if notice.on else 'off'}"
     if step.services.templates.has(key):
-        step.tell_staff(Card(text=step.staff_wording(key, detail=clip(notice.detail, 300))))
+        step.post_to_staff(Card(text=step.staff_wording(key, detail=clip(notice.detail, 300))))
 
 
 async def on_too_old(step: Step, message: MessagePosted) -> None:
@@ -35,4 +35,4 @@ async def on_backlog(step: Step, _: str) -> None:
     lines = [t("notice.missed_line", name=name, at=sent, place=at.channel_key) for name, sent, at in missed]
     links = tuple(Hyperlink(label=name, url=at.url) for name, _, at in missed if at.url and not at.direct)
     if lines:
-        step.tell_staff(Card(title=t("notice.missed"), text="\n".join(lines), links=links[:_MOST_LINKS]))
+        step.post_to_staff(Card(title=t("notice.missed"), text="\n".join(lines), links=links[:_MOST_LINKS]))

@@ -154,4 +154,4 @@ def _next_reminder(step: Step, item: QueueItem, digest_at: datetime | None) -> d
 
 
 def _patience(step: Step, item: QueueItem) -> timedelta:
-    return timedelta(minutes=step.rules.staff.patience(item.priority))
+    return timedelta(minutes=step.rules.staff.minutes_until_reminder(item.priority))

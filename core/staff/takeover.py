@@ -6,7 +6,7 @@ from functools import wraps
 from helpkin.core.matters.cards import mention
 from helpkin.core.matters.closing import end_matter, restart_silence_timer
 from helpkin.core.matters.escalation import end_escalation, hand_to_staff, redraw_escalation
-from helpkin.core.matters.matters import has_open_action, open_matter, with_agents, with_staff
+from helpkin.core.matters.matters import has_open_action, matter_with_agents, matters_with_staff, open_matter
 from helpkin.core.matters.tickets import add_note
 from helpkin.core.state.cards import Card
 from helpkin.core.state.events import ButtonClicked, MessagePosted, ReceiverName
@@ -15,7 +15,7 @@ from helpkin.core.state.matter import Escalation, Matter
 from helpkin.core.state.people import Person
 from helpkin.core.step.buttons import Handler, form_answer, unmasked_form_answer
 from helpkin.core.step.step import Step
-from helpkin.core.step.views import first_line
+from helpkin.core.step.views import one_line
 from helpkin.core.text.markup import as_typed
 
 ARTICLES: ReceiverName = "articles"
@@ -42,7 +42,7 @@ def _assign(step: Step, matter: Matter, escalation: Escalation, owner: Person) -
     if step.conversation.matter == matter.id:
         step.changes.withdraws_replies, step.conversation.turn_postponed = True, False
     escalation.keep_trying = False
-    step.retire(escalation.notice)
+    step.remove_buttons(escalation.notice)
     escalation.notice = None
     if escalation.owner is None or escalation.owner.key != owner.key:
         escalation.owner = owner
@@ -56,14 +56,14 @@ def _mark_answered(step: Step, matter: Matter, escalation: Escalation) -> None:
     restart_silence_timer(step)
 
 
-async def staff_spoke(step: Step, message: MessagePosted) -> None:
+async def on_staff_message(step: Step, message: MessagePosted) -> None:
     """Take a staff member's message as a takeover of their own matter, or else of the one being talked about."""
     entry = SentMessage(
         at=step.now, by="staff", name=message.by.name, text=message.text, message=message.at.message_key
     )
     step.conversation.offered = step.conversation.last_asked = None
-    current = with_agents(step)
-    open_matters = [*([current] if current else []), *with_staff(step)]
+    current = matter_with_agents(step)
+    open_matters = [*([current] if current else []), *matters_with_staff(step)]
     theirs = [
         m for m in open_matters if m.escalation and m.escalation.owner and m.escalation.owner.key == message.by.key
     ]
@@ -71,7 +71,7 @@ async def staff_spoke(step: Step, message: MessagePosted) -> None:
         # Nothing says which team they are on, so they take over nothing.
         step.write(entry.model_copy(update={"matter": UNSORTED}))
         return
-    matter = step.about = next(iter(theirs or open_matters), None) or open_matter(step)
+    matter = step.event_matter = next(iter(theirs or open_matters), None) or open_matter(step)
     step.write(entry)
     escalation = matter.escalation or await hand_to_staff(step, matter, "staff_spoke")
     _assign(step, matter, escalation, escalation.owner or message.by)
@@ -84,7 +84,7 @@ async def click_take_over(step: Step, click: ButtonClicked, matter: Matter, esca
         step.reply_ephemeral(click, step.staff_wording("escalation.owned", name=escalation.owner.name))
     else:
         _assign(step, matter, escalation, click.by)
-        step.say("escalation.joined", name=click.by.name)
+        step.post_template("escalation.joined", name=click.by.name)
 
 
 @on_escalation
@@ -92,15 +92,15 @@ async def click_reply(step: Step, click: ButtonClicked, matter: Matter, escalati
     text = unmasked_form_answer(click, "text")
     _assign(step, matter, escalation, escalation.owner or click.by)
     if step.conversation.home is None:
-        step.tell_staff(
+        step.post_to_staff(
             Card(text=step.staff_wording("staff.unreachable"), quotes=((click.by.name, text),)), under=escalation.card
         )
         return
     badge = step.wording("staff.badge", name=click.by.name)
     card = Card(mentions=(mention(matter.person),), badge=badge, markdown=as_typed(text))
-    step.tell(card, by="staff", name=click.by.name, recorded=text)
+    step.post_to_customer(card, by="staff", name=click.by.name, recorded=text)
     sent = step.staff_wording("staff.sent", name=click.by.name)
-    step.tell_staff(Card(quotes=((sent, text),)), under=escalation.card)
+    step.post_to_staff(Card(quotes=((sent, text),)), under=escalation.card)
     _mark_answered(step, matter, escalation)
 
 
@@ -109,11 +109,11 @@ async def click_hand_back(step: Step, click: ButtonClicked, matter: Matter, _: E
     last_word = step.staff_wording("escalation.handed_back", name=click.by.name)
     add_note(step, matter, last_word)
     # If they have turned to another matter with the agents, their next message is for that one.
-    if with_agents(step) is None:
-        step.turn_to(matter)
+    if matter_with_agents(step) is None:
+        step.switch_matter(matter)
     end_escalation(step, matter, last_word)
     matter.not_yets = matter.handoff_turns = 0
-    step.say("escalation.assistant_is_back")
+    step.post_template("escalation.assistant_is_back")
     step.brief("handed_back", "Staff have handed the conversation back. Do not escalate again for what came before.")
     restart_silence_timer(step)
 
@@ -129,7 +129,7 @@ async def click_resolve(step: Step, click: ButtonClicked, matter: Matter, _: Esc
     last_word = t("escalation.resolved", name=click.by.name)
     save = (t.button("save_article", matter.id),) if ARTICLES in step.services.receivers else ()
     end_escalation(step, matter, last_word, *save)
-    await end_matter(step, matter, "resolved", first_line(form_answer(click, "summary"), 600) or last_word)
+    await end_matter(step, matter, "resolved", one_line(form_answer(click, "summary"), 600) or last_word)
     restart_silence_timer(step)
 
 
@@ -140,14 +140,14 @@ async def click_assign(step: Step, click: ButtonClicked, matter: Matter, escalat
         return
     _assign(step, matter, escalation, click.picked)
     text = step.staff_wording("staff.assigned", name=click.picked.name, by=click.by.name)
-    step.tell_staff(Card(mentions=(mention(click.picked),), text=text), under=escalation.card)
+    step.post_to_staff(Card(mentions=(mention(click.picked),), text=text), under=escalation.card)
 
 
 @on_escalation
 async def click_note(step: Step, click: ButtonClicked, matter: Matter, escalation: Escalation) -> None:
     text = form_answer(click, "text")
     add_note(step, matter, text, by=click.by.name)
-    step.tell_staff(
+    step.post_to_staff(
         Card(quotes=((step.staff_wording("staff.noted", name=click.by.name), text),)), under=escalation.card
     )
 

@@ -94,7 +94,7 @@ class StaffRules(Section):
     remind_minutes: dict[Priority, PositiveInt] = Field(default_factory=dict)
     """How long a card may go unanswered, by priority. Unless set: urgent 15, high 60, medium 240, low 1440."""
 
-    def patience(self, priority: Priority) -> int:
+    def minutes_until_reminder(self, priority: Priority) -> int:
         """Return the minutes that a card of this priority may go unanswered."""
         return self.remind_minutes.get(priority) or {"urgent": 15, "high": 60, "medium": 240, "low": 1440}[priority]
 

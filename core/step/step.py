@@ -44,7 +44,7 @@ class Step:
         self.actions = snapshot.actions
         self.changes = Changes(snapshot.number, snapshot.conversation.id, self.now)
         self.staff_wording = Wording(services.templates, self.rules.desk.language, self.conversation.id)
-        self.about: Matter | None = None
+        self.event_matter: Matter | None = None
         """The matter that the event concerns, which may differ from the current one."""
         self._journal_start = self.conversation.window
         self._entities: dict[tuple[type[Entity], str], tuple[Entity, str]] = {}
@@ -70,17 +70,17 @@ class Step:
             # The conversation is always written, since its version is what keeps two steps from overlapping.
             unchanged = entity.version and entity is not self.conversation
             self._entities[key] = entity, entity.model_dump_json() if unchanged else ""
-        return self.copy_of(entity)
+        return self.tracked_copy(entity)
 
     def untrack(self, entity: Entity) -> None:
         """Drop an entity that this step made."""
         del self._entities[type(entity), entity.id]
 
-    def is_kept(self, entity: Entity) -> bool:
+    def is_saved(self, entity: Entity) -> bool:
         """Return whether the entity is stored, or will be at commit."""
         return bool(entity.version) or (type(entity), entity.id) in self._entities
 
-    def copy_of(self, entity: E) -> E:
+    def tracked_copy(self, entity: E) -> E:
         """Return the step's own copy of the entity, with its changes, or else the entity itself."""
         return self._tracked(type(entity), entity.id) or entity
 
@@ -114,13 +114,13 @@ class Step:
         """The current matter: the one that the customer is talking about."""
         return next((m for m in self.matters if m.id == self.conversation.matter and not m.ending), None)
 
-    def turn_to(self, matter: Matter) -> None:
+    def switch_matter(self, matter: Matter) -> None:
         """Make this the current matter, and restore the agent that last had it."""
         conversation = self.conversation
         if conversation.matter != matter.id:
             self._save_agent_on_matter()
             conversation.matter, conversation.agent, conversation.trail = matter.id, matter.agent, []
-        self.about = None
+        self.event_matter = None
 
     def _save_agent_on_matter(self) -> None:
         for matter in self.matters:
@@ -130,7 +130,7 @@ class Step:
     @property
     def agent(self) -> str:
         """The agent of the matter that the event concerns."""
-        about = self.about
+        about = self.event_matter
         return about.agent if about and about.id != self.conversation.matter else self.conversation.agent
 
     @property
@@ -166,7 +166,7 @@ class Step:
 
     def write(self, entry: Entry) -> None:
         """Add to the journal, as part of the matter that the event concerns unless the entry names another."""
-        matter = entry.matter or (self.about.id if self.about else self.conversation.matter or "")
+        matter = entry.matter or (self.event_matter.id if self.event_matter else self.conversation.matter or "")
         self.journal.append(entry.model_copy(update={"matter": matter}))
 
     def brief(self, topic: BriefingTopic, text: str, agent: str | None = None) -> None:
@@ -203,7 +203,7 @@ class Step:
             self.write(StaffCopy(at=self.now, post=effect.post if isinstance(effect, Edit) else effect.id, card=card))
         return effect.id
 
-    def tell(
+    def post_to_customer(
         self,
         card: Card,
         *,
@@ -221,15 +221,15 @@ class Step:
         post = Post(to=conversation.home or "", card=card, by_agent=by_agent, rank=rank or int(by_agent))
         if conversation.home:
             self.send(post)
-        if matter := self.about or self.matter:
+        if matter := self.event_matter or self.matter:
             matter.replied_at = matter.replied_at or self.services.clock.now()
         return PostedCard(id=post.id, card=card)
 
-    def say(self, key: str, /, **facts: object) -> PostedCard:
+    def post_template(self, key: str, /, **facts: object) -> PostedCard:
         """Post the template with this key to the customer."""
-        return self.tell(Card(text=self.wording(key, **facts)))
+        return self.post_to_customer(Card(text=self.wording(key, **facts)))
 
-    def greeting(self, card: Card) -> Card:
+    def with_greeting(self, card: Card) -> Card:
         """Return the card, with a greeting in front if it is the desk's first post in the conversation."""
         if self.conversation.greeted:
             return card
@@ -240,7 +240,9 @@ class Step:
     def ask(self, posted: PostedCard | None, *, answered: str = "") -> None:
         """Make this the only question whose buttons work. The previous one loses its buttons, and shows `answered`."""
         last = self.conversation.prompt
-        self.retire(PostedCard(id=last.id, card=last.card.but(footer=f"→ {answered}")) if last and answered else last)
+        self.remove_buttons(
+            PostedCard(id=last.id, card=last.card.but(footer=f"→ {answered}")) if last and answered else last
+        )
         self.conversation.prompt, self.conversation.choices = posted, {}
 
     def take_badge(self) -> str:
@@ -248,13 +250,13 @@ class Step:
         names, self.conversation.trail = [*self.conversation.trail, self.conversation.agent], []
         return " → ".join(self.services.titles.get(name, name.title()) for name in names)
 
-    def tell_staff(self, card: Card, *, under: str | None = None) -> str:
+    def post_to_staff(self, card: Card, *, under: str | None = None) -> str:
         return self.send(Post(to=under or self.staff_channel, card=card, side="staff", fallback=self.staff_channel))
 
     def edit(self, post: str, card: Card, side: Side = "customer") -> None:
         self.send(Edit(post=post, card=card, side=side, rank=LOWEST_RANK))
 
-    def retire(self, posted: PostedCard | None, side: Side = "customer") -> None:
+    def remove_buttons(self, posted: PostedCard | None, side: Side = "customer") -> None:
         """Remove the buttons from a posted card."""
         if posted and posted.card.buttons:
             self.edit(posted.id, posted.card.but(buttons=()), side)

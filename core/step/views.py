@@ -17,7 +17,7 @@ def transcript(journal: Iterable[Entry], customer: str) -> Iterator[tuple[str, s
                 yield entry.name.title() if entry.by == "agent" else entry.name or "helpkin", entry.text
 
 
-def part_of(matter_id: str, journal: Iterable[Entry]) -> list[Entry]:
+def entries_of_matter(matter_id: str, journal: Iterable[Entry]) -> list[Entry]:
     """Return the entries of one matter, which are all that its staff and outside systems may be shown."""
     part: list[Entry] = []
     current = None
@@ -43,6 +43,6 @@ def clip(text: str, most: int) -> str:
     return text if len(text) <= most else f"{text[: most - 1].rstrip()}…"
 
 
-def first_line(text: str, most: int = 140) -> str:
+def one_line(text: str, most: int = 140) -> str:
     """Collapse the text into one line of at most `most` characters."""
     return clip(" ".join(text.split()), most)

@@ -84,7 +84,7 @@ def _escape_span(found: re.Match[str]) -> str:
     return f"<{address}>" + _IN_A_LINE.sub(_escape_span, found[0][len(address) :])
 
 
-def unmarked(markdown: str) -> str:
+def to_plain_text(markdown: str) -> str:
     """Return plain text, with each link's address after its words. Lists and code keep their lines."""
     lines = re.split(r"\r\n?|\n", markdown)
     inline = (token for token in PARSER.parse(markdown) if token.type == "inline")

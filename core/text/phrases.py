@@ -16,7 +16,8 @@ _OPENING = 300
 _ENDS = 600
 _LEAST_LETTERS = 14
 _SHOUTED_WORDS = 5
-_LEAST_CONFIDENCE = 0.7
+_LEAST_LEAD = 10
+"""A language is named only if it is this many times as likely as the next."""
 _DETECTOR = LangDetector(LangDetectConfig(model="lite", max_input_length=None))
 """The lite model comes with the package. Any other would be downloaded."""
 
@@ -33,7 +34,7 @@ def gist(text: str) -> Gist | None:
     return "not_yet" if _opens_with_failure(words[:_OPENING]) else None
 
 
-def alarming(text: str, *, outages: bool = True) -> Literal["angry", "urgent"] | None:
+def detect_alarm(text: str, *, outages: bool = True) -> Literal["angry", "urgent"] | None:
     """Detect plain signs of danger or, failing that, of anger. Swearing alone is neither."""
     prose = _without_markup(text)
     words = plain(prose)
@@ -53,9 +54,9 @@ def language_of(text: str) -> str | None:
         return None
     if sum(len(letter.encode()) for letter in sample if letter.isalpha()) < _LEAST_LETTERS:
         return None
-    best = _DETECTOR.detect(sample.encode(errors="ignore").decode())[0]  # It refuses half of an emoji.
-    # Dialects have codes of three letters.
-    return str(best["lang"]) if best["score"] >= _LEAST_CONFIDENCE and len(best["lang"]) == 2 else None
+    best, *others = _DETECTOR.detect("".join(letter if letter.isprintable() else " " for letter in sample), k=2)
+    sure = all(best["score"] >= _LEAST_LEAD * other["score"] for other in others)
+    return str(best["lang"]) if sure and len(best["lang"]) == 2 else None  # Dialects have three letters.
 
 
 def _without_markup(text: str) -> str:

@@ -19,12 +19,12 @@ from helpkin.policies import (
     Unrecorded,
     Verdict,
     Webhook,
-    first_line,
+    one_line,
 )
 
 
 def resource_name(text: str) -> str:
-    return first_line(text, 80).casefold()
+    return one_line(text, 80).casefold()
 
 
 class Access(Unrecorded):
@@ -83,7 +83,7 @@ class Equipment(Unrecorded):
     name = "equipment"
 
     def terms(self, request: ActionRequest, record: NoRecord) -> Terms:
-        return Terms(first_line(request.reference, 120))
+        return Terms(one_line(request.reference, 120))
 
     def judge(self, action: Action, record: NoRecord, situation: Situation) -> Verdict:
         return AskStaff(("equipment",))

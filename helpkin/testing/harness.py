@@ -162,7 +162,7 @@ class Harness:
 
     async def close(self) -> None:
         await self._running.aclose()
-        await self.integrations.closing.aclose()
+        await self.integrations.exit_stack.aclose()
         self.db.close()
 
     async def start(self, **sections: Any) -> Self:

@@ -55,8 +55,8 @@ class ScriptedModel:
         return text_of(self.requests[-1])
 
     async def answer(self, request: ModelRequest) -> ModelAnswer:
-        if request.role.output:
-            return self.classify(json.loads(text_of(request)), request.role.output)
+        if request.prompt.output:
+            return self.classify(json.loads(text_of(request)), request.prompt.output)
         self.requests.append(request)
         line = await self.next_line(request)
         if isinstance(line, Exception):
@@ -67,13 +67,13 @@ class ScriptedModel:
         return ModelAnswer(
             text="".join(part for part in parts if isinstance(part, str)),
             calls=tuple(part for part in parts if isinstance(part, ToolCall)),
-            usage=Usage(model=request.role.model, cost=self.cost),
+            usage=Usage(model=request.prompt.model, cost=self.cost),
         )
 
     async def next_line(self, request: ModelRequest) -> Line:
         if self.lines:
             return self.lines.popleft()
-        self.unscripted.append(f"{request.role.agent}: {text_of(request)[-300:]}")
+        self.unscripted.append(f"{request.prompt.agent}: {text_of(request)[-300:]}")
         return UnavailableError("The script has run out.")
 
     def classify(self, question: Mapping[str, Any], schema: Mapping[str, Any]) -> ModelAnswer:

@@ -73,7 +73,7 @@ async def test_a_platforms_calls_socket_and_files(proxy: Proxy, exempt: bool, pl
 async def test_webhooks_the_status_page_and_sitemaps(proxy: Proxy, exempt: bool) -> None:
     async with open_hook() as hook:
         hook.body = '{"components": []}'
-        await EscalationWebhook(f"{hook.url}/hook", "key").tell("P-1", {})
+        await EscalationWebhook(f"{hook.url}/hook", "key").send("P-1", {})
         await Statuspage(hook.url).components()
         hook.body = "<urlset/>"
         await read_sitemap(f"{hook.url}/sitemap.xml", Limits(), lambda *_: None)
@@ -88,7 +88,7 @@ async def test_https_asks_for_a_tunnel_and_a_refusal_means_that_nothing_was_sent
     with refusing() as nowhere:
         address = nowhere.replace("http", "https")
         with pytest.raises(NotSentError):
-            await EscalationWebhook(address).tell("P-1", {})
+            await EscalationWebhook(address).send("P-1", {})
         (finding,) = await EscalationWebhook(address).check()
         with pytest.raises(UnavailableError) as refusal:
             await read_sitemap(address, Limits(), lambda *_: None)

@@ -23,7 +23,7 @@ async def hook():
 async def test_an_escalation_is_posted_with_its_keys(hook):
     hook.body = '{"ticketId": "ZD-7", "estimatedWaitMinutes": 12}'
 
-    reply = await EscalationWebhook(hook.url + SECRET_PATH, KEY).tell("P-1", {"subject": "Größe"})
+    reply = await EscalationWebhook(hook.url + SECRET_PATH, KEY).send("P-1", {"subject": "Größe"})
 
     [(request, body)] = hook.heard
     assert (request.method, request.path_qs, body) == ("POST", SECRET_PATH, {"subject": "Größe"})
@@ -47,14 +47,14 @@ async def test_an_escalation_is_posted_with_its_keys(hook):
 )
 async def test_nonsense_in_a_reply_is_dropped(hook, body, reply):
     hook.body = body
-    assert await EscalationWebhook(hook.url).tell("P-1", {}) == reply
+    assert await EscalationWebhook(hook.url).send("P-1", {}) == reply
 
 
 @pytest.mark.parametrize(("header", "seconds"), [("7", 7), ("soon", 30), ("999999", 3600)])
 async def test_a_rate_limit_says_how_long_to_wait(hook, header, seconds):
     hook.status, hook.headers = 429, {"Retry-After": header}
     with pytest.raises(RateLimitedError) as raised:
-        await EscalationWebhook(hook.url).tell("P-1", {})
+        await EscalationWebhook(hook.url).send("P-1", {})
     assert raised.value.seconds == seconds
 
 
@@ -72,7 +72,7 @@ async def test_a_failure_is_sent_once_and_shows_no_secret(hook, status, mishap, 
     hook.status, hook.mishap, hook.body, hook.headers = status, mishap, "s3cret", {"Location": "/elsewhere"}
 
     with pytest.raises(error) as raised:
-        await EscalationWebhook(hook.url + SECRET_PATH, KEY, seconds=0.5 if mishap == "hang" else 15).tell("P-1", {})
+        await EscalationWebhook(hook.url + SECRET_PATH, KEY, seconds=0.5 if mishap == "hang" else 15).send("P-1", {})
 
     assert len(hook.heard) == 1
     assert "s3cret" not in "".join(traceback.format_exception(raised.value))

@@ -62,7 +62,7 @@ async def test_our_own_mirror_copies_a_ticket_and_no_server_of_the_desk_is_start
 
     copies = []
     for ticket.status in ("open", "waiting-on-customer", "closed"):
-        copies.append(await mirror.tell("P-1", {"ticket": ticket.model_dump(mode="json")}))
+        copies.append(await mirror.send("P-1", {"ticket": ticket.model_dump(mode="json")}))
         ticket.customer_id = "K-1"
 
     result = await servers["tickets"].call("list_tickets", {"customer_id": "slack:U1"}, reading=True)

@@ -152,7 +152,7 @@ async def test_a_ticket_that_a_client_makes_is_copied_too(tmp_path):
     copied = []
 
     class Mirror:
-        async def tell(self, key, payload):
+        async def send(self, key, payload):
             copied.append(payload["ticket"]["subject"])
             return {}
 

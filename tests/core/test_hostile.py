@@ -38,7 +38,7 @@ class Hostile:
 
     def line(self, request):
         pick = self.chance.choice
-        if request.role.agent == "triage" and self.chance.random() < 0.8:
+        if request.prompt.agent == "triage" and self.chance.random() < 0.8:
             return hand_off("billing", intent=pick(("refund", "general-inquiry")))
         calls = [refund(pick(REFERENCES), pick(AMOUNTS), customer_id="CUS-1002") for _ in range(4)]
         others = [call("get_order", order_id=pick(REFERENCES)), call("lookup_invoices"), call("confirm", yes=True)]

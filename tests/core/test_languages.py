@@ -91,7 +91,7 @@ def test_it_has_exactly_the_english_keys(language):
 @each_language
 def test_each_template_has_the_facts_and_commands_of_the_english(language):
     def fixed(template):
-        return Templates.facts_in(template), re.findall(r"/helpkin [a-z]+|helpkin show", template)
+        return Templates.variables_in(template), re.findall(r"/helpkin [a-z]+|helpkin show", template)
 
     english = FILES.built_in["en"]
 

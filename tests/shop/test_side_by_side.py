@@ -187,7 +187,7 @@ async def test_two_calls_that_conflict_in_one_reply_leave_the_first_and_name_it(
 
 async def test_two_conversations_at_once_cannot_both_take_the_balance(world):
     def billing(request):
-        if request.role.agent == "triage":
+        if request.prompt.agent == "triage":
             return hand_off("billing")
         refused = not isinstance(request.history[-1], str)
         return "Not now." if refused else refund("INV-1003", "200" if "first" in request.history[0] else "150")

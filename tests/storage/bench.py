@@ -5,7 +5,7 @@ from typing import Any
 
 from sqlalchemy import select
 
-from helpkin.core.ports.store import Events, Outbox, Store
+from helpkin.core.ports.store import InboxStore, Outbox, Store
 from helpkin.core.state.action import Action
 from helpkin.core.state.base import new_id
 from helpkin.core.state.cards import Card
@@ -18,7 +18,7 @@ from helpkin.core.state.money import Money
 from helpkin.core.state.people import Address, Customer, Person
 from helpkin.storage import tables
 from helpkin.storage.database import Database
-from helpkin.storage.events import SqlEvents
+from helpkin.storage.events import SqlInbox
 from helpkin.storage.outbox import SqlOutbox
 from helpkin.storage.store import SqlStore
 
@@ -76,7 +76,7 @@ def everything(db: Database) -> dict[str, list[tuple[Any, ...]]]:
 class Bench:
     def __init__(self, db: Database) -> None:
         self.db = db
-        self.events: Events = SqlEvents(db)
+        self.events: InboxStore = SqlInbox(db)
         self.store: Store = SqlStore(db)
         self.outbox: Outbox = SqlOutbox(db)
 

@@ -35,15 +35,15 @@ async def test_a_postponed_effect_holds_up_only_its_own_lane(bench: Bench) -> No
 async def test_an_effect_is_early_until_what_it_names_arrives_or_fails(bench: Bench) -> None:
     card = post(side="staff")
     await bench.step(effects=[card, post(needs=card.id)])
-    assert (await bench.outbox.next(CUSTOMER, NOW)).early
+    assert (await bench.outbox.next(CUSTOMER, NOW)).blocked
 
     await bench.outbox.postpone(card.id, NOW, error="503")
     waiting = await bench.outbox.next(CUSTOMER, NOW)
-    assert (waiting.early, waiting.addresses) == (False, {})
+    assert (waiting.blocked, waiting.addresses) == (False, {})
 
     await bench.outbox.finish(await bench.outbox.next(STAFF, NOW), NOW, address=HELP)
     waiting = await bench.outbox.next(CUSTOMER, NOW)
-    assert (waiting.early, waiting.addresses) == (False, {card.id: HELP})
+    assert (waiting.blocked, waiting.addresses) == (False, {card.id: HELP})
 
 
 async def test_finishing_twice_reports_once(bench: Bench) -> None:
@@ -62,7 +62,7 @@ async def test_later_effects_go_on_past_a_parked_one_and_a_parked_mail_keeps_no_
     await bench.outbox.park(await bench.outbox.next(CUSTOMER, NOW), NOW, error="gone", event=FAILED)
     await bench.outbox.park(await bench.outbox.next(f"C-1/{mail.id}", NOW), NOW, error="550", event=None)
 
-    assert not (await bench.outbox.next(CUSTOMER, NOW)).early
+    assert not (await bench.outbox.next(CUSTOMER, NOW)).blocked
     assert await drain(bench, CUSTOMER) == ["2"]
     assert await bench.outbox.due(NOW) == []
     assert (await bench.begin()).event == FAILED
@@ -73,7 +73,7 @@ async def test_later_effects_go_on_past_a_parked_one_and_a_parked_mail_keeps_no_
 async def test_posts_are_doubted_and_actions_are_not_and_the_first_start_stays(bench: Bench) -> None:
     perform = PerformAction(action="A-1")
     await bench.step(effects=[post(), post(), Edit(post="P-1", card=Card(), side="staff"), perform])
-    await bench.outbox.doubt_posts(NOW)
+    await bench.outbox.mark_posts_in_doubt(NOW)
     head, *others = [await bench.outbox.next(lane, NOW) for lane in await bench.outbox.due(NOW)]
     await bench.outbox.finish(head, NOW)
 
@@ -101,7 +101,7 @@ async def test_what_is_set_aside_is_counted_frees_its_lane_and_keeps_its_order(b
     refused = await bench.outbox.next(CUSTOMER, NOW)
     await bench.outbox.set_aside(refused, waiting, NOW, until=NOW + HOUR, error="not_in_channel", event=FAILED)
     second = await bench.outbox.next(CUSTOMER, NOW)
-    assert (second.early, second.waiting_refs, second.waiting_lanes) == (False, {first.id: waiting}, {waiting})
+    assert (second.blocked, second.waiting_refs, second.waiting_lanes) == (False, {first.id: waiting}, {waiting})
     assert await bench.outbox.due(NOW) == [CUSTOMER]
 
     await bench.outbox.queue_behind(second, waiting, NOW)

@@ -12,11 +12,11 @@ from mcp import types
 from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
-from helpkin.adapters.mcp.serving.tools import Served, refusal
+from helpkin.adapters.mcp.serving.tools import ServedTool, refusal
 from helpkin.core.text.spelling import suggest
 
 
-def server_of(name: str, tools: Sequence[Served]) -> Server[object]:
+def build_server(name: str, tools: Sequence[ServedTool]) -> Server[object]:
     by_name = {tool.run.__name__: tool for tool in tools}
 
     async def list_tools(_: object, __: object) -> types.ListToolsResult:

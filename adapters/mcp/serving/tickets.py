@@ -7,8 +7,8 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from helpkin.adapters.mcp.serving.asking import Asker
-from helpkin.adapters.mcp.serving.tools import Arguments, Fields, Id, RefusalError, Served, Text
+from helpkin.adapters.mcp.serving.desk_client import DeskClient
+from helpkin.adapters.mcp.serving.tools import Arguments, Fields, Id, RefusalError, ServedTool, Text
 from helpkin.core.state.events import ClientRequest
 from helpkin.core.state.matter import Priority, Ticket, higher
 from helpkin.core.state.people import Customer, Person
@@ -50,18 +50,18 @@ class Resolve(OneTicket):
 
 class Tickets:
     def __init__(
-        self, asker: Asker, talked_about_in: Callable[[str], Awaitable[str | None]], *, has_records: bool
+        self, asker: DeskClient, talked_about_in: Callable[[str], Awaitable[str | None]], *, has_records: bool
     ) -> None:
         """`talked_about_in` finds the conversation that is handling a ticket. Without records, ids go unchecked."""
         self._asker, self._services = asker, asker.services
         self._talked_about_in, self._has_records = talked_about_in, has_records
         self.tools = (
-            Served(self.create_ticket, Create),
-            Served(self.get_ticket, OneTicket, reads=True),
-            Served(self.list_tickets, OneCustomer, reads=True),
-            Served(self.update_ticket, Update),
-            Served(self.escalate_ticket, Escalate),
-            Served(self.resolve_ticket, Resolve),
+            ServedTool(self.create_ticket, Create),
+            ServedTool(self.get_ticket, OneTicket, reads=True),
+            ServedTool(self.list_tickets, OneCustomer, reads=True),
+            ServedTool(self.update_ticket, Update),
+            ServedTool(self.escalate_ticket, Escalate),
+            ServedTool(self.resolve_ticket, Resolve),
         )
 
     async def create_ticket(self, arguments: Create) -> Fields:

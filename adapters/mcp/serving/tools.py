@@ -27,7 +27,7 @@ class Arguments(BaseModel):
 
 
 @dataclass(frozen=True)
-class Served:
+class ServedTool:
     """A tool that the desk serves. The name and docstring of `run` are the tool's name and description."""
 
     run: Callable[[Any], Awaitable[Fields]]

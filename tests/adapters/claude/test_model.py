@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 import pytest
 
 from helpkin.adapters.claude.model import Claude
-from helpkin.adapters.claude.prices import ceiling, cost
+from helpkin.adapters.claude.prices import cost, max_cost
 from helpkin.core.ports.errors import SetupError, UnavailableError
 from helpkin.core.ports.model import AgentPrompt, ModelAnswer, ModelRequest, ToolSpec
 from helpkin.core.state.files import PDF, TEXT, File
@@ -73,7 +73,7 @@ async def test_the_history_and_the_instructions_come_from_the_cache(talk: Talk) 
     assert first and second
     assert (first.cache_read, second.cache_read) == (0, first.cache_write)
     assert first.cost == cost(first) > second.cost > 0
-    assert first.cost < ceiling(ModelRequest(ROLE, ["One"], 30))
+    assert first.cost < max_cost(ModelRequest(ROLE, ["One"], 30))
     talk.history.clear()
     other = (await talk.ask("Another conversation")).usage
     assert other and other.cache_read > 900 > 20 > other.cache_write

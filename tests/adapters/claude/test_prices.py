@@ -4,7 +4,7 @@ from decimal import Decimal
 
 import pytest
 
-from helpkin.adapters.claude.prices import MAX_TOKENS, ceiling, cost
+from helpkin.adapters.claude.prices import MAX_TOKENS, cost, max_cost
 from helpkin.core.ports.model import AgentPrompt, ModelRequest
 from helpkin.core.state.files import PDF, File
 from helpkin.core.state.journal import Usage
@@ -40,7 +40,7 @@ def test_haiku_costs_five_times_as_much_past_a_prompt_of_100_000_tokens() -> Non
 def test_the_ceiling_covers_the_longest_reply_and_grows_with_the_history() -> None:
     pdf = File(id="1", name="a.pdf", media_type=PDF, data=bytes(100_000))
     short, long, with_file = (
-        ceiling(ModelRequest(ROLE, history, 1)) for history in (["Hi"], ["語" * 9000], ["Hi", pdf])
+        max_cost(ModelRequest(ROLE, history, 1)) for history in (["Hi"], ["語" * 9000], ["Hi", pdf])
     )
     assert short > cost(Usage(model=ROLE.model, output=MAX_TOKENS))
     assert min(long, with_file) > short + cost(Usage(model=ROLE.model, input=9000))

@@ -15,7 +15,7 @@ from helpkin.adapters.playground.view import as_html
 from helpkin.adapters.slack import render
 from helpkin.adapters.terminal import Terminal, lines_of
 from helpkin.core.state.cards import Card
-from helpkin.core.text.markup import as_typed, unmarked
+from helpkin.core.text.markup import as_typed, to_plain_text
 from tests.adapters.chat import Chat
 from tests.adapters.playground import desk
 from tests.standins.stage import JANE, OMAR, Stage
@@ -82,7 +82,7 @@ def test_any_markdown_reader_shows_what_was_typed(typed: str) -> None:
 
     markdown = as_typed(typed)
     for_chat = tidy(markdown, escape=lambda text: text.replace("<", "&lt;").replace(">", "&gt;"))
-    for shown in (text_of(as_html(markdown)), text_of(as_html(for_chat)), unmarked(markdown)):
+    for shown in (text_of(as_html(markdown)), text_of(as_html(for_chat)), to_plain_text(markdown)):
         assert lines(shown) == lines(typed)
 
 

@@ -6,7 +6,7 @@ from functools import partial
 
 from mcp import Client
 
-from helpkin.adapters.mcp.serving.server import server_of
+from helpkin.adapters.mcp.serving.server import build_server
 from helpkin.bots.commands.mcp import tools_of
 from helpkin.bots.folder import DeskFolder
 from helpkin.storage.database import Database
@@ -35,6 +35,6 @@ async def served(world, name, *, seconds=15, **desk):
     with Database.open(folder.database_url) as db:
         async with (
             tools_of(folder, db, name, clock=world.clock, seconds=seconds) as tools,
-            Client(server_of(name, tools)) as client,
+            Client(build_server(name, tools)) as client,
         ):
             yield Tools(client)

@@ -32,9 +32,9 @@ def update(*notes, mirror=None, sent=0, **fields):
 
 
 async def test_a_ticket_is_followed_from_opening_to_its_end(mirror, folder):
-    assert await mirror.tell("P-1", update("a", customer_id="K-1", reference="O-1")) == {"id": "TK-1"}
+    assert await mirror.send("P-1", update("a", customer_id="K-1", reference="O-1")) == {"id": "TK-1"}
     for status in ("escalated", "waiting-on-customer", "resolved"):
-        await mirror.tell("P-2", update("a", "b", mirror="TK-1", sent=1, status=status, resolution="Refunded"))
+        await mirror.send("P-2", update("a", "b", mirror="TK-1", sent=1, status=status, resolution="Refunded"))
         assert folder.read()["tickets"][0]["status"] == status
 
     [copy] = folder.read()["tickets"]
@@ -47,26 +47,26 @@ async def test_a_ticket_is_followed_from_opening_to_its_end(mirror, folder):
 async def test_nothing_is_done_twice_after_a_lost_reply(mirror, folder, tool):
     folder.set(mishaps={tool: "die"})
     with pytest.raises(UnavailableError):
-        await mirror.tell("P-1", update("a", status="escalated"))
+        await mirror.send("P-1", update("a", status="escalated"))
 
-    assert await mirror.tell("P-1", update("a", status="escalated", customer_id="K-1")) == {"id": "TK-1"}
+    assert await mirror.send("P-1", update("a", status="escalated", customer_id="K-1")) == {"id": "TK-1"}
 
     assert [len(folder.calls(name)) for name in ("create_ticket", "update_ticket", "escalate_ticket")] == [1, 1, 1]
 
 
 async def test_a_copy_made_late_gets_the_earlier_notes(mirror, folder):
-    await mirror.tell("P-2", update("a", "b", sent=1))
+    await mirror.send("P-2", update("a", "b", sent=1))
     assert len(folder.read()["tickets"][0]["notes"]) == 2
 
 
 async def test_two_tickets_on_one_subject_get_a_copy_each(mirror):
-    assert await mirror.tell("P-1", update(id="T-12")) != await mirror.tell("P-2", update(id="T-1"))
+    assert await mirror.send("P-1", update(id="T-12")) != await mirror.send("P-2", update(id="T-1"))
 
 
 async def test_nothing_is_created_when_the_server_will_not_be_searched(mirror, folder):
     folder.set(answers={"list_tickets": '{"ok": false, "error": "Not allowed"}'})
     with pytest.raises(UndeliverableError, match="Not allowed"):
-        await mirror.tell("P-1", update())
+        await mirror.send("P-1", update())
     assert folder.read()["tickets"] == []
 
 
@@ -82,7 +82,7 @@ async def test_an_intent_that_the_server_does_not_know_is_copied_as_a_general_in
     intents = [intent.name for intent in (*shop.INTENTS, *it.INTENTS)]
 
     for number, intent in enumerate(intents):
-        await mirror.tell("P-1", update(id=f"T-{number}", intent=intent))
+        await mirror.send("P-1", update(id=f"T-{number}", intent=intent))
 
     assert [(copy["category"], copy["description"]) for copy in folder.read()["tickets"]] == [
         (intent, "Lamp") if intent in known else ("general-inquiry", f"{intent}: Lamp") for intent in intents

@@ -138,7 +138,7 @@ async def test_the_card_follows_the_customer_into_another_conversation(world):
 async def test_two_conversations_at_once_get_one_automatic_refund(world):
     def billing(request):
         wanted = "INV-1001" if "first" in request.history[0] else "INV-1002"
-        return hand_off("billing") if request.role.agent == "triage" else refund(wanted, "49.99")
+        return hand_off("billing") if request.prompt.agent == "triage" else refund(wanted, "49.99")
 
     world.model.otherwise = billing
     chats = [world.dm(MEMBER, fresh=True), world.dm(MEMBER, fresh=True)]

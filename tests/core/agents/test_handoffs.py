@@ -17,7 +17,7 @@ async def test_the_specialist_answers_in_the_same_turn_and_wears_the_badge(world
     await thread.says("Firefox")
 
     assert [post.card.badge for post in thread.posts] == ["Triage → Technical", "Technical"]
-    assert [request.role.agent for request in world.model.requests] == ["triage", "technical", "technical"]
+    assert [request.prompt.agent for request in world.model.requests] == ["triage", "technical", "technical"]
     first = turns(world)[0]
     assert (first.reply, first.agent, first.handoffs) == ("Which browser?", "technical", ("triage->technical",))
     assert [span.type for span in first.trace] == ["model", "handoff", "model"]
@@ -164,8 +164,8 @@ async def test_an_agent_that_is_switched_off_is_out_of_reach(world):
     await thread.says("Firefox")
 
     request = world.model.requests[-1]
-    assert request.role.agent == "triage"
-    assert "transfer_to_technical" not in [tool.name for tool in request.role.tools]
+    assert request.prompt.agent == "triage"
+    assert "transfer_to_technical" not in [tool.name for tool in request.prompt.tools]
 
 
 async def test_a_long_thread_costs_a_bounded_amount_and_loses_nothing(world):

@@ -90,7 +90,7 @@ def last_result(world):
 async def test_an_approved_call_sends_what_its_card_showed_whatever_the_arguments_are_called(world, crm):
     arguments = {"email": "otto@example.net", "customer_id": "CUS-1002", "reason": "Größe 変更"}
     await asks_for(world, "crm__suspend", **arguments)
-    assert world.model.requests[-1].role.tools[0].schema["properties"].keys() == {*arguments, "message"}
+    assert world.model.requests[-1].prompt.tools[0].schema["properties"].keys() == {*arguments, "message"}
     assert json.dumps(arguments, ensure_ascii=False, sort_keys=True) in world.staff().last
     assert crm.calls == []
 
@@ -176,7 +176,7 @@ async def test_a_bound_lookup_runs_at_once_for_the_asker_alone(world, crm):
     await asks_for(world, "my_keys", "Is that the one?", user_email="omar@example.com")
 
     assert crm.calls == [("crm__keys_for", {"user_email": "jane@example.com"})]
-    assert "user_email" not in str(world.model.requests[-1].role.tools) and last_result(world).result == "Found it"
+    assert "user_email" not in str(world.model.requests[-1].prompt.tools) and last_result(world).result == "Found it"
 
 
 async def test_the_tool_behind_a_lookup_cannot_be_called_by_its_own_name(world, crm):

@@ -6,8 +6,8 @@ from datetime import timedelta
 import pytest
 
 from helpkin.adapters.local import HELP, LOCAL
-from helpkin.core.desk import catching_up
-from helpkin.storage.events import SqlEvents
+from helpkin.core.desk import catch_up
+from helpkin.storage.events import SqlInbox
 from helpkin.testing.harness import ManualClock
 from tests.script import hand_off
 from tests.standins.stage import until
@@ -61,7 +61,7 @@ async def up_and_down(world: World, readings: Readings) -> None:
 
 
 async def cursor(world: World):
-    return await SqlEvents(world.db).cursor(LOCAL)
+    return await SqlInbox(world.db).cursor(LOCAL)
 
 
 async def test_nothing_from_before_the_first_start_is_read(world, readings):
@@ -80,7 +80,7 @@ async def test_what_was_missed_in_channels_threads_and_dms_is_answered_once(worl
     await old.says("The export page is blank as well")
     new = await world.asks(OMAR, "Reports do not load")
     await world.dm(OMAR).says("The app crashes")
-    world.model.otherwise = lambda request: "Noted." if request.role.agent == "technical" else hand_off("technical")
+    world.model.otherwise = lambda request: "Noted." if request.prompt.agent == "technical" else hand_off("technical")
     for _ in range(2):
         await up_and_down(world, readings)
 
@@ -116,7 +116,7 @@ async def test_only_a_completed_catch_up_moves_the_cursor(world, readings):
 
 
 async def test_the_cursor_follows_a_healthy_connection_and_not_a_dead_one(world, readings, monkeypatch):
-    monkeypatch.setattr(catching_up, "_ADVANCE_SECONDS", 0.005)
+    monkeypatch.setattr(catch_up, "_ADVANCE_SECONDS", 0.005)
     looks = []
     async with serving(world):
         await until(lambda: readings.ended, "the catch-up")
@@ -158,7 +158,7 @@ async def test_a_clock_that_was_ahead_skips_nothing(world, readings, hours_down)
 
 async def test_a_stored_cursor_that_lies_ahead_goes_back_to_the_last_message(world, readings):
     await world.dm(JANE).says("Hello")
-    await SqlEvents(world.db).set_cursor(LOCAL, world.clock.now() + timedelta(days=365))
+    await SqlInbox(world.db).set_cursor(LOCAL, world.clock.now() + timedelta(days=365))
     world.chat.connect(None)
     await world.dm(OMAR).says("Hello")
     await up_and_down(world, readings)

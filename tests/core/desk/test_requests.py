@@ -9,7 +9,7 @@ from helpkin.core.state.matter import Matter
 from helpkin.core.state.money import Money
 from helpkin.core.state.people import Customer
 from helpkin.shop.records import Order
-from helpkin.storage.events import SqlEvents
+from helpkin.storage.events import SqlInbox
 from tests.adapters.mcp.client import served
 from tests.records import replace_records
 from tests.script import hand_off, refund
@@ -211,7 +211,7 @@ async def test_a_waiting_message_is_left_to_the_running_desk_with_the_request_be
     said = MessagePosted(
         by=JANE, at=chat.place.model_copy(update={"message": "9"}), text="And logs?", sent=world.clock.now()
     )
-    await SqlEvents(world.db).admit(InboxItem("unread", ticket.conversation, said), world.clock.now())
+    await SqlInbox(world.db).admit(InboxItem("unread", ticket.conversation, said), world.clock.now())
 
     async with served(world, "tickets", seconds=0.1) as tickets:
         result = await tickets.client.call_tool("update_ticket", {"ticket_id": ticket.id, "add_note": "Seen twice"})
@@ -247,7 +247,7 @@ async def test_the_running_desk_mirrors_a_ticket_that_was_made_here(world):
     told = []
 
     class Mirror:
-        async def tell(self, key, payload):
+        async def send(self, key, payload):
             told.append(payload["ticket"]["customer_id"])
             return {"id": "TK-1"}
 

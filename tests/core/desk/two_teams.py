@@ -13,7 +13,7 @@ class Receiver:
     def __init__(self):
         self.told = []
 
-    async def tell(self, key, payload):
+    async def send(self, key, payload):
         self.told.append(payload)
         return {}
 

@@ -108,7 +108,7 @@ class Receiver:
     def __init__(self, answer):
         self.answer, self.told = answer, []
 
-    async def tell(self, key, payload):
+    async def send(self, key, payload):
         self.told.append(payload)
         if isinstance(self.answer, Exception):
             raise self.answer

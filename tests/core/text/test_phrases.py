@@ -1,6 +1,6 @@
 import pytest
 
-from helpkin.core.text.phrases import alarming, gist, language_of
+from helpkin.core.text.phrases import detect_alarm, gist, language_of
 
 GISTS = {
     "greeting": "Hi! | hello? | hey there :wave: | <@U123> good morning | ¡Hola! | Guten Tag | Bonjour | Olá"
@@ -75,7 +75,7 @@ def test_gist(text: str, expected: str | None) -> None:
 
 @pytest.mark.parametrize(("text", "expected"), cases(ALARMS))
 def test_alarming(text: str, expected: str | None) -> None:
-    assert alarming(text) == expected
+    assert detect_alarm(text) == expected
 
 
 @pytest.mark.parametrize(("text", "expected"), cases(LANGUAGES), ids=ascii)
@@ -88,4 +88,4 @@ def test_a_request_is_found_at_the_end_of_a_long_message() -> None:
 
 
 def test_an_empty_message_says_nothing() -> None:
-    assert (gist(""), alarming(""), language_of("")) == (None, None, None)
+    assert (gist(""), detect_alarm(""), language_of("")) == (None, None, None)

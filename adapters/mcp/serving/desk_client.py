@@ -15,7 +15,7 @@ from helpkin.core.state.people import Customer, Person
 _POLL_SECONDS = 0.02
 
 
-class Asker:
+class DeskClient:
     """Submits an MCP client's requests to the desk, and waits for each response."""
 
     def __init__(self, desk: Desk, seconds: float = 15) -> None:

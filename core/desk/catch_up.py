@@ -14,7 +14,7 @@ from tenacity import retry, wait_exponential
 
 from helpkin.core.ports.platform import Platform
 from helpkin.core.ports.services import Clock
-from helpkin.core.ports.store import Events
+from helpkin.core.ports.store import InboxStore
 from helpkin.core.state.events import MessagePosted
 
 log = structlog.get_logger()
@@ -29,7 +29,7 @@ class CatchUp:
     def __init__(
         self,
         platform: Platform,
-        events: Events,
+        events: InboxStore,
         clock: Clock,
         store: Callable[[Sequence[MessagePosted]], Awaitable[None]],
     ) -> None:

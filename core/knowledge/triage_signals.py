@@ -2,7 +2,7 @@
 
 import re
 
-from helpkin.core.text.phrases import alarming, gist
+from helpkin.core.text.phrases import detect_alarm, gist
 
 # "Can't log in" and "hasn't arrived" are ordinary problems, and not among these.
 _NEGATED = (
@@ -45,4 +45,4 @@ _SHOUTING = re.compile(r"!!!|\?!|!\?|\?\?\?|\b[A-Z]{3,}\W+[A-Z]{2,}\W+[A-Z]{2,}\
 def needs_judgement(message: str) -> bool:
     """Return whether the message may be negated, mixed, urgent, angry or about safety."""
     plain = " ".join(re.sub("['’]", "", message.lower()).split())
-    return bool(_SHOUTING.search(message) or _DOUBTFUL.search(plain) or alarming(message) or gist(message))
+    return bool(_SHOUTING.search(message) or _DOUBTFUL.search(plain) or detect_alarm(message) or gist(message))

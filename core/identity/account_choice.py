@@ -6,7 +6,7 @@ from datetime import timedelta
 from helpkin.core.identity.links import link_to
 from helpkin.core.matters.cards import customer_fact, thread_link
 from helpkin.core.matters.escalation import escalate, redraw_escalation
-from helpkin.core.matters.matters import with_agents, with_staff
+from helpkin.core.matters.matters import matter_with_agents, matters_with_staff
 from helpkin.core.state.cards import Card
 from helpkin.core.state.conversation import PostedCard, Verification
 from helpkin.core.state.events import ButtonClicked
@@ -22,19 +22,19 @@ async def mark_verified(step: Step, customer: Customer) -> None:
     await link_to(step, customer)
     step.conversation.verification = None
     step.note(step.staff_wording("note.verified", id=customer.id))
-    for matter in with_staff(step):
+    for matter in matters_with_staff(step):
         assert matter.escalation is not None
-        step.about = matter
-        step.tell_staff(Card(facts=(customer_fact(step),)), under=matter.escalation.card)
+        step.event_matter = matter
+        step.post_to_staff(Card(facts=(customer_fact(step),)), under=matter.escalation.card)
         redraw_escalation(step, matter)
 
 
 async def resume_request(step: Step) -> None:
     """Go on with what the customer asked before they were verified."""
-    if with_agents(step) or not with_staff(step):
+    if matter_with_agents(step) or not matters_with_staff(step):
         await step.run_agents()
     else:
-        step.say("verify.done")
+        step.post_template("verify.done")
 
 
 async def ask_approver(step: Step, accounts: Sequence[Customer]) -> None:
@@ -46,10 +46,10 @@ async def ask_approver(step: Step, accounts: Sequence[Customer]) -> None:
         links=thread_link(step.conversation, t("label.thread")),
         buttons=tuple(t.labelled(clip(f"{one.id} {one.name}", 70), "pick", str(n)) for n, one in enumerate(shown)),
     )
-    posted = PostedCard(id=step.tell_staff(card), card=card)
+    posted = PostedCard(id=step.post_to_staff(card), card=card)
     step.conversation.verification = Verification(stage="picking", candidates=shown, staff_card=posted)
-    step.set_timer("picking", "", step.now + timedelta(minutes=step.rules.staff.patience("medium")))
-    step.say("verify.picking")
+    step.set_timer("picking", "", step.now + timedelta(minutes=step.rules.staff.minutes_until_reminder("medium")))
+    step.post_template("verify.picking")
 
 
 async def click_pick(step: Step, click: ButtonClicked, ref: str) -> None:
@@ -68,5 +68,5 @@ async def click_pick(step: Step, click: ButtonClicked, ref: str) -> None:
 async def on_unpicked(step: Step, _: str) -> None:
     """Escalate if no approver has picked an account in time."""
     verification = step.conversation.verification
-    if verification and verification.stage == "picking" and with_agents(step):
+    if verification and verification.stage == "picking" and matter_with_agents(step):
         await escalate(step, "unpicked")
