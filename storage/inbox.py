@@ -87,6 +87,6 @@ def consume(tx: Transaction, changes: Changes) -> None:
     """Remove a step's event. Raise `ConflictError` if it is gone, or if the step must yield to a later one."""
     if not remove(tx, changes.number, parked_at=changes.at if changes.parked else None):
         raise ConflictError("the event was consumed already")
-    urgency = changes.interrupted_by
+    urgency = changes.interruptible_at
     if urgency is not None and tx.exec(_ANY_AS_URGENT, conversation=changes.conversation, urgency=int(urgency)).first():
         raise ConflictError("a more urgent event arrived")

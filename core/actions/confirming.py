@@ -3,8 +3,8 @@
 from datetime import datetime, timedelta
 
 from helpkin.core.actions.cards import action_text, progress_text
-from helpkin.core.actions.judging import judge_again
-from helpkin.core.actions.lifecycle import end_action, refer_to_staff, refuse_late
+from helpkin.core.actions.judging import rejudge_and_reserve
+from helpkin.core.actions.lifecycle import end_action, refuse_late, request_approval
 from helpkin.core.actions.proposing import start_decided
 from helpkin.core.matters.escalation import escalate
 from helpkin.core.matters.matters import reopen_matter
@@ -18,7 +18,7 @@ from helpkin.core.step.step import Step
 _CLOCK_SKEW = timedelta(seconds=2)
 
 
-def action_at(step: Step, ref: str) -> tuple[Action | None, bool]:
+def action_for_button(step: Step, ref: str) -> tuple[Action | None, bool]:
     """Return the action that a button refers to, and whether the button is from its latest card."""
     action_id, _, number = ref.partition(".")
     action = next((action for action in step.actions if action.id == action_id), None)
@@ -56,10 +56,10 @@ async def confirm(step: Step, action: Action) -> None:
         await on_expiry(step, action.id)
     elif customer is None or customer.id != action.customer.id:
         await refuse_late(step, action, Refuse("unlinked"))
-    elif isinstance(verdict := await judge_again(step, action), Refuse):
+    elif isinstance(verdict := await rejudge_and_reserve(step, action), Refuse):
         await refuse_late(step, action, verdict)
     elif isinstance(verdict, AskStaff):
-        refer_to_staff(step, action, verdict.why)
+        request_approval(step, action, verdict.why)
     else:
         action.decided_by, action.automatic = step.conversation.person, True
         await start_decided(step, action)
@@ -73,7 +73,7 @@ def cancel(step: Step, action: Action) -> None:
 
 
 async def on_expiry(step: Step, action_id: str) -> None:
-    action, _ = action_at(step, action_id)
+    action, _ = action_for_button(step, action_id)
     if action is None or (deadline := _deadline(step, action)) is None:
         return
     if step.now < deadline:
@@ -96,7 +96,7 @@ def _deadline(step: Step, action: Action) -> datetime | None:
 
 async def _waiting_or_reply_stale(step: Step, click: ButtonClicked, ref: str) -> Action | None:
     """Return the button's action if it waits for the customer. Otherwise tell them where it stands."""
-    action, latest = action_at(step, ref)
+    action, latest = action_for_button(step, ref)
     if action and latest and action.state == "awaiting_customer":
         return action
     step.reply_ephemeral(click, progress_text(step, action) if action else step.wording("stale.moved_on"))

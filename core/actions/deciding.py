@@ -3,9 +3,9 @@
 from collections.abc import Callable
 
 from helpkin.core.actions.cards import approve_verb, progress_text, redraw_action, refusal_text, status_line
-from helpkin.core.actions.confirming import action_at
-from helpkin.core.actions.judging import judge_again
-from helpkin.core.actions.lifecycle import end_action, refer_to_staff, refuse_late
+from helpkin.core.actions.confirming import action_for_button
+from helpkin.core.actions.judging import rejudge_and_reserve
+from helpkin.core.actions.lifecycle import end_action, refuse_late, request_approval
 from helpkin.core.actions.outcomes import fail, rejudge_changed_record, succeed
 from helpkin.core.actions.proposing import start_decided
 from helpkin.core.actions.rights import is_within_ceiling
@@ -41,21 +41,21 @@ async def _approve(step: Step, click: ButtonClicked, action: Action, amount: Mon
     if not is_within_ceiling(step, click.by, action, amount):
         step.reply_ephemeral(click, step.staff_wording("rights.over_ceiling", amount=amount))
         return
-    shown, details = (action.amount, action.asked_amount), action.details
+    shown, details = (action.amount, action.asked_amount, action.details), action.details
     if amount != action.amount and approve_verb(step, action):
         action.asked_amount = action.asked_amount or action.amount
     action.amount = amount
-    verdict = await judge_again(step, action)
+    verdict = await rejudge_and_reserve(step, action)
     step.release(action.id)
     if isinstance(verdict, Blocked):
         # The other request may yet come to nothing, so this one goes on waiting.
-        action.amount, action.asked_amount = shown
+        action.amount, action.asked_amount, action.details = shown
         step.reply_ephemeral(click, refusal_text(step, step.staff_wording, verdict))
     elif isinstance(verdict, Refuse):
         await refuse_late(step, action, verdict)
     elif action.amount != amount or any(action.details[name] != term for name, term in details.items()):
         # Only what the card showed is ever paid.
-        refer_to_staff(step, action, ("changed", *(verdict.why if isinstance(verdict, AskStaff) else ())))
+        request_approval(step, action, ("changed", *(verdict.why if isinstance(verdict, AskStaff) else ())))
     else:
         action.decided_by = click.by
         await start_decided(step, action)
@@ -114,7 +114,7 @@ def _action_or_reply_stale(
     step: Step, click: ButtonClicked, ref: str, state: State, applies: Callable[[Action], object] = lambda _: True
 ) -> Action | None:
     """Return the button's action if it is still in `state`. The first decision wins; a later one is told of it."""
-    action, latest = action_at(step, ref)
+    action, latest = action_for_button(step, ref)
     # Staff can say what happened to an action even after its kind has been removed.
     can_decide = action and (state == "unknown" or action.kind in step.services.action_kinds)
     if action and latest and action.state == state and can_decide and applies(action):

@@ -22,10 +22,10 @@ async def customers_actions(step: Step, customer_id: str) -> list[Action]:
     )
 
 
-async def lock_and_read_situation(step: Step, action: Action) -> Situation:
+async def guard_and_read_situation(step: Step, action: Action) -> Situation:
     """Gather what the policy needs. The step then commits only if no other has judged the same record meanwhile."""
     has_record = step.services.action_kinds[action.kind].has_record
-    await _lock_record(step, action.reference if has_record else f"{action.customer.id}:{action.reference}")
+    await _guard_record(step, action.reference if has_record else f"{action.customer.id}:{action.reference}")
     others = await customers_actions(step, action.customer.id)
     by_anyone = await step.store.actions_on(action.reference) if has_record else ()
     stored = [*others, *(other for other in by_anyone if other.sample == action.sample)]
@@ -53,7 +53,7 @@ def without(situation: Situation, actions: Iterable[Action]) -> Situation:
 
 
 async def judge_and_reserve(step: Step, action: Action, situation: Situation, forced: Sequence[str] = ()) -> Verdict:
-    """Judge the action, and reserve its share of the limits if the customer may confirm it.
+    """Let the kind update the action's terms, judge it, and reserve its share of the limits if it needs no staff.
 
     `forced` gives reasons to send it to staff whatever the policy says.
     """
@@ -83,9 +83,12 @@ async def judge_and_reserve(step: Step, action: Action, situation: Situation, fo
             return refusal
 
 
-async def judge_again(step: Step, action: Action) -> Verdict:
-    """Judge the action afresh, ignoring later requests of its kind that still wait for staff."""
-    situation = await lock_and_read_situation(step, action)
+async def rejudge_and_reserve(step: Step, action: Action) -> Verdict:
+    """Judge the action against today's history, ignoring later requests of its kind that still wait for staff.
+
+    Like `judge_and_reserve`, this updates its terms and replaces its reservations.
+    """
+    situation = await guard_and_read_situation(step, action)
     alike = (other for other in (*situation.others, *situation.on_record) if other.kind == action.kind)
     later = [other for other in alike if other.state == "awaiting_staff" and other.asked_at >= action.asked_at]
     return await judge_and_reserve(step, action, without(situation, later))
@@ -97,7 +100,7 @@ def _with_changes(step: Step, stored: Iterable[Action], wanted: Callable[[Action
     return [action for action in by_id.values() if wanted(action)]
 
 
-async def _lock_record(step: Step, record: str) -> None:
+async def _guard_record(step: Step, record: str) -> None:
     """Reserve the record's next sequence number. If another step takes it first, this one runs again."""
     key, since = f"record:{record.casefold()}", start_of_day(step.rules, step.now) - timedelta(days=1)
     step.reserve(Reservation(key, new_id("G"), most=await step.reserved(key, since) + 1, since=since))

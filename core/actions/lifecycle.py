@@ -18,12 +18,12 @@ from helpkin.core.step.step import Step
 log = structlog.get_logger()
 
 
-def wait_for_customer(step: Step, action: Action) -> None:
+def mark_awaiting_customer(step: Step, action: Action) -> None:
     action.state, action.waiting_since = "awaiting_customer", step.now
     step.set_timer("expire", action.id, step.now + timedelta(hours=step.rules.timers.confirm_hours))
 
 
-def wait_for_staff(step: Step, action: Action, why: tuple[str, ...], since: datetime | None = None) -> None:
+def mark_awaiting_staff(step: Step, action: Action, why: tuple[str, ...], since: datetime | None = None) -> None:
     since = since or step.now
     action.state, action.waiting_since, action.why = "awaiting_staff", since, why
     action.decided_by = action.decided_at = action.claimed_by = None
@@ -43,14 +43,14 @@ def show_action(step: Step, action: Action, badge: str = "") -> None:
         step.conversation.offered = action.id
         return
     if action.needs_staff and not action.staff_cards:
-        post_for_staff(step, action)
+        post_staff_card(step, action)
     elif action.needs_staff and action in step.actions:
         # If its card has been deleted, this brings it back.
         redraw_action(step, action)
     step.post_to_customer(Card(badge=badge, text=progress_text(step, action)))
 
 
-def post_for_staff(step: Step, action: Action) -> None:
+def post_staff_card(step: Step, action: Action) -> None:
     """Post a new card for the approvers, since nobody notices an edit to an old one."""
     card = staff_card(step, action)
     for old in action.staff_cards:
@@ -60,7 +60,7 @@ def post_for_staff(step: Step, action: Action) -> None:
     posts = [step.send(Post(to=person, card=card, side="staff")) for person in people]
     action.staff_cards = posts or [step.post_to_staff(card)]
     remind_staff(step, action.id, "medium", action.waiting_since or step.now)
-    log_action(step, action)
+    log_and_note_action(step, action)
 
 
 def named_approvers(step: Step, action: Action) -> list[str]:
@@ -69,14 +69,14 @@ def named_approvers(step: Step, action: Action) -> list[str]:
     return [approver for approver in (kind.approvers(action) if kind else ()) if approver != action.asker.key]
 
 
-def refer_to_staff(step: Step, action: Action, why: tuple[str, ...]) -> None:
-    wait_for_staff(step, action, why)
-    pass_to_staff(step, action)
+def request_approval(step: Step, action: Action, why: tuple[str, ...]) -> None:
+    mark_awaiting_staff(step, action, why)
+    announce_with_staff(step, action)
 
 
-def pass_to_staff(step: Step, action: Action) -> None:
+def announce_with_staff(step: Step, action: Action) -> None:
     """Post the action for staff, and tell the customer that it now waits for a person."""
-    post_for_staff(step, action)
+    post_staff_card(step, action)
     if action.customer_card:
         step.edit(action.customer_card, confirm_card(step, action))
         action.customer_card = None
@@ -92,7 +92,7 @@ def start_action(step: Step, action: Action) -> None:
         redraw_action(step, action)
     else:
         action.state, action.waiting_since = "awaiting_task", step.now
-        pass_to_staff(step, action)
+        announce_with_staff(step, action)
 
 
 def end_action(step: Step, action: Action, state: State, remark: str = "") -> None:
@@ -104,7 +104,7 @@ def end_action(step: Step, action: Action, state: State, remark: str = "") -> No
     for conversation in action.asked_again_in:
         step.set_timer("ended", action.id, step.now, conversation)
     redraw_action(step, action)
-    log_action(step, action)
+    log_and_note_action(step, action)
 
 
 async def refuse_late(step: Step, action: Action, refusal: Refuse) -> None:
@@ -117,7 +117,7 @@ async def refuse_late(step: Step, action: Action, refusal: Refuse) -> None:
         await escalate(step, "action_failed", matter=await reopen_matter(step, action.matter), reason=action.remark)
 
 
-def log_action(step: Step, action: Action) -> None:
+def log_and_note_action(step: Step, action: Action) -> None:
     """Log the action's state, and note it on its matter's ticket."""
     log.info("action", id=action.id, kind=action.kind, state=action.state)
     if matter := find_matter(step, action.matter):

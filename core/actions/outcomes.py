@@ -5,9 +5,9 @@ from datetime import timedelta
 from pydantic import JsonValue
 
 from helpkin.core.actions.cards import action_text, progress_text, receipt_card, redraw_action, refusal_text
-from helpkin.core.actions.confirming import action_at
-from helpkin.core.actions.judging import judge_again, lock_and_read_situation
-from helpkin.core.actions.lifecycle import end_action, pass_to_staff, refer_to_staff, refuse_late, start_action
+from helpkin.core.actions.confirming import action_for_button
+from helpkin.core.actions.judging import guard_and_read_situation, rejudge_and_reserve
+from helpkin.core.actions.lifecycle import announce_with_staff, end_action, refuse_late, request_approval, start_action
 from helpkin.core.actions.proposing import propose_follow_up
 from helpkin.core.matters.closing import restart_silence_timer
 from helpkin.core.matters.escalation import escalate
@@ -22,7 +22,7 @@ from helpkin.core.step.step import Step
 
 
 async def on_finished(step: Step, finished: ActionFinished) -> None:
-    action, _ = action_at(step, finished.action)
+    action, _ = action_for_button(step, finished.action)
     if action is None or action.status not in ("running", "done"):
         return
     was_running = action.state == "running"
@@ -33,7 +33,7 @@ async def on_finished(step: Step, finished: ActionFinished) -> None:
             await succeed(step, action, done)
         case Unknown(reason=reason) if was_running:
             action.state, action.remark, action.waiting_since = "unknown", reason, step.now
-            pass_to_staff(step, action)
+            announce_with_staff(step, action)
         case Changed(record=record) if was_running:
             if await rejudge_changed_record(step, action, record):
                 start_action(step, action)
@@ -82,16 +82,16 @@ async def rejudge_changed_record(step: Step, action: Action, record: JsonValue) 
         return False
     kind, amount = step.services.action_kinds[action.kind], action.amount
     current = kind.record_of(action.model_copy(update={"record": record}))
-    explained = kind.explains(action, current, await lock_and_read_situation(step, action))
+    explained = kind.explains(action, current, await guard_and_read_situation(step, action))
     action.record = record
-    verdict = await judge_again(step, action)
+    verdict = await rejudge_and_reserve(step, action)
     if isinstance(verdict, Refuse) and not isinstance(verdict, Blocked):
         await refuse_late(step, action, verdict)
         return False
     why = verdict.why if isinstance(verdict, AskStaff) else ()
     if explained and action.amount == amount and not (action.automatic and why) and not isinstance(verdict, Blocked):
         return True
-    refer_to_staff(step, action, ("changed", *why))
+    request_approval(step, action, ("changed", *why))
     return False
 
 

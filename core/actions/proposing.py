@@ -3,8 +3,20 @@
 from dataclasses import dataclass
 
 from helpkin.core.actions.cards import progress_text, redraw_action
-from helpkin.core.actions.judging import judge_again, judge_and_reserve, lock_and_read_situation, without
-from helpkin.core.actions.lifecycle import end_action, post_for_staff, start_action, wait_for_customer, wait_for_staff
+from helpkin.core.actions.judging import (
+    customers_actions,
+    guard_and_read_situation,
+    judge_and_reserve,
+    rejudge_and_reserve,
+    without,
+)
+from helpkin.core.actions.lifecycle import (
+    end_action,
+    mark_awaiting_customer,
+    mark_awaiting_staff,
+    post_staff_card,
+    start_action,
+)
 from helpkin.core.matters.matters import current_matter, raise_priority
 from helpkin.core.matters.tickets import ensure_ticket, reserve_ticket
 from helpkin.core.ports.actions import ActionRequest, AskStaff, Blocked, Refuse, Relation, Situation
@@ -35,7 +47,7 @@ async def propose(
     if isinstance(action, Refuse):
         return action
     action.started_by, forced = by.person if by else None, [by.why] if by else []
-    situation = await lock_and_read_situation(step, action)
+    situation = await guard_and_read_situation(step, action)
     replaced = _find_overlap(step, action, situation, by, instead=request.instead)
     if isinstance(replaced, Action):
         return _attach_to_conversation(step, replaced, action.matter)
@@ -54,9 +66,9 @@ async def propose(
         # Their reservations are released now, so the verdict may differ.
         verdict = await judge_and_reserve(step, action, situation, forced)
     if isinstance(verdict, AskStaff):
-        wait_for_staff(step, action, verdict.why)
+        mark_awaiting_staff(step, action, verdict.why)
     else:
-        wait_for_customer(step, action)
+        mark_awaiting_customer(step, action)
     step.actions.append(step.track(action))
     matter.reference, matter.sourced = matter.reference or action.reference, True
     await ensure_ticket(step, matter)
@@ -65,10 +77,11 @@ async def propose(
 
 
 async def start_decided(step: Step, action: Action) -> None:
-    """Start an action that has been decided, in place of any request with staff that it makes needless."""
+    """Start an action that has just been judged and decided, in place of any request that it makes needless."""
     kind = step.services.action_kinds[action.kind]
-    for other in (await lock_and_read_situation(step, action)).on_record:
-        if other.is_open and other.customer.id == action.customer.id and kind.relation(action, other) == "absorbs":
+    for other in await customers_actions(step, action.customer.id):
+        on_record = other.id != action.id and other.reference.casefold() == action.reference.casefold()
+        if on_record and other.is_open and kind.relation(action, other) == "absorbs":
             _replace(step, other)
             step.post_to_customer(Card(text=progress_text(step, step.tracked_copy(other))))
     start_action(step, action)
@@ -89,13 +102,15 @@ async def propose_follow_up(step: Step, done: Action) -> Action | Refuse | None:
         asked_at=step.now,
         follows=done.id,
     )
-    situation = await lock_and_read_situation(step, action)
+    situation = await guard_and_read_situation(step, action)
     verdict = await judge_and_reserve(step, action, situation)
     if isinstance(verdict, Refuse):
         return verdict
-    wait_for_staff(step, action, verdict.why if isinstance(verdict, AskStaff) else (), since=step.now + sequel.due_in)
+    mark_awaiting_staff(
+        step, action, verdict.why if isinstance(verdict, AskStaff) else (), since=step.now + sequel.due_in
+    )
     step.actions.append(step.track(action))
-    post_for_staff(step, action)
+    post_staff_card(step, action)
     return action
 
 
@@ -134,13 +149,15 @@ def _find_overlap(
     replaced = []
     theirs = (other for other in situation.on_record if other.is_open and other.customer.id == action.customer.id)
     related = [(other, _relation(step, action, other, instead=instead)) for other in theirs]
+    if instead and (meant := _given_up_for(action, related)):
+        related = [(other, "rivals" if other is meant else relation) for other, relation in related]
     for other, relation in sorted(related, key=lambda pair: pair[1] != "repeats"):
         unconfirmed = other.state == "awaiting_customer"
         if relation == "repeats" and not (by and unconfirmed and other.kind == action.kind and other in step.actions):
             return other
-        if relation == "beside" or (relation == "absorbs" and other.version and not unconfirmed):
+        if relation == "beside" or (relation == "absorbs" and other.is_stored and not unconfirmed):
             continue
-        if relation == "rivals" and not other.version:
+        if relation == "rivals" and not other.is_stored:
             # Two requests in one message are not a change of mind. The policy says whether both fit.
             continue
         if relation == "rivals" and not unconfirmed:
@@ -154,12 +171,21 @@ def _relation(step: Step, action: Action, other: Action, *, instead: bool) -> Re
     if instead and relation == "repeats":
         # Nobody asks for a request instead of itself, but they may for a part of it, such as its money.
         is_same = (other.kind == action.kind) != bool(other.follows)
-        return "repeats" if is_same or not other.version else "rivals"
-    return "rivals" if instead and other.state == "awaiting_customer" else relation
+        return "repeats" if is_same or not other.is_stored else "rivals"
+    return relation
+
+
+def _given_up_for(action: Action, related: list[tuple[Action, Relation]]) -> Action | None:
+    """Return the unconfirmed request that this one is made instead of, if only one can be meant."""
+    unconfirmed = [(other, relation) for other, relation in related if other.state == "awaiting_customer"]
+    clashing = [other for other, relation in unconfirmed if relation != "beside"]
+    alike = [other for other, _ in unconfirmed if other.kind == action.kind]
+    meant = clashing or alike or [other for other, _ in unconfirmed]
+    return meant[0] if len(meant) == 1 and (meant[0], "repeats") not in related else None
 
 
 def _replace(step: Step, other: Action) -> None:
-    if other.version:
+    if other.is_stored:
         other = step.track(other)
         if other.conversation != step.conversation.id:
             other.asked_again_in = sorted({*other.asked_again_in, other.conversation})
@@ -177,12 +203,12 @@ async def _rejudge_others(step: Step, action: Action) -> None:
         beside = other.reference == action.reference and other.kind != action.kind and not other.follows
         # A card that the customer has been shown stays theirs to cancel, and is judged again at Confirm.
         beside = beside and not other.customer_card
-        if beside and other.undecided and isinstance(verdict := await judge_again(step, other), AskStaff):
+        if beside and other.undecided and isinstance(verdict := await rejudge_and_reserve(step, other), AskStaff):
             if other.state == "awaiting_staff":
                 other.why = tuple(dict.fromkeys((*other.why, *verdict.why)))
                 redraw_action(step, other)
             else:
-                wait_for_staff(step, other, verdict.why)
+                mark_awaiting_staff(step, other, verdict.why)
         elif beside and other.state == "awaiting_staff":
             # Judging it has reserved a share of the limits, which are only for actions that need no staff.
             step.release(other.id)
@@ -200,5 +226,5 @@ def _attach_to_conversation(step: Step, action: Action, matter: str) -> Action:
         action.conversation, action.matter, action.asker = conversation.id, matter, conversation.person
         action.round += 1
         step.actions.append(action)
-        wait_for_customer(step, action)
+        mark_awaiting_customer(step, action)
     return action

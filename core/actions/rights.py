@@ -1,6 +1,6 @@
 """Who may press each button and use each command. Every such check is here."""
 
-from helpkin.core.actions.confirming import action_at
+from helpkin.core.actions.confirming import action_for_button
 from helpkin.core.actions.lifecycle import named_approvers
 from helpkin.core.state.action import Action
 from helpkin.core.state.money import Money
@@ -16,7 +16,7 @@ async def permission_error(step: Step, person: Person, who: Who, ref: str = "") 
     `ref` is what the button refers to.
     """
     if who == "decider":
-        action, _ = action_at(step, ref)
+        action, _ = action_for_button(step, ref)
         if action is None or not _is_approver_of(step, person, action):
             return "rights.approver_only"
         is_own = await _is_own_request(step, person, action)

@@ -8,7 +8,7 @@ from helpkin.core.matters.escalation import hand_to_staff
 from helpkin.core.matters.matters import (
     classify,
     current_matter,
-    has_open_action,
+    has_outstanding_action,
     open_unrelated_matter,
     raise_priority,
     withdraw_solution,
@@ -98,7 +98,7 @@ def _split(step: Step, *, move_messages: bool) -> None:
     A matter that has only just begun is reused, since all of its messages would move.
     """
     old, window = current_matter(step), step.numbered_window()
-    if move_messages and not _has_history(step) and not has_open_action(step, old):
+    if move_messages and not _has_history(step) and not has_outstanding_action(step, old):
         return
     # A topic that was picked from a menu goes with the words that it was picked for.
     typed = max((place for place, (_, entry) in enumerate(window) if is_typed(entry)), default=len(window))

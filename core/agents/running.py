@@ -98,7 +98,7 @@ def _post_answer(turn: Turn, answer: ModelAnswer) -> None:
         hold_reply(step, reply, name, solves=solves)
     elif answer.by == "model":
         if step.conversation.choices:
-            step.ask(None)
+            step.set_prompt(None)
         post_reply(step, reply, name, solves=solves)
     else:
         _offer_choices(step, reply, answer, solves=solves)
@@ -109,7 +109,7 @@ def _offer_choices(step: Step, reply: Card, answer: ModelAnswer, *, solves: bool
     buttons = [step.wording.labelled(label, "choose", ref) for ref, (label, _) in choices.items() if label]
     person = [] if solves else [step.wording.button("person")]
     card = step.with_greeting(reply).but(buttons=(*buttons, *person))
-    step.ask(post_reply(step, card, step.conversation.agent, solves=solves))
+    step.set_prompt(post_reply(step, card, step.conversation.agent, solves=solves))
     step.conversation.choices = choices
 
 

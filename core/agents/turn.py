@@ -99,7 +99,7 @@ class Turn:
     async def _ask(self) -> ModelAnswer:
         agent, started = self.agent, time.monotonic()
         answer = await route_locally(self.step, agent, self.runtime.router)
-        answer = answer or await self.runtime.model.answer(await self._request())
+        answer = answer or await self.runtime.model.answer(await self._prepare_request())
         self.agents_asked.append(agent.name)
         self.cost += answer.usage.cost if answer.usage else 0
         name = answer.usage.model if answer.usage else answer.by
@@ -108,7 +108,7 @@ class Turn:
         )
         return answer
 
-    async def _request(self) -> ModelRequest:
+    async def _prepare_request(self) -> ModelRequest:
         step, agent, conversation = self.step, self.agent, self.step.conversation
         if agent.name not in self.agents_asked and wants_articles(step, agent):
             if self.articles is None:

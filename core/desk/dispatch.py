@@ -105,6 +105,7 @@ TIMERS: Mapping[Timer, Callable[[Step, str], Awaitable[None]]] = {
     "draft": drafts.on_unread,
     "incident": incidents.on_update,
     "unsorted": sorting.on_unsorted,
+    "held": sorting.on_held_too_long,
     "unreferred": sorting.on_unreferred,
     "backlog": notices.on_backlog,
 }

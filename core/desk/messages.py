@@ -65,7 +65,7 @@ async def on_message(step: Step, message: MessagePosted, runtime: AgentRuntime) 
     meaning = gist(text)
     may_verify = not message.attachments and meaning != "person"
     verification = await take_address_or_code(step, message) if may_verify else VerificationProgress()
-    answered = verification.says_nothing_else or await _answer_in_code(step, runtime, message, text, meaning)
+    answered = verification.says_nothing_else or await _file_and_answer(step, runtime, message, text, meaning)
     if verification.reached == "verified":
         await resume_request(step)
     elif verification.reached == "waiting":
@@ -106,7 +106,7 @@ def _needs_no_matter(step: Step, meaning: Gist | None) -> bool:
     )
 
 
-async def _answer_in_code(
+async def _file_and_answer(
     step: Step, runtime: AgentRuntime, message: MessagePosted, text: str, meaning: Gist | None
 ) -> bool:
     """File the message under its matter, and answer it if that needs no agent. Return whether it is dealt with."""
@@ -207,5 +207,5 @@ async def click_choose(step: Step, click: ButtonClicked, ref: str) -> None:
         return
     label, value = step.conversation.choices[ref]
     step.write(CustomerMessage(at=step.now, text=label, choice=value))
-    step.ask(None, answered=label)
+    step.set_prompt(None, answered=label)
     await step.run_agents()

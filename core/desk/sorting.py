@@ -147,6 +147,7 @@ async def hold(step: Step, message: CustomerMessage, why: Literal["ask", "mixed"
     card = Card(text=t(f"sorting.{why}"), quotes=quotes, buttons=buttons)
     step.conversation.held[message.message or ref] = step.post_to_customer(card, recorded=card.text, routine=True)
     step.set_timer("unsorted", "", step.now + UNANSWERED_FOR)
+    step.set_timer("held", message.message or ref, step.now + timedelta(days=step.rules.timers.approval_days))
 
 
 async def release(step: Step, message_key: str, footer: str) -> list[CustomerMessage]:
@@ -214,6 +215,13 @@ async def on_unsorted(step: Step, _: str) -> None:
             step.event_matter = matter
             step.post_to_staff(Card(text=step.staff_wording("staff.unsorted")), under=matter.escalation.card)
             mark_waiting_for_staff(step, matter, matter.escalation)
+
+
+async def on_held_too_long(step: Step, message_key: str) -> None:
+    """Give up on a held message that never got a recipient, and tell the customer which one."""
+    if question := step.conversation.held.get(message_key):
+        await release(step, message_key, "")
+        step.post_to_customer(Card(text=step.wording("sorting.not_sent"), quotes=question.card.quotes))
 
 
 async def click_team(step: Step, click: ButtonClicked, ref: str) -> None:

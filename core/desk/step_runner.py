@@ -15,10 +15,11 @@ from helpkin.core.matters.matters import record_knowledge_gap
 from helpkin.core.matters.receivers import mirror_tickets
 from helpkin.core.matters.tickets import update_ticket
 from helpkin.core.ports.store import ConflictError, InboxStore, Peers
+from helpkin.core.state.action import Unknown
 from helpkin.core.state.cards import ButtonId
 from helpkin.core.state.changes import Changes, InboxItem, Interruption, Snapshot, lane_of
 from helpkin.core.state.effects import Post
-from helpkin.core.state.events import ButtonClicked, Failure, ReceiverReplied
+from helpkin.core.state.events import ActionFinished, ButtonClicked, Event, Failure, ReceiverReplied
 from helpkin.core.step.buttons import ButtonRoute
 from helpkin.core.step.services import Services
 from helpkin.core.step.step import Step
@@ -48,8 +49,8 @@ class StepRunner:
 
     def interrupt(self, conversation: str, urgency: Interruption) -> None:
         """Cancel the conversation's turn if an event this urgent would make its commit fail."""
-        turn, interrupted_by = self._turns.get(conversation, (None, urgency))
-        if turn and urgency >= interrupted_by and not turn.expired():
+        turn, interruptible_at = self._turns.get(conversation, (None, urgency))
+        if turn and urgency >= interruptible_at and not turn.expired():
             turn.reschedule(0)
 
     async def drain(self, conversation: str) -> None:
@@ -60,17 +61,17 @@ class StepRunner:
                 snapshot := await store.begin(conversation, self._services.clock.now(), counts=not conflicts)
             ):
                 # After a few restarts, only a takeover interrupts, so that a fast typist still gets an answer.
-                interrupted_by = Interruption.RESTART if restarts < _RESTARTS else Interruption.STOP
-                take_turn = partial(self._take_turn, postpone=snapshot.more_waiting, interrupted_by=interrupted_by)
+                interruptible_at = Interruption.RESTART if restarts < _RESTARTS else Interruption.STOP
+                take_turn = partial(self._take_turn, postpone=snapshot.more_waiting, interruptible_at=interruptible_at)
                 step = Step(self._services, snapshot, take_turn, partial(choose_team, self._runtime))
                 try:
                     await self._commit(await self._decide(step, snapshot))
                 except ConflictError:
-                    conflicts, restarts = conflicts + 1, restarts + bool(step.changes.interrupted_by)
+                    conflicts, restarts = conflicts + 1, restarts + bool(step.changes.interruptible_at)
                     if conflicts > _CONFLICTS:
                         raise
                 else:
-                    conflicts, restarts = 0, 0 if step.changes.interrupted_by else restarts
+                    conflicts, restarts = 0, 0 if step.changes.interruptible_at else restarts
 
     async def _decide(self, step: Step, snapshot: Snapshot) -> Changes:
         if snapshot.attempts > _ATTEMPTS:
@@ -99,16 +100,16 @@ class StepRunner:
                 if any(route and route.decisive for route in routes):
                     step.changes.effects[number] = effect.model_copy(update={"not_before": not_before})
 
-    async def _take_turn(self, step: Step, *, postpone: bool, interrupted_by: Interruption) -> None:
+    async def _take_turn(self, step: Step, *, postpone: bool, interruptible_at: Interruption) -> None:
         """Run the agents, unless later messages are in the inbox: one turn then answers them all."""
         step.conversation.turn_postponed = postpone
         if postpone:
             return
-        conversation, step.changes.interrupted_by = step.conversation.id, interrupted_by
+        conversation, step.changes.interruptible_at = step.conversation.id, interruptible_at
         turn = asyncio.timeout(None)
         try:
             async with turn:
-                self._turns[conversation] = turn, interrupted_by
+                self._turns[conversation] = turn, interruptible_at
                 await run_agents(step, self._runtime)
         except TimeoutError:
             if turn.expired():
@@ -118,14 +119,17 @@ class StepRunner:
             del self._turns[conversation]
 
     async def _park(self, step: Step, snapshot: Snapshot) -> Changes:
-        """Give up on an event that keeps failing, and queue a `Failure` so that staff are told."""
+        """Give up on an event that keeps failing, and queue another that tells staff."""
         event = snapshot.event
         log.error("event.parked", conversation=step.conversation.id, type=event.type)
+        sequel: Event = Failure(what="event", reason=event.type)
+        running = {action.id for action in step.actions if action.state == "running"}
+        if isinstance(event, ActionFinished) and event.action in running and not isinstance(event.outcome, Unknown):
+            # Otherwise it would count as running for good, and nobody could settle it.
+            sequel = ActionFinished(action=event.action, outcome=Unknown(reason="Its outcome could not be recorded."))
         if not isinstance(event, Failure):
-            failure = Failure(what="event", reason=event.type)
-            await self._events.admit(
-                InboxItem(f"parked:{step.conversation.id}:{snapshot.number}", step.conversation.id, failure), step.now
-            )
+            key = f"parked:{step.conversation.id}:{snapshot.number}"
+            await self._events.admit(InboxItem(key, step.conversation.id, sequel), step.now)
         step.changes.parked, step.conversation.turn_postponed = True, False
         return step.finish()
 

@@ -77,7 +77,7 @@ def ask_customer(step: Step, key: str, *verbs: str, footer: str = "", badge: str
     text = t(key, email=email, minutes=step.rules.identity.code_minutes)
     card = Card(badge=badge, text=text, footer=footer, buttons=tuple(t.button(verb) for verb in verbs))
     posted = step.post_to_customer(step.with_greeting(card), recorded=text, routine=True)
-    step.ask(PostedCard(id=posted.id, card=posted.card.but(footer="")))
+    step.set_prompt(PostedCard(id=posted.id, card=posted.card.but(footer="")))
 
 
 async def is_locked(step: Step, email: str) -> bool:

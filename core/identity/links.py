@@ -39,7 +39,7 @@ def _hide_account_history(step: Step) -> None:
     unanswered = takewhile(lambda entry: isinstance(entry, CustomerMessage), reversed(step.window))
     step.start_window(keeping=len(list(unanswered)))
     step.conversation.previous = ""
-    step.ask(None)
+    step.set_prompt(None)
 
 
 async def link_to(step: Step, customer: Customer) -> None:

@@ -40,7 +40,7 @@ def move_to_private(step: Step) -> None:
     public = conversation.home
     if conversation.private or not isinstance(public, Address):
         return
-    step.ask(None)
+    step.set_prompt(None)
     thread = conversation.home = new_id("P")
     conversation.private = True
     last_message = next((entry.text for entry in reversed(step.window) if isinstance(entry, CustomerMessage)), "")

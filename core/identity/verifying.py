@@ -16,6 +16,7 @@ from helpkin.core.state.events import ButtonClicked, MessagePosted
 from helpkin.core.state.people import Customer
 from helpkin.core.step.step import Step
 from helpkin.core.text.masking import EMAIL
+from helpkin.core.text.phrases import only_introduces
 
 # A message with no more than this besides an address or a code says nothing else.
 _FILLER_LENGTH = 30
@@ -26,7 +27,7 @@ class VerificationProgress:
     """What a message did for verification."""
 
     reached: Literal["waiting", "verified"] | None = None
-    """`waiting`: it gave an address and a code is on its way, or staff must pick one of several accounts."""
+    """`waiting`: the right code has yet to be typed, or staff must pick one of several accounts."""
     says_nothing_else: bool = False
 
 
@@ -72,15 +73,17 @@ async def take_address_or_code(step: Step, message: MessagePosted) -> Verificati
         return VerificationProgress()
     digests = digests_in(step.conversation, text) if verification.stage == "code" else []
     email, typed_at = re.search(EMAIL, text), min(message.sent, step.now)
-    says_nothing_else = bool(email or digests) and len(text) <= _FILLER_LENGTH + (len(email[0]) if email else 6)
+    is_short = bool(email or digests) and len(text) <= _FILLER_LENGTH + (len(email[0]) if email else 6)
+    says_nothing_else = is_short and only_introduces(re.sub(rf"{EMAIL}|\d", " ", text))
     try:
         if digests and await _try_codes(step, verification, digests, typed_at):
             return VerificationProgress("waiting" if step.conversation.verification else "verified", says_nothing_else)
         if email:
             await send_code(step, verification, email[0].casefold())
             return VerificationProgress("waiting", says_nothing_else)
-        if says_nothing_else:
+        if is_short:
             await _refuse_code(step, verification, typed_at)
+            return VerificationProgress("waiting", says_nothing_else)
     except UnavailableError as error:
         await escalate(step, "records_down", reason=str(error))
     return VerificationProgress(None, says_nothing_else)
@@ -115,7 +118,7 @@ def _has_expired(step: Step, verification: Verification, typed_at: datetime) -> 
 
 
 async def _finish(step: Step, accounts: Sequence[Customer]) -> None:
-    step.ask(None)
+    step.set_prompt(None)
     if len(accounts) > 1:
         await ask_approver(step, accounts)
     else:

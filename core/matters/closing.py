@@ -3,7 +3,7 @@
 from datetime import timedelta
 
 from helpkin.core.matters.escalation import alert_staff, withdraw_draft
-from helpkin.core.matters.matters import has_open_action, waits_on_us, withdraw_solution
+from helpkin.core.matters.matters import has_outstanding_action, waits_on_us, withdraw_solution
 from helpkin.core.matters.survey import ask_for_rating
 from helpkin.core.matters.teams import withdraw_referral
 from helpkin.core.matters.tickets import add_note, end_ticket, update_ticket
@@ -21,9 +21,11 @@ async def end_matter(step: Step, matter: Matter, ending: Ending, resolution: str
     ended = end_ticket(step, matter, "closed" if ending == "silent" else "resolved", resolution)
     if ended or ending != "silent":
         step.post_template(f"matter.{ending}", ticket=matter.ticket if ended or ending == "resolved" else None)
+        if conversation.held:
+            step.post_template("sorting.still_held")
     matter.ending, matter.ended_at = ending, step.now
     if conversation.matter == matter.id:
-        step.ask(None)
+        step.set_prompt(None)
         withdraw_draft(step, step.staff_wording("draft.superseded"))
         conversation.verification, conversation.turn_postponed = None, False
         may_be_shared = matter.intent and conversation.agent not in step.rules.agent_channels
@@ -72,5 +74,5 @@ async def _close_silent(step: Step, matter: Matter) -> None:
             withdraw_referral(step, matter)
             step.post_template("sorting.not_sent")
             await end_matter(step, matter, "silent", "")
-    elif not has_open_action(step, matter):
+    elif not has_outstanding_action(step, matter):
         await end_matter(step, matter, "silent", "")

@@ -115,7 +115,7 @@ def _silence_agents(step: Step, matter: Matter) -> None:
     withdraw_draft(step, step.staff_wording("draft.escalated"))
     if not (conversation.verification and conversation.verification.stage == "picking"):
         conversation.verification = None
-        step.ask(None)
+        step.set_prompt(None)
 
 
 def withdraw_draft(step: Step, footer: str) -> None:

@@ -88,7 +88,7 @@ def raise_priority(matter: Matter, priority: Priority) -> None:
     matter.priority = higher(matter.priority, priority)
 
 
-def has_open_action(step: Step, matter: Matter) -> bool:
+def has_outstanding_action(step: Step, matter: Matter) -> bool:
     return any(action.is_outstanding and action.matter == matter.id for action in step.actions)
 
 

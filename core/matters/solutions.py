@@ -2,7 +2,7 @@
 
 from helpkin.core.matters.closing import end_matter
 from helpkin.core.matters.escalation import escalate, redraw_escalation, relay_to_staff
-from helpkin.core.matters.matters import has_open_action, reopen_matter, withdraw_solution
+from helpkin.core.matters.matters import has_outstanding_action, reopen_matter, withdraw_solution
 from helpkin.core.matters.tickets import add_note, ensure_ticket
 from helpkin.core.state.cards import Card
 from helpkin.core.state.conversation import PostedCard
@@ -19,7 +19,7 @@ def propose_solution(
     step: Step, matter: Matter | None, card: Card, *, by: Speaker = "desk", name: str = ""
 ) -> PostedCard:
     """Post the card with Solved, Not yet and Talk to a person. If more is still to come, post it without them."""
-    if matter is None or matter.ending or matter.with_staff or has_open_action(step, matter):
+    if matter is None or matter.ending or matter.with_staff or has_outstanding_action(step, matter):
         return step.post_to_customer(card, by=by, name=name)
     withdraw_solution(step, matter)
     # Each solution has its own number, so that pressing Not yet twice counts once.
@@ -36,7 +36,7 @@ async def mark_solved(step: Step, matter: Matter) -> None:
         withdraw_solution(step, matter)
         relay_to_staff(step, matter, step.staff_wording("staff.customer_says_solved"))
         step.post_template("matter.solved_with_staff", ticket=matter.ticket)
-    elif has_open_action(step, matter):
+    elif has_outstanding_action(step, matter):
         step.post_template("matter.still_open")
     else:
         resolution = matter.solution.card.plain if matter.solution else matter.subject

@@ -2,7 +2,7 @@
 
 from datetime import timedelta
 
-from helpkin.core.matters.matters import has_open_action, raise_priority, waits_on_us
+from helpkin.core.matters.matters import has_outstanding_action, raise_priority, waits_on_us
 from helpkin.core.state.base import new_id
 from helpkin.core.state.changes import Reservation
 from helpkin.core.state.journal import CustomerMessage
@@ -72,7 +72,7 @@ def update_ticket(step: Step, matter: Matter) -> None:
     ticket.customer_id = ticket.customer_id or (customer.id if customer else None)
     if escalation:
         ticket.assignee = escalation.owner.name if escalation.owner else None
-    if matter.ending or (ticket.ended_at and not escalation and not has_open_action(step, matter)):
+    if matter.ending or (ticket.ended_at and not escalation and not has_outstanding_action(step, matter)):
         return
     ticket.status, ticket.ended_at = _status(step, matter, ticket), None
 

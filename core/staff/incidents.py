@@ -85,7 +85,9 @@ async def join(step: Step, matter: Matter, incident: Incident) -> None:
     # An update that is being posted just now does not know of this follower yet.
     step.set_timer("incident", incident.id, step.now + timedelta(minutes=1))
     card = Card(title=t("incident.known"), text=incident.updates[-1], footer=t("incident.will_update"))
-    step.ask(step.post_to_customer(card.but(buttons=(t.button("something_else", matter.id), t.button("person")))))
+    step.set_prompt(
+        step.post_to_customer(card.but(buttons=(t.button("something_else", matter.id), t.button("person"))))
+    )
     joined = step.staff_wording(
         "incident.joined", name=conversation.person.name, count=await step.reserved(incident.id, None)
     )
@@ -102,7 +104,7 @@ async def on_update(step: Step, incident_id: str) -> None:
     news, matter.updates_seen = "\n\n".join(incident.updates[matter.updates_seen :]), len(incident.updates)
     if incident.ended_at:
         matter.incident = None
-        step.ask(None)
+        step.set_prompt(None)
         propose_solution(step, matter, Card(title=step.wording("incident.over"), text=news))
         restart_silence_timer(step)
     elif news:
@@ -116,6 +118,6 @@ async def click_something_else(step: Step, click: ButtonClicked, ref: str) -> No
         return
     step.release(_follower(step, matter.incident))
     matter.incident = None
-    step.ask(None)
+    step.set_prompt(None)
     step.brief("incident", "The customer says that their problem is not this incident. Help them with it.")
     await step.run_agents()

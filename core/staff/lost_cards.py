@@ -1,7 +1,7 @@
 """A card that was deleted, never arrived, or is with the wrong people is posted again."""
 
 from helpkin.core.actions.cards import redraw_action, staff_card
-from helpkin.core.actions.lifecycle import named_approvers, post_for_staff
+from helpkin.core.actions.lifecycle import named_approvers, post_staff_card
 from helpkin.core.matters.cards import escalation_card, transcript_card
 from helpkin.core.matters.escalation import redraw_escalation
 from helpkin.core.matters.matters import find_matter
@@ -19,7 +19,7 @@ async def on_overdue(step: Step, ref: str) -> None:
         redraw_escalation(step, matter)
     for action in step.actions:
         if action.id == ref and action.state == "awaiting_staff" and named_approvers(step, action) != action.sent_to:
-            post_for_staff(step, action)
+            post_staff_card(step, action)
         elif action.id == ref and action.needs_staff:
             redraw_action(step, action)
 

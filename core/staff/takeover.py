@@ -6,7 +6,7 @@ from functools import wraps
 from helpkin.core.matters.cards import mention
 from helpkin.core.matters.closing import end_matter, restart_silence_timer
 from helpkin.core.matters.escalation import end_escalation, hand_to_staff, redraw_escalation
-from helpkin.core.matters.matters import has_open_action, matter_with_agents, matters_with_staff, open_matter
+from helpkin.core.matters.matters import has_outstanding_action, matter_with_agents, matters_with_staff, open_matter
 from helpkin.core.matters.tickets import add_note
 from helpkin.core.state.cards import Card
 from helpkin.core.state.events import ButtonClicked, MessagePosted, ReceiverName
@@ -121,7 +121,7 @@ async def click_hand_back(step: Step, click: ButtonClicked, matter: Matter, _: E
 @on_escalation
 async def click_resolve(step: Step, click: ButtonClicked, matter: Matter, _: Escalation) -> None:
     t = step.staff_wording
-    if has_open_action(step, matter):
+    if has_outstanding_action(step, matter):
         step.reply_ephemeral(click, t("staff.action_open"))
         return
     if step.conversation.held:

@@ -30,6 +30,11 @@ class Entity(Mutable):
     id: str
     version: int = 0
 
+    @property
+    def is_stored(self) -> bool:
+        """False for one that was made in this step, which nobody has seen yet."""
+        return self.version > 0
+
 
 def new_id(prefix: str, length: int = 12) -> str:
     """Return a random id. Unlike a counter, it cannot repeat after a backup is restored."""

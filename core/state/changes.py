@@ -70,7 +70,7 @@ class Changes:
     conversation: str
     at: datetime
     parked: bool = False
-    interrupted_by: Interruption | None = None
+    interruptible_at: Interruption | None = None
     """The commit fails if an event this urgent has arrived."""
     entities: list[Entity] = field(default_factory=list)
     entries: dict[int, Entry] = field(default_factory=dict)

@@ -22,6 +22,7 @@ Timer = Literal[
     "draft",
     "incident",
     "unsorted",
+    "held",
     "unreferred",
     "backlog",
 ]

@@ -117,6 +117,7 @@ class ModelReply(_Entry):
     agent: str
     text: str
     used: tuple[ToolResult, ...] = ()
+    """Its tool calls, each with its result."""
     usage: Usage | None = None
     by: Author = "model"
     native: JsonValue = None

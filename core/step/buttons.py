@@ -15,7 +15,7 @@ from helpkin.core.text.masking import mask
 Handler = Callable[[Step, ButtonClicked, str], Awaitable[None]]
 """Its last argument is what the button refers to."""
 Who = Literal["anyone", "customer", "staff", "approver", "decider"]
-"""A decider is an approver of the action that the button refers to, within their ceiling."""
+"""A decider is an approver of the action that the button refers to. Their ceiling is checked with the amount."""
 
 
 @dataclass(frozen=True)

@@ -237,7 +237,7 @@ class Step:
         name = "".join(letter for letter in first_name(self.conversation) if letter.isalnum() or letter in "-'")
         return card.but(**{part: f"{self.wording('message.hello', name=name)} {getattr(card, part)}"})
 
-    def ask(self, posted: PostedCard | None, *, answered: str = "") -> None:
+    def set_prompt(self, posted: PostedCard | None, *, answered: str = "") -> None:
         """Make this the only question whose buttons work. The previous one loses its buttons, and shows `answered`."""
         last = self.conversation.prompt
         self.remove_buttons(

@@ -45,6 +45,13 @@ def detect_alarm(text: str, *, outages: bool = True) -> Literal["angry", "urgent
     return "angry" if is_angry or _shouts(prose, words) else None
 
 
+def only_introduces(text: str) -> bool:
+    """Return whether a few words do no more than lead up to an address or a code, as "sure, my email is" does."""
+    names = ("words.introducing", *(f"whole.{part}" for part in ("yes", "thanks", "okay", "greeting", "filler")))
+    known = "|".join(map(in_any_language, names))
+    return not re.search(r"\w", re.sub(rf"(?<![a-z])(?:{known})(?![a-z])", "", plain(text)))
+
+
 def language_of(text: str) -> str | None:
     """Return a two-letter language code, or None when the message is too short or too mixed to tell."""
     sample = re.sub(r"[!-~]*[\d@_/][!-~]*", " ", _without_markup(text)[:_OPENING], flags=re.ASCII)

@@ -32,7 +32,7 @@ def is_refund_of(order: Order, refund: Action, goods: Action) -> bool:
     if not for_items <= items or fit_together(order, refund, goods):
         return False
     # Until a step has saved them, both come from the same message.
-    if not (refund.version or goods.version) and items >= units(order.items):
+    if not (refund.is_stored or goods.is_stored) and items >= units(order.items):
         return True
     share, amount = share_of(order, for_items or items), minor_amount(refund)
     prices = (share, share and share - shown_refunded(order), list_price(order, for_items or items))

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from datetime import timedelta
 from decimal import Decimal
+from math import ceil
 
 from helpkin import Money
 from helpkin.policies import (
@@ -102,6 +103,9 @@ class Refund(PaymentKind):
         assert action.amount is not None
         why = (*self._amount_reasons(action, action.amount), *self._date_reasons(record, situation))
         why += tuple(self._history_reasons(action, record, situation))
+        if isinstance(record, Order) and (named := units_in(action.details)):
+            share = share_of(record, named)
+            why += ("over_share",) * (share is not None and action.amount.minor > ceil(share))
         return AskStaff(why) if why else AskCustomer()
 
     def _judge_after_return(self, action: Action, order: Order, situation: Situation) -> Verdict:
@@ -111,9 +115,9 @@ class Refund(PaymentKind):
         if action.amount is None or not _room_for(action, order, [one for one in decided if one not in under_way]):
             return Refuse("nothing_left")
         # Until staff have its card, nothing else may stop it.
-        if action.version and order.disputed:
+        if action.is_stored and order.disputed:
             return DISPUTED
-        if action.version and under_way and action.amount.minor > _room_for(action, order, decided):
+        if action.is_stored and under_way and action.amount.minor > _room_for(action, order, decided):
             return Blocked(by=under_way[-1])
         unpriced = share_of(order, units_in(action.details)) is None
         return AskStaff(("for_return", *["no_prices"] * unpriced, *["ineligible"] * order.ineligible))

@@ -164,7 +164,7 @@ class Return(_SendBackKind):
         It is fixed when the return is decided, and never added to one that was decided without it.
         """
         super().revise(action, record, situation)
-        if isinstance(record, Order) and (not action.version or (action.undecided and "changed" not in action.why)):
+        if isinstance(record, Order) and (not action.is_stored or (action.undecided and "changed" not in action.why)):
             earlier = [other for other in situation.on_record if not _is_extra_refund(record, other, action)]
             due = due_for(record, units_in(action.details), earlier)
             action.details = action.details | {"refund": None if due is None else record.total.of(due).model_dump()}

@@ -233,3 +233,23 @@ async def test_a_refund_for_one_more_of_the_same_item_is_not_taken_for_the_first
     await chat.says("The second mug is chipped too")
 
     assert waiting(world) == [("refund", "staff"), ("refund", "task")]
+
+
+async def test_changing_one_unconfirmed_request_leaves_the_other(world):
+    stock(world, order())
+    chat = await asks(world, [give_back("stand"), swap("mouse")])
+    world.model.will(call("request_exchange", **swap("mouse").arguments | {"wanted": "A red one"}, instead=True))
+
+    await chat.says("Make that mouse a red one instead")
+
+    assert waiting(world) == [("exchange", "customer"), ("return", "customer")]
+    assert "A red one" in chat.last
+
+
+@pytest.mark.parametrize(("amount", "decider"), [(30, "customer"), (31, "staff")])
+async def test_a_refund_of_more_than_its_items_cost_needs_staff(world, amount, decider):
+    stock(world, order())
+
+    await asks(world, pay_back(amount, "mouse"))
+
+    assert waiting(world) == [("refund", decider)]

@@ -219,7 +219,7 @@ async def test_no_call_does_more_work_as_the_history_grows(sqlite_url: str) -> N
             reservations=[Reservation("spend", name, since=NOW)],
         )
         await bench.store.settle(name, 2)
-        await bench.step(of=name, sets={"closed": True}, withdraws_replies=True, interrupted_by=1, releases={"none"})
+        await bench.step(of=name, sets={"closed": True}, withdraws_replies=True, interruptible_at=1, releases={"none"})
         await bench.outbox.mark_posts_in_doubt(NOW)
         (lane,) = await bench.outbox.due(NOW)
         await bench.outbox.finish(await bench.outbox.next(lane, NOW), NOW, address=HELP)

@@ -60,8 +60,8 @@ async def test_a_step_yields_to_an_urgent_enough_event(bench: Bench) -> None:
     assert snapshot.more_waiting
 
     with pytest.raises(ConflictError):
-        await bench.commit(snapshot, interrupted_by=Interruption.RESTART)
-    await bench.commit(snapshot, interrupted_by=Interruption.STOP)
+        await bench.commit(snapshot, interruptible_at=Interruption.RESTART)
+    await bench.commit(snapshot, interruptible_at=Interruption.STOP)
 
 
 async def test_a_snapshot_holds_the_window_and_what_is_under_way(bench: Bench) -> None:

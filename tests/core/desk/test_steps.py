@@ -1,10 +1,11 @@
 import pytest
 
+from helpkin.core.actions import outcomes
 from helpkin.core.desk import messages
 from helpkin.core.state.files import File
 from helpkin.storage import reading
 from tests.script import hand_off
-from tests.world import JANE, OMAR
+from tests.world import JANE, OMAR, SMALL
 
 PNG = b"\x89PNG\r\n\x1a\n" + bytes(40)
 
@@ -152,3 +153,16 @@ async def test_past_the_file_limits_the_rest_of_the_message_is_read(world, files
 
     assert words in chat.text
     assert chat.last == "Which page?"
+
+
+async def test_an_outcome_that_cannot_be_recorded_is_left_for_staff_to_settle(world, logs, monkeypatch):
+    chat = await world.refund_asked(*SMALL)
+    monkeypatch.setattr(outcomes, "succeed", None)
+
+    await chat.clicks("Confirm")
+    for _ in range(3):
+        await world.wait(seconds=1)
+
+    logs.clear()
+    assert [action.state for action in world.actions] == ["unknown"]
+    assert "could not be recorded" in world.staff().text

@@ -324,3 +324,15 @@ async def test_another_teams_menu_does_not_offer_to_report_an_emergency_to_that_
     await chat.clicks("HR")
 
     assert "Phishing or a lost device" not in chat.buttons
+
+
+async def test_a_held_message_is_not_forgotten_when_the_ticket_ends(world, chat):
+    await without_a_model(world)
+    await chat.says(SECRET)
+
+    await world.staff().clicks("Resolve")
+    assert "has not been passed on" in chat.text and "For HR" in chat.buttons
+    await world.wait(days=15)
+
+    assert "I haven't sent that to anyone" in chat.last and "For HR" not in chat.buttons
+    assert "harassment" not in world.staff().text + hr(world).text

@@ -277,3 +277,18 @@ async def test_a_request_for_a_person_with_an_address_in_it_escalates(world):
     await chat.says("I can't get into jane@example.com any more. I want to talk to a human")
 
     assert "Take over" in world.staff().buttons
+
+
+@pytest.mark.parametrize(
+    ("words", "kept"),
+    [("{}, don't refund it", True), ("Cancel it. {}", True), ("Sure, it's {} thanks", False), ("Es {}", False)],
+)
+@pytest.mark.parametrize("beside", ["address", "code"])
+async def test_a_few_words_beside_an_address_or_a_code_reach_the_agent(world, words, kept, beside):
+    chat = await at_the_gate(world)
+    world.model.will("Noted.")
+
+    await chat.says((words if beside == "address" else "{}").format("jane@example.com"))
+    await chat.says((words if beside == "code" else "{}").format(world.code))
+
+    assert world.model.saw(max(words.split("{}"), key=len)) == kept

@@ -42,7 +42,8 @@ GISTS = {
     " | je ne veux pas parler à un conseiller | 担当者と話しました | 担当者につないでもらいました",
 }
 ALARMS = {
-    "urgent": "The charger caught fire | I think my account was hacked | I lost my laptop on the train"
+    "urgent": "my colleague collapsed and is not breathing | I want to kill myself | Er atmet nicht | "
+    "The charger caught fire | I think my account was hacked | I lost my laptop on the train"
     " | Production is down, this is unacceptable | There is an unauthorized charge | me han robado la tarjeta"
     " | Mein Konto wurde gehackt | mon compte a été piraté | o site está fora do ar | 不正アクセスされました",
     "angry": "Fix it or I will sue you | I'm going to file a chargeback | WHERE IS MY MONEY YOU PEOPLE"
