@@ -17,6 +17,7 @@ from helpkin.core.extensions.extension import BackendOpener, Extension
 from helpkin.core.extensions.reporting import RecordTable
 from helpkin.core.ports.actions import ActionKind
 from helpkin.core.ports.errors import SetupError
+from helpkin.core.text.spelling import suggest
 
 BUILT_IN = (
     "helpkin.shop",
@@ -93,6 +94,8 @@ def load_extensions(folder: Path, listed: Iterable[str | Extension]) -> Extensio
     for what, names in taken.items():
         if duplicates := [name for name in names if names.count(name) > 1]:
             raise SetupError(f"The {what} `{duplicates[0]}` exists already. Rename the one in your extension.")
+    for kind in {kind for one in extensions for kind, _ in one.backends} - extensions.kinds.keys():
+        raise SetupError(f"A back end is for `{kind}`, which is no kind of desk. {suggest(kind, extensions.kinds)}")
     return extensions
 
 

@@ -50,6 +50,10 @@ class SourceTemplate:
             return f"needs double braces: {{{{ {single[1]} }}}}."
         if missing := self._essential_facts() - named:
             return f"is of no use without {{{{ {min(missing)} }}}}."
+        if fields := result_fields_in(text):
+            # A function's result may be of any type, so there is no example to try it on.
+            unkept = fields - result_fields_in(self.text) - set(_RECEIPT)
+            return f"cannot use `result.{min(unkept)}`, which the action does not keep." if unkept else None
         return self._render_problem(text) if "{" in text else None
 
     def _essential_facts(self) -> set[str]:
@@ -72,6 +76,8 @@ class SourceTemplate:
             try:
                 rendered = templates.say("new", SOURCE_LANGUAGE, facts)
             except Exception as error:  # A template can raise whatever an expression can.
+                if list(self.actions) == [ExampleAction()]:
+                    return f"would fail: {error}. Give its `ActionKind` some `examples` to try it on."
                 return f"would fail: {error}. Check the spelling and the filter. {_GUARD_HINT}"
             if rendered.count("None") > text.count("None"):
                 return f'would say "None" where a fact is empty. {_GUARD_HINT}'
@@ -84,7 +90,7 @@ class SourceTemplate:
     def _example_facts(self) -> Iterator[dict[str, object]]:
         if self.actions:
             # What staff do by hand has no receipt.
-            receipts = [{}, dict.fromkeys((*_RECEIPT, *result_fields_in(self.text)), "text")]
+            receipts = [{}, dict.fromkeys(_RECEIPT, "text")]
             common = {"reference": "text", "why": (), "today": _NOW}
             for action, receipt in product(self.actions, receipts):
                 yield vars(action) | common | {"receipt": receipt, "result": receipt}

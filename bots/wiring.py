@@ -1,5 +1,6 @@
 """The one place that builds a desk from its folder."""
 
+import inspect
 from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
@@ -144,8 +145,14 @@ async def open_kind(folder: DeskFolder, db: Database, integrations: Integrations
     if openers and backend is None:
         if folder.records not in openers:
             raise SetupError(f"A desk of the kind `{kind.name}` has no back end named `sample` to try it out on.")
-        backend = integrations.register(openers[folder.records](env))
-    return kind(replace(env, backend=backend))
+        backend = openers[folder.records](env)
+    desk_kind = kind(replace(env, backend=backend))
+    needed = [(desk_kind.customers, name) for name in ("customer", "with_email") if desk_kind.customers]
+    for part, name in (*needed, *((backend, name) for name in ("check", "close") if hasattr(backend, name))):
+        if not inspect.iscoroutinefunction(getattr(part, name, None)):
+            raise SetupError(f"Give the back end `{type(part).__name__}` an `async def {name}`.")
+    integrations.register(None if integrations.backend else backend)
+    return desk_kind
 
 
 def build_action_kinds(folder: DeskFolder, integrations: Integrations, env: Environment) -> dict[str, ActionKind[Any]]:

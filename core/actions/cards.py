@@ -1,28 +1,47 @@
 """An action's cards and receipts, worded by templates from stored facts."""
 
+from types import SimpleNamespace
+
+import structlog
+
 from helpkin.core.matters.cards import customer_fact, thread_link
 from helpkin.core.ports.actions import Blocked, Refuse
-from helpkin.core.ports.wording import Wording
+from helpkin.core.ports.wording import Wording, label_of
 from helpkin.core.state.action import Action
 from helpkin.core.state.cards import Button, Card, Hyperlink
 from helpkin.core.step.step import Step
 from helpkin.core.step.views import clip
 
+log = structlog.get_logger()
+
 
 def action_text(step: Step, t: Wording, action: Action, part: str) -> str:
-    """Render one of the templates of the action's kind. All but `what` are optional, and give "" if missing."""
+    """Render one of the templates of the action's kind. A missing one gives "", or for `what` the kind's name."""
     key = f"{action.kind}.{part}"
     if not t.templates.has(key):
-        return ""
-    kind = step.services.action_kinds.get(action.kind)
-    record = kind.record_of(action) if kind and action.record is not None else None
+        return label_of(action.kind) if part == "what" else ""
+    record = step.services.kind_of(action).record_of(action) if action.record is not None else None
     facts = {"reference": action.reference, "amount": action.amount, "details": action.details, "why": action.why}
-    return t(key, **facts, record=record, receipt=action.receipt, result=action.receipt, today=step.now)
+    try:
+        return t(
+            key,
+            **facts,
+            record=record,
+            receipt=action.receipt,
+            result=SimpleNamespace(**action.receipt),
+            today=step.now,
+        )
+    except Exception as error:
+        # It has happened, so it must be told, even if it was done by hand or its result is not what `done` expects.
+        if part != "done":
+            raise
+        log.warning("template.failed", key=key, error=type(error).__name__)
+        return ""
 
 
 def refusal_text(step: Step, t: Wording, refusal: Refuse) -> str:
     facts = {"what": action_text(step, t, refusal.by, "what")} if isinstance(refusal, Blocked) else refusal.facts
-    return t(f"refused.{refusal.why}", **facts)
+    return t.or_label("refused", refusal.why, **facts)
 
 
 def button_ref(action: Action) -> str:
@@ -51,13 +70,12 @@ def progress_text(step: Step, action: Action) -> str:
 
 
 def approve_verb(step: Step, action: Action) -> str | None:
-    kind = step.services.action_kinds.get(action.kind)
-    return kind.approve_verb(action) if kind else "approve"
+    return step.services.kind_of(action).approve_verb(action)
 
 
 def receipt_card(step: Step, action: Action) -> Card:
     t = step.wording
-    url = action.receipt.get("url")
+    url = str(action.receipt.get("url", ""))
     links = (Hyperlink(label=action_text(step, t, action, "link") or url, url=url),) if url else ()
     if action.state == "submitted":
         return Card(text=progress_text(step, action))
@@ -71,7 +89,7 @@ def staff_card(step: Step, action: Action) -> Card:
     facts = (
         customer_fact(step, action.customer),
         (t("label.record"), action_text(step, t, action, "record")),
-        (t("label.why"), " ".join(t(f"why.{why}") for why in action.why)),
+        (t("label.why"), " ".join(t.or_label("why", why) for why in action.why)),
         (t("label.earlier"), "; ".join(action.earlier)),
         (t("label.status"), status_line(step, action)),
         (t("label.task"), action_text(step, t, action, "task") if action.state == "awaiting_task" else ""),

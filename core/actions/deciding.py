@@ -74,7 +74,7 @@ async def click_claim(step: Step, click: ButtonClicked, ref: str) -> None:
     action = _action_or_reply_stale(step, click, ref, "awaiting_task", lambda action: not action.claimed_by)
     if action is None:
         return
-    kind = step.services.action_kinds[action.kind]
+    kind = step.services.kind_of(action)
     try:
         record = await kind.read(action)
     except UnavailableError:
@@ -115,9 +115,7 @@ def _action_or_reply_stale(
 ) -> Action | None:
     """Return the button's action if it is still in `state`. The first decision wins; a later one is told of it."""
     action, latest = action_for_button(step, ref)
-    # Staff can say what happened to an action even after its kind has been removed.
-    can_decide = action and (state == "unknown" or action.kind in step.services.action_kinds)
-    if action and latest and action.state == state and can_decide and applies(action):
+    if action and latest and action.state == state and applies(action):
         return action
     t = step.staff_wording
     step.reply_ephemeral(click, t("stale.action", status=status_line(step, action)) if action else t("stale.gone"))

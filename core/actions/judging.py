@@ -24,7 +24,7 @@ async def customers_actions(step: Step, customer_id: str) -> list[Action]:
 
 async def guard_and_read_situation(step: Step, action: Action) -> Situation:
     """Gather what the policy needs. The step then commits only if no other has judged the same record meanwhile."""
-    has_record = step.services.action_kinds[action.kind].has_record
+    has_record = step.services.kind_of(action).has_record
     await _guard_record(step, action.reference if has_record else f"{action.customer.id}:{action.reference}")
     others = await customers_actions(step, action.customer.id)
     by_anyone = await step.store.actions_on(action.reference) if has_record else ()
@@ -57,7 +57,7 @@ async def judge_and_reserve(step: Step, action: Action, situation: Situation, fo
 
     `forced` gives reasons to send it to staff whatever the policy says.
     """
-    kind = step.services.action_kinds[action.kind]
+    kind = step.services.kind_of(action)
     record = kind.record_of(action)
     step.release(action.id)
     if step.rules.drafts(step.agent):

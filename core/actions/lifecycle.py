@@ -65,8 +65,8 @@ def post_staff_card(step: Step, action: Action) -> None:
 
 def named_approvers(step: Step, action: Action) -> list[str]:
     """Return the approvers whom the action's kind names in place of staff, other than whoever asked."""
-    kind = step.services.action_kinds.get(action.kind)
-    return [approver for approver in (kind.approvers(action) if kind else ()) if approver != action.asker.key]
+    kind = step.services.kind_of(action)
+    return [approver for approver in kind.approvers(action) if approver != action.asker.key]
 
 
 def request_approval(step: Step, action: Action, why: tuple[str, ...]) -> None:
@@ -86,7 +86,7 @@ def announce_with_staff(step: Step, action: Action) -> None:
 def start_action(step: Step, action: Action) -> None:
     """Send a decided action to its back end, or make it a task for staff if it has none."""
     action.decided_at = step.now
-    if step.services.action_kinds[action.kind].performer_of(action):
+    if step.services.kind_of(action).performer_of(action):
         action.state = "running"
         step.send(PerformAction(action=action.id))
         redraw_action(step, action)

@@ -80,7 +80,7 @@ async def rejudge_changed_record(step: Step, action: Action, record: JsonValue) 
     if record is None:
         await refuse_late(step, action, Refuse("not_found", escalates="if_agreed"))
         return False
-    kind, amount = step.services.action_kinds[action.kind], action.amount
+    kind, amount = step.services.kind_of(action), action.amount
     current = kind.record_of(action.model_copy(update={"record": record}))
     explained = kind.explains(action, current, await guard_and_read_situation(step, action))
     action.record = record
@@ -110,9 +110,9 @@ async def on_watch(step: Step, action_id: str) -> None:
 
 def _keep_watching(step: Step, action: Action) -> None:
     """Set a timer to ask the back end again, at growing intervals, since it does not report a late failure."""
-    kind = step.services.action_kinds.get(action.kind)
+    kind = step.services.kind_of(action)
     age = step.now - (action.decided_at or step.now)
-    performer = kind.performer_of(action) if kind and kind.watch_for and age < kind.watch_for else None
+    performer = kind.performer_of(action) if kind.watch_for and age < kind.watch_for else None
     if action.state == "submitted":
         step.set_timer("watch", action.id, step.now + min(max(age, timedelta(minutes=10)), timedelta(hours=12)))
     elif action.state == "done" and performer and performer.idempotent:

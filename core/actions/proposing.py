@@ -78,7 +78,7 @@ async def propose(
 
 async def start_decided(step: Step, action: Action) -> None:
     """Start an action that has just been judged and decided, in place of any request that it makes needless."""
-    kind = step.services.action_kinds[action.kind]
+    kind = step.services.kind_of(action)
     for other in await customers_actions(step, action.customer.id):
         on_record = other.id != action.id and other.reference.casefold() == action.reference.casefold()
         if on_record and other.is_open and kind.relation(action, other) == "absorbs":
@@ -89,8 +89,7 @@ async def start_decided(step: Step, action: Action) -> None:
 
 async def propose_follow_up(step: Step, done: Action) -> Action | Refuse | None:
     """Put before staff what this action brings about, if anything. Return the refusal if that is no longer due."""
-    kind = step.services.action_kinds.get(done.kind)
-    if (sequel := kind.follow_up(done) if kind else None) is None:
+    if (sequel := step.services.kind_of(done).follow_up(done)) is None:
         return None
     same = {"conversation", "matter", "asker", "customer", "reference", "reason", "record", "sample"}
     action = Action(
@@ -167,7 +166,7 @@ def _find_overlap(
 
 
 def _relation(step: Step, action: Action, other: Action, *, instead: bool) -> Relation:
-    relation = step.services.action_kinds[action.kind].relation(action, other)
+    relation = step.services.kind_of(action).relation(action, other)
     if instead and relation == "repeats":
         # Nobody asks for a request instead of itself, but they may for a part of it, such as its money.
         is_same = (other.kind == action.kind) != bool(other.follows)

@@ -2,10 +2,10 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from typing import Annotated, Any, Literal
 
-from pydantic import Field, JsonValue, create_model
+from pydantic import BaseModel, Field, JsonValue, create_model
 
 from helpkin.core.agents.agent import Agent
 from helpkin.core.extensions.tools import Context, Tool, schema_of, tool
@@ -99,5 +99,12 @@ def _control_tool(name: str, description: str, result: Callable[..., object], /,
     async def run(ctx: Context, /, **given: Any) -> object:
         return result(**given)
 
-    arguments = create_model(name, **fields)
-    return Tool(ToolSpec(name, description, schema_of(arguments)), run, arguments, acts=True)
+    arguments, schema = _model_and_schema(**fields)
+    return Tool(ToolSpec(name, description, schema), run, arguments, acts=True)
+
+
+@cache
+def _model_and_schema(**fields: Any) -> tuple[type[BaseModel], dict[str, JsonValue]]:
+    """Build these once for all the transfers, which take the same arguments."""
+    arguments = create_model("Arguments", **fields)
+    return arguments, schema_of(arguments)

@@ -50,7 +50,7 @@ def _unknown_name_in(reply: str, step: Step, agent: BoundAgent) -> str | None:
 def _trusted_texts(step: Step) -> Iterator[str]:
     """Yield the texts that a reply may take ids and links from: those that no customer or model wrote."""
     yield from (ticket for matter in step.matters if (ticket := matter.ticket))
-    yield from (text for action in step.actions for text in action.receipt.values())
+    yield from (str(value) for action in step.actions for value in action.receipt.values())
     for entry in step.window:
         match entry:
             case Briefing() if entry.topic not in _UNTRUSTED:
@@ -103,7 +103,9 @@ async def _is_true(claim: OutcomeClaim, step: Step) -> bool:
     if recorded and not amounts <= {spelling for action in recorded for spelling in _spellings(action.amount)}:
         return False
     named = {one.casefold() for one in ids_in(claim.sentence)} - {(m.ticket or "").casefold() for m in step.matters}
-    names = {name.casefold() for action in recorded for name in (action.id, action.reference, *action.receipt.values())}
+    names = {
+        str(name).casefold() for action in recorded for name in (action.id, action.reference, *action.receipt.values())
+    }
     if recorded and (named <= names if named else any(matter and action.matter == matter.id for action in recorded)):
         return True
     if claim.promised or not (customer and step.conversation.private):

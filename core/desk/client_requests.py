@@ -71,7 +71,7 @@ def _is_same_request(step: Step, action: Action, requested: ActionRequest) -> bo
     """Return whether the open action is what was requested. One that the customer may still confirm never is."""
     if action.kind != requested.kind or action.state == "awaiting_customer":
         return False
-    kind = step.services.action_kinds[action.kind]
+    kind = step.services.kind_of(action)
     terms = kind.terms(requested, kind.record_of(action))
     return not isinstance(terms, Refuse) and terms.amount == (action.asked_amount or action.amount)
 

@@ -1,5 +1,6 @@
 """Everything that a Python module adds to a desk."""
 
+import inspect
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -8,11 +9,12 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import structlog
+from pydantic_core import to_jsonable_python
 
 from helpkin.core.extensions.desk_kind import DeskKind
 from helpkin.core.extensions.function_actions import Decider, FunctionAction
 from helpkin.core.extensions.reporting import RecordTable, ReportData, ReportSection
-from helpkin.core.extensions.tools import Context, Function, Tool, tool
+from helpkin.core.extensions.tools import Context, Function, Tool, ToolError, tool
 from helpkin.core.ports.actions import ActionKind
 from helpkin.core.ports.environment import Environment
 from helpkin.core.ports.errors import SetupError, UnavailableError
@@ -49,6 +51,11 @@ class Extension:
     def __post_init__(self) -> None:
         if self.kind and not re.fullmatch("[a-z][a-z0-9_-]*", getattr(self.kind, "name", "")):
             raise SetupError(f"Give `{self.kind.__name__}` a `name` in small letters, for `kind` under [desk].")
+        if self.folder is not None and not (isinstance(self.folder, Path) and self.folder.is_dir()):
+            raise SetupError("`folder` must be the `Path` of a folder that exists, such as `Path(__file__).parent`.")
+        for name, kind in ("variables", dict), ("tables", dict), ("report", list), ("action_kinds", list):
+            if not isinstance(getattr(self, name), Mapping if kind is dict else Sequence):
+                raise SetupError(f"`{name}` must be a {kind.__name__}.")
         # It may have been given a list that another extension has too.
         self.tools = list(self.tools)
 
@@ -79,11 +86,13 @@ class Extension:
     def backend(self, name: str, *, kind: str) -> Callable[[Opener], Opener]:
         """Add a function that opens a back end, for desks of this kind that have `records = NAME`.
 
-        `doctor` calls the back end's `check()` and the desk its `close()`, where it has them. A true `test_mode`
-        says that no real money moves, so that one person may both ask and approve.
+        `doctor` calls the back end's async `check()` and the desk its async `close()`, where it has them.
+        A true `test_mode` says that no real money moves, so that one person may both ask and approve.
         """
 
         def add(opener: Opener) -> Opener:
+            if inspect.iscoroutinefunction(opener):
+                raise SetupError(f"Write the back end `{name}` as a plain `def`, and connect when it is first used.")
             self.backends[kind, name] = opener
             return opener
 
@@ -93,7 +102,8 @@ class Extension:
 async def _guarded(function: Function, ctx: Context, /, **arguments: Any) -> object:
     """A lookup that crashes sends the matter to staff. Its error may quote anything, so only the log says where."""
     try:
-        return await function(ctx, **arguments)
+        result = await function(ctx, **arguments)
+        return result if isinstance(result, ToolError) else to_jsonable_python(result)
     except UnavailableError:
         raise
     except Exception as error:

@@ -34,7 +34,7 @@ from helpkin.core.ports.actions import (
 from helpkin.core.ports.environment import Environment
 from helpkin.core.ports.errors import SetupError
 from helpkin.core.ports.model import ToolSpec
-from helpkin.core.ports.wording import Wording
+from helpkin.core.ports.wording import Wording, label_of
 from helpkin.core.state.action import Action, Done, Rejected, Unknown
 from helpkin.core.text.visible import visible_json
 
@@ -60,10 +60,7 @@ class FunctionAction:
         self.needs_staff = "staff" in decided_by
         self.result_fields = result_fields_in(done)
         """Those that `done` names. No other is kept."""
-        # What staff did by hand has no result, and then the desk says only that it is done.
-        if has_result := " and ".join(f"{name!r} in result" for name in sorted(self.result_fields)):
-            done = f"{{% if {has_result} %}}{done}{{% endif %}}"
-        parts = {"what": title or _label(self.name), "terms": "{{ details['shown'] }}", "done": done}
+        parts = {"what": title or label_of(self.name), "terms": "{{ details['shown'] }}", "done": done}
         parts["request"] = parts["terms"]
         self.templates = {f"{self.name}.{part}": text for part, text in parts.items() if text}
 
@@ -73,7 +70,9 @@ class FunctionAction:
 
         async def propose(ctx: Context, instead: bool, more_to_do: bool, **given: Any) -> Proposal | ToolError:
             values = self.arguments.model_construct(**given).model_dump(mode="json")
-            shown = "\n".join(f"{_label(name)}: {_shown(value)}" for name, value in values.items() if value is not None)
+            shown = "\n".join(
+                f"{label_of(name)}: {_shown(value)}" for name, value in values.items() if value is not None
+            )
             if len(shown) > LONGEST_ARGUMENTS:
                 return ToolError(f"The arguments may be {LONGEST_ARGUMENTS} characters long in all.")
             details: dict[str, JsonValue] = {"arguments": values, "shown": shown}
@@ -108,7 +107,7 @@ class FunctionKind(Unrecorded):
 
     async def perform(self, action: Action) -> Done | Rejected | Unknown:
         try:
-            arguments = self._declared.arguments.model_validate(action.details["arguments"])
+            arguments = self._declared.arguments.model_validate(action.details["arguments"], extra="forbid")
         except ValidationError:
             return Rejected(reason=f"`{self.name}` no longer takes the arguments that were decided on.")
         ctx = Context(self.env, self._wording, action.customer, action_id=action.id)
@@ -119,9 +118,11 @@ class FunctionKind(Unrecorded):
             return Unknown(reason=f"`{self.name}` raised {type(error).__name__}, and may have acted first.")
         if isinstance(result, Rejected | ToolError):
             return result if isinstance(result, Rejected) else Rejected(reason=result.text)
-        fields = to_jsonable_python(result, fallback=str)
-        kept = self._declared.result_fields & fields.keys() if isinstance(fields, dict) else ()
-        return Done(receipt={name: "" if fields[name] is None else str(fields[name]) for name in kept})
+        fields = {} if result is None else to_jsonable_python(result, fallback=str)
+        if not isinstance(fields, dict):
+            return Unknown(reason=f"`{self.name}` returned {type(result).__name__}, which does not say how it went.")
+        kept = self._declared.result_fields & fields.keys()
+        return Done(receipt={name: "" if fields[name] is None else fields[name] for name in kept})
 
     async def look_up(self, action: Action) -> None:
         """A function cannot be asked what it did."""
@@ -129,10 +130,6 @@ class FunctionKind(Unrecorded):
 
 def result_fields_in(template: str) -> set[str]:
     return {dotted or quoted for dotted, quoted in _RESULT_FIELD.findall(template)}
-
-
-def _label(name: str) -> str:
-    return name.replace("_", " ").capitalize()
 
 
 def _shown(value: JsonValue) -> str:

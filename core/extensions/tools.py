@@ -147,7 +147,10 @@ def arguments_of(function: Function) -> type[BaseModel]:
             raise SetupError(f"`{one.name}` of `{name}` must be a plain argument with a type, such as `count: int`.")
         fields[one.name] = one.annotation, ... if one.default is one.empty else one.default
     # Under `from __future__ import annotations` the types are text, which pydantic looks up in this module.
-    return create_model(name, __module__=function.__module__, **fields)
+    arguments = create_model(name, __module__=function.__module__, **fields)
+    if not arguments.__pydantic_complete__:
+        raise SetupError(f"Import or define the types of `{name}`'s arguments above it, and not under TYPE_CHECKING.")
+    return arguments
 
 
 def schema_of(arguments: type[BaseModel]) -> dict[str, JsonValue]:

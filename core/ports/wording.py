@@ -20,6 +20,11 @@ TemplateTexts = Mapping[str, Mapping[str, str]]
 log = structlog.get_logger()
 
 
+def label_of(name: str) -> str:
+    """Turn a name in code into words, such as `over_fee` into "Over fee"."""
+    return name.replace("_", " ").capitalize()
+
+
 class Templates:
     """Templates by language and key. A key with no translation is rendered in English."""
 
@@ -98,6 +103,10 @@ class Wording:
 
     def __call__(self, key: str, /, **facts: object) -> str:
         return self.templates.say(key, self.language, facts)
+
+    def or_label(self, section: str, name: str, /, **facts: object) -> str:
+        """Render a template that an extension may have left out, or else give its name in words."""
+        return self(f"{section}.{name}", **facts) if self.templates.has(f"{section}.{name}") else f"{label_of(name)}."
 
     def button(self, verb: str, ref: str = "", style: Literal["plain", "primary", "danger"] = "plain") -> Button:
         return self.labelled(self(f"button.{verb}"), verb, ref, style)

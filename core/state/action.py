@@ -49,7 +49,7 @@ class Done(Value):
     """The back end carried out the action, or accepted it."""
 
     type: Literal["done"] = "done"
-    receipt: dict[str, str] = Field(default_factory=dict)
+    receipt: dict[str, JsonValue] = Field(default_factory=dict)
     """What the back end gave for the customer: an `id`, a `code`, a `url`."""
     pending: bool = False
     """The back end took it, and may still fail it."""
@@ -123,7 +123,7 @@ class Action(Entity):
     settled_by: Person | None = None
     remark: str = ""
     """Why it was denied, failed or is unknown."""
-    receipt: dict[str, str] = Field(default_factory=dict)
+    receipt: dict[str, JsonValue] = Field(default_factory=dict)
     ended_at: datetime | None = None
 
     customer_card: str | None = None

@@ -7,11 +7,12 @@ from functools import cached_property
 from typing import Any
 
 from helpkin.core.extensions.desk_kind import DeskKind
-from helpkin.core.ports.actions import ActionKind
+from helpkin.core.ports.actions import ActionKind, NoRecord, Refuse, Situation, Unrecorded
 from helpkin.core.ports.platform import Platform
 from helpkin.core.ports.services import Clock, Customers
 from helpkin.core.ports.store import Store
 from helpkin.core.ports.wording import Templates
+from helpkin.core.state.action import Action
 from helpkin.core.state.events import ReceiverName
 from helpkin.core.state.matter import Intent
 from helpkin.core.state.people import Customer
@@ -45,10 +46,19 @@ class Services:
     def customers(self) -> Customers:
         return self.kind.customers or _NoCustomers()
 
+    def kind_of(self, action: Action) -> ActionKind[Any]:
+        """Return the action's kind, or a stand-in if the desk has lost it since the action was asked for."""
+        return self.action_kinds.get(action.kind) or _RemovedKind(self.kind.env)
+
     @property
     def can_verify(self) -> bool:
         """Whether a code can lead to an account. With sample records and no mail server, it is shown in the chat."""
         return self.kind.customers is not None and (self.has_mail or self.rules.sample)
+
+
+class _RemovedKind(Unrecorded):
+    def judge(self, action: Action, record: NoRecord, situation: Situation) -> Refuse:
+        return Refuse("removed", escalates="always")
 
 
 class _NoCustomers:

@@ -1,6 +1,6 @@
 """What the shop relies on, whichever back end holds its records."""
 
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
@@ -90,7 +90,7 @@ async def _payment(shop: Shop, reference: str, of: Customer = _JANE) -> Invoice 
     return payment
 
 
-async def _receipt(shop: Shop, action: Action) -> dict[str, str]:
+async def _receipt(shop: Shop, action: Action) -> Mapping[str, object]:
     outcome = await shop.perform(action)
     assert isinstance(outcome, Done) and not outcome.pending
     return outcome.receipt

@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 import pytest
 from pydantic import BaseModel, Field
 
-from helpkin import Context, Extension, Rejected, SetupError
+from helpkin import Context, Extension, Money, Rejected, SetupError
 from helpkin.testing import Harness, call, hand_off
 from tests.bots.command import write
 
@@ -26,7 +26,7 @@ async def add_seats(ctx: Context, seats: Seats, plan: Literal["pro", "team"] = "
     ran.append((ctx.person.email, seats, plan, ctx.action_id))
     if note == "crash":
         raise ConnectionError("password=hunter2")
-    return {"refuse": Rejected(reason="No such plan."), "nothing": None}.get(
+    return {"refuse": Rejected(reason="No such plan."), "nothing": None, "odd": False}.get(
         note, {"seats": 40 + seats.count, "key": "QUINCE"}
     )
 
@@ -35,6 +35,22 @@ async def add_seats(ctx: Context, seats: Seats, plan: Literal["pro", "team"] = "
 async def close_account(ctx: Context) -> None:
     """Close it."""
     ran.append(ctx.person.email)
+
+
+@extension.action(
+    decided_by=["requester"],
+    done="{{ result.items | join(' + ') }} to {{ result.to.city }}, {{ result.fee }}, "
+    "{{ 'express' if result.express else 'post' }}",
+)
+async def send_gift(ctx: Context) -> dict[str, object]:
+    """Send a gift."""
+    return {"items": ["A", "B"], "to": {"city": "Oslo"}, "fee": Money(minor=500, currency="USD"), "express": False}
+
+
+@extension.lookup()
+async def opaque(ctx: Context) -> object:
+    """It returns what cannot be written down."""
+    return object()
 
 
 @extension.lookup()
@@ -52,7 +68,10 @@ async def nosy(ctx: Context) -> str:
 @pytest.fixture
 async def desk(tmp_path):
     ran.clear()
-    write(tmp_path, {"agents/billing.md": "---\ntools: [add_seats, close_account, my_seats, nosy]\n---"})
+    write(
+        tmp_path,
+        {"agents/billing.md": "---\ntools: [add_seats, close_account, my_seats, nosy, send_gift, opaque]\n---"},
+    )
     async with Harness(tmp_path, extensions=[extension]) as desk:
         yield desk
 
@@ -78,7 +97,7 @@ async def test_it_runs_once_after_confirm_with_the_arguments_that_its_card_showe
     await chat.clicks(confirm)
 
     assert ran == [("jane@example.com", Seats(count=2), "team", desk.actions[0].id)]
-    assert "You now have 42 seats." in chat.last and desk.actions[0].receipt == {"seats": "42"}
+    assert "You now have 42 seats." in chat.last and desk.actions[0].receipt == {"seats": 42}
 
 
 async def test_staff_decide_by_default_and_not_for_themselves(desk):
@@ -103,13 +122,13 @@ async def test_a_value_cannot_pass_for_another_argument_or_a_template(desk):
     assert "Note: x\\nPlan: free\\u202e {{ 7 * 7 }}" in chat.last
 
 
-async def test_a_second_request_stands_beside_the_first_unless_it_is_instead(desk):
+async def test_a_second_request_stands_beside_the_first_unless_it_can_only_be_instead_of_that(desk):
     chat = await asks(desk, seats(2))
-    for line in (seats(2), seats(3), seats(4, instead=True)):
+    for line in (seats(2), seats(3, instead=True), seats(4), seats(5, instead=True)):
         desk.model.will(line)
         await chat.says("And now this")
 
-    assert [action.state for action in desk.actions] == ["replaced", "replaced", "awaiting_customer"]
+    assert [action.state for action in desk.actions] == ["replaced", *["awaiting_customer"] * 3]
 
 
 async def test_a_rejection_is_a_failure_that_staff_hear_of(desk):
@@ -151,6 +170,57 @@ async def test_a_public_lookup_does_not_learn_who_asks_and_its_crash_goes_to_sta
     await asks(desk, call("nosy"))
 
     assert not desk.model.saw("jane@") and "`nosy` raised AttributeError" in desk.staff().text
+
+
+async def test_done_gets_the_results_own_types(desk):
+    chat = await asks(desk, call("send_gift"))
+    await chat.clicks("Confirm")
+
+    assert "A + B to Oslo, $5.00, post" in chat.last
+
+
+async def test_a_result_that_says_neither_done_nor_rejected_is_unknown(desk):
+    await (await asks(desk, seats(note="odd"))).clicks("Confirm")
+
+    assert desk.actions[0].state == "unknown" and "returned bool" in desk.staff().text
+
+
+async def test_a_lookup_whose_result_cannot_be_written_goes_to_staff_at_once(desk):
+    await asks(desk, call("opaque"))
+
+    assert "`opaque` raised" in desk.staff().text
+
+
+async def restart_with(desk, *functions):
+    changed = Extension()
+    for function in functions:
+        changed.action(decided_by=["requester"])(function)
+    write(desk.path, {"agents/billing.md": f"---\ntools: {[function.__name__ for function in functions]}\n---"})
+    desk.extensions = [changed]
+    await desk.start()
+
+
+async def test_it_never_runs_with_other_arguments_than_its_card_showed(desk):
+    async def add_seats(ctx: Context, number: int = 99) -> None:
+        """Add seats."""
+        ran.append(number)
+
+    chat = await asks(desk, seats())
+    await restart_with(desk, add_seats)
+    await chat.clicks("Confirm")
+
+    assert not ran and "no longer takes the arguments" in desk.staff().text
+
+
+@pytest.mark.parametrize("button", ["Confirm", "Approve"])
+async def test_the_card_of_an_action_that_was_removed_says_so(desk, button):
+    chat = await asks(desk, seats() if button == "Confirm" else call("close_account"))
+    await restart_with(desk)
+
+    await (chat if button == "Confirm" else desk.staff()).clicks(button)
+
+    assert not ran and desk.actions[0].state == "declined"
+    assert "no longer offers this" in chat.text and "no longer offers this" in desk.staff().text
 
 
 def blocking(ctx: Context) -> None:

@@ -42,6 +42,11 @@ def desk_with(tmp_path, source, name="mine"):
         ("mine", "class K(DeskKind): name = 'shop'\nextension = Extension(kind=K)", "`shop` exists already"),
         ("mine", "class K(DeskKind): pass\nextension = Extension(kind=K)", "a `name`"),
         ("mine", "class S(Section): staff: int = 1\nextension = Extension(settings=S)", "`staff` exists already"),
+        ("mine", "extension = Extension(folder='x')", "a folder that exists"),
+        ("mine", "extension = Extension(report=print)", "`report` must be a list"),
+        ("mine", "extension = Extension()\nextension.backend('a', kind='shpo')(str)", "`shop`"),
+        ("mine", "extension = Extension()\n@extension.backend('a', kind='shop')\nasync def f(env): 0", "plain `def`"),
+        ("mine", "extension = Extension()\n" + ACTION.format("", "f").replace("Context", "Context, a: 'X'"), "above"),
         ("mine", "extension = Extension()\n" + ACTION.format("", "refund"), "`refund` is in use"),
         ("mine", "extension = Extension()\n" + ACTION.format("", "process_refund"), "used twice"),
         ("mine", "extension = Extension()\n" + ACTION.format("done='{{ seats }}'", "add"), "cannot use `seats`"),
@@ -112,3 +117,16 @@ assert all(hasattr(helpkin, name) for name in helpkin.__all__)
 assert not {"sqlalchemy", "anthropic", "discord", "slack_sdk", "stripe", "aiohttp", "numpy"} & sys.modules.keys()
 """
     subprocess.run([sys.executable, "-c", program], check=True)
+
+
+@pytest.mark.parametrize(
+    ("methods", "fix"), [("pass", "customer"), ("customer = with_email = f; check = len", "check")]
+)
+async def test_a_back_end_that_lacks_an_async_method_stops_the_start(tmp_path, methods, fix):
+    source = f"async def f(): 0\nclass B: {methods}\nclass K(DeskKind): name = 'mine'\nextension = Extension(kind=K)\n"
+    desk_with(tmp_path, source + "extension.backend('sample', kind='mine')(lambda env: B())")
+    write(tmp_path, {"helpkin.toml": '[desk]\nkind = "mine"\nrecords = "sample"\nextensions = ["mine"]'})
+
+    with pytest.raises(SetupError, match=f"async def {fix}"):
+        async with sandbox_desk(sandbox_folder(tmp_path), LocalChat()):
+            pass
