@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from datetime import UTC, date, datetime, timedelta, tzinfo
+from datetime import date, datetime, timedelta, tzinfo
 from functools import cache
 from typing import Literal
 
@@ -20,6 +20,37 @@ TemplateTexts = Mapping[str, Mapping[str, str]]
 log = structlog.get_logger()
 
 
+@pass_context
+def _show(context: Context, value: object) -> object:
+    locale = context["_locale"]
+    match value:
+        case Money():
+            return value.shown(locale)
+        case {"minor": int(minor), "currency": str(currency)}:
+            return Money(minor=minor, currency=currency).shown(locale)
+        case datetime():
+            return format_date(value.astimezone(context["_zone"]).date(), locale=locale)
+        case date():
+            return format_date(value, locale=locale)
+        case timedelta():
+            return format_timedelta(value, locale=locale, threshold=1.5, granularity="minute")
+    return value
+
+
+@pass_context
+def _when(context: Context, moment: datetime) -> str:
+    """Format a weekday and a time, with the zone, since the reader may be in another."""
+    locale, local = context["_locale"], moment.astimezone(context["_zone"])
+    day = format_datetime(local, "EEEE", locale=locale)
+    return f"{day} {format_time(local, 'short', locale=locale)} {local:%Z}"
+
+
+# The result is literal text, which each adapter escapes in its own way.
+_JINJA = SandboxedEnvironment(undefined=StrictUndefined, finalize=_show)
+_JINJA.filters |= {"when": _when, "plus_days": lambda moment, days: moment + timedelta(days=days)}
+_compile = cache(_JINJA.from_string)
+
+
 def label_of(name: str) -> str:
     """Turn a name in code into words, such as `over_fee` into "Over fee"."""
     return name.replace("_", " ").capitalize()
@@ -33,19 +64,13 @@ class Templates:
     ) -> None:
         """Pass `built_in` as the fallback for an operator's template that fails, as a receipt must still go out."""
         self._templates, self._built_in = templates, built_in
-        self._zone = zone
-        # The result is literal text, which each adapter escapes in its own way.
-        self._jinja = SandboxedEnvironment(undefined=StrictUndefined, finalize=self._show)
-        self._jinja.globals["desk"] = desk
-        self._jinja.filters["when"] = self._when
-        self._jinja.filters["plus_days"] = lambda moment, days: moment + timedelta(days=days)
-        self._compile = cache(self._jinja.from_string)
+        self._common = {"desk": desk, "_zone": zone}
 
-    @classmethod
-    def variables_in(cls, template: str) -> set[str]:
+    @staticmethod
+    def variables_in(template: str) -> set[str]:
         """Return the variables that the template uses. Raise `ValueError` if it is malformed."""
         try:
-            return meta.find_undeclared_variables(cls({}, UTC, "")._jinja.parse(template))
+            return meta.find_undeclared_variables(_JINJA.parse(template)) - {"desk"}
         except TemplateError as error:
             raise ValueError(error.message) from None
 
@@ -67,30 +92,7 @@ class Templates:
     def _render(self, templates: TemplateTexts, key: str, language: str, facts: Mapping[str, object]) -> str:
         if key not in templates.get(language, ()):
             language = SOURCE_LANGUAGE
-        return self._compile(templates[language][key]).render(facts, _locale=language).strip()
-
-    @pass_context
-    def _show(self, context: Context, value: object) -> object:
-        locale = context["_locale"]
-        match value:
-            case Money():
-                return value.shown(locale)
-            case {"minor": int(minor), "currency": str(currency)}:
-                return Money(minor=minor, currency=currency).shown(locale)
-            case datetime():
-                return format_date(value.astimezone(self._zone).date(), locale=locale)
-            case date():
-                return format_date(value, locale=locale)
-            case timedelta():
-                return format_timedelta(value, locale=locale, threshold=1.5, granularity="minute")
-        return value
-
-    @pass_context
-    def _when(self, context: Context, moment: datetime) -> str:
-        """Format a weekday and a time, with the zone, since the reader may be in another."""
-        locale, local = context["_locale"], moment.astimezone(self._zone)
-        day = format_datetime(local, "EEEE", locale=locale)
-        return f"{day} {format_time(local, 'short', locale=locale)} {local:%Z}"
+        return _compile(templates[language][key]).render({**self._common, **facts}, _locale=language).strip()
 
 
 @dataclass(frozen=True)
