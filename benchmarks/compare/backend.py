@@ -11,11 +11,10 @@ from helpkin.core.ports.records import Record
 from helpkin.core.state.action import Action, Done, Rejected
 from helpkin.core.state.base import new_id
 from helpkin.core.state.people import Customer
-from helpkin.shop.sample import JANE
+from helpkin.shop.sample import DATA, JANE
 from helpkin.shop.stored import SampleShop
 from helpkin.storage.database import Database
 from helpkin.storage.records import SqlRecords
-from tests.adapters.slack.rig import DATA
 
 
 @dataclass(frozen=True)
