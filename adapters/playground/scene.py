@@ -1,6 +1,6 @@
 """The people whom the page can play, and the callbacks through which it asks about the desk."""
 
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -30,8 +30,8 @@ class Scene:
     staff: tuple[Person, ...]
     """The page acts as the first."""
     mode: Callable[[], Awaitable[Mode]]
-    turns: Callable[[str], Awaitable[Sequence[TurnSummary]]]
-    """Returns the turns taken in the DM with this channel id, oldest first."""
+    turns: Callable[[], Awaitable[Mapping[str, Sequence[TurnSummary]]]]
+    """Returns the turns taken in each DM, by its channel id, oldest first."""
     customer_word: str = "Customer"
 
     @property

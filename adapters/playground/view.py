@@ -1,5 +1,6 @@
 """What the page shows, as JSON. Only `html` is markup; the page sets everything else as text."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from functools import lru_cache
 from typing import Any
@@ -55,23 +56,24 @@ def _turn_view(turn: TurnSummary) -> Json:
     return turn.model_dump(mode="json", include={"agent", "handoffs", "trace", "milliseconds", "cost"})
 
 
-async def _conversations(person_id: str, chat: LocalChat, scene: Scene) -> list[Json]:
+def _conversations(person_id: str, chat: LocalChat, turns: Mapping[str, Sequence[TurnSummary]]) -> list[Json]:
     """Return a view of each DM that this person has had, oldest first."""
     views = []
     for channel in [channel for channel, owner in chat.owners.items() if owner == person_id]:
         if channel == chat.dm(person_id).channel or any(message.at.channel == channel for message in chat.messages):
-            views.append({"channel": channel, "turns": [_turn_view(turn) for turn in await scene.turns(channel)]})
+            views.append({"channel": channel, "turns": [_turn_view(turn) for turn in turns.get(channel, ())]})
     return views
 
 
 async def page_view(chat: LocalChat, mailbox: Mailbox, scene: Scene) -> Json:
+    turns = await scene.turns()
     customers = [
         {
             "id": customer.person.id,
             "about": customer.about,
             "email": customer.email,
             "openers": customer.openers,
-            "conversations": await _conversations(customer.person.id, chat, scene),
+            "conversations": _conversations(customer.person.id, chat, turns),
         }
         for customer in scene.customers
     ]

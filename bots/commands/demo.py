@@ -2,6 +2,7 @@
 
 import threading
 import webbrowser
+from collections import defaultdict
 from functools import partial
 from pathlib import Path
 
@@ -49,7 +50,7 @@ def _scene(folder: DeskFolder, store: Store) -> Scene:
         customers=tuple(customers),
         staff=(STAFF_MEMBER,),
         mode=partial(_mode, folder, store),
-        turns=partial(_turns, store),
+        turns=partial(_turns, store, {}),
         customer_word=kind.customer_word,
     )
 
@@ -61,7 +62,12 @@ async def _mode(folder: DeskFolder, store: Store) -> Mode:
     return "fallback" if desk_state and desk_state.notices.keys() & {"outage", "cap"} else "claude"
 
 
-async def _turns(store: Store, channel: str) -> list[TurnSummary]:
-    here = [one for one in await store.every(Conversation) if one.origin and one.origin.channel == channel]
-    entries = [entry for conversation in here for entry in await store.journal(conversation.id)]
-    return sorted((entry for entry in entries if isinstance(entry, TurnSummary)), key=lambda turn: turn.at)
+async def _turns(store: Store, known: dict[str, tuple[int, list[TurnSummary]]]) -> dict[str, list[TurnSummary]]:
+    """Return each channel's turns. `known` keeps them by conversation and version, so only what is new is read."""
+    by_channel = defaultdict[str, list[TurnSummary]](list)
+    for one in await store.every(Conversation):
+        if one.id not in known or known[one.id][0] != one.version:
+            known[one.id] = one.version, [e for e in await store.journal(one.id) if isinstance(e, TurnSummary)]
+        if one.origin:
+            by_channel[one.origin.channel] += known[one.id][1]
+    return {channel: sorted(turns, key=lambda turn: turn.at) for channel, turns in by_channel.items()}

@@ -38,5 +38,5 @@ class Site:
     async def _mode(self) -> Mode:
         return self.mode
 
-    async def _turns(self, channel: str) -> Sequence[TurnSummary]:
-        return self.turns if any(message.at.channel == channel for message in self.chat.messages) else ()
+    async def _turns(self) -> dict[str, Sequence[TurnSummary]]:
+        return {message.at.channel: self.turns for message in self.chat.messages}
