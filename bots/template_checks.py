@@ -78,7 +78,8 @@ class SourceTemplate:
             except Exception as error:  # A template can raise whatever an expression can.
                 if list(self.actions) == [ExampleAction()]:
                     return f"would fail: {error}. Give its `ActionKind` some `examples` to try it on."
-                return f"would fail: {error}. Check the spelling and the filter. {_GUARD_HINT}"
+                hint = "A receipt may lack any field: test it with `is defined`." if "receipt" in text else _GUARD_HINT
+                return f"would fail: {error}. Check the spelling and the filter. {hint}"
             if rendered.count("None") > text.count("None"):
                 return f'would say "None" where a fact is empty. {_GUARD_HINT}'
             if re.search(r"<(built-in|bound) method", rendered):

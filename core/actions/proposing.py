@@ -41,7 +41,7 @@ async def propose(
 ) -> Action | Refuse:
     """Return the action that answers the request, which may be one that was open already.
 
-    Nothing is posted: the caller shows the action. Raises `UnavailableError` if the record cannot be read.
+    The caller shows the action. Raises `UnavailableError` if the record cannot be read.
     """
     action = await _build_action(step, customer, request)
     if isinstance(action, Refuse):
@@ -69,6 +69,9 @@ async def propose(
         mark_awaiting_staff(step, action, verdict.why)
     else:
         mark_awaiting_customer(step, action)
+    unconfirmed = (other for other in step.actions if other.state == "awaiting_customer" and other.is_stored)
+    if request.instead and not replaced and any(unconfirmed):
+        step.post_template("action.still_open")
     step.actions.append(step.track(action))
     matter.reference, matter.sourced = matter.reference or action.reference, True
     await ensure_ticket(step, matter)
@@ -175,12 +178,14 @@ def _relation(step: Step, action: Action, other: Action, *, instead: bool) -> Re
 
 
 def _given_up_for(action: Action, related: list[tuple[Action, Relation]]) -> Action | None:
-    """Return the unconfirmed request that this one is made instead of, if only one can be meant."""
-    unconfirmed = [(other, relation) for other, relation in related if other.state == "awaiting_customer"]
-    clashing = [other for other, relation in unconfirmed if relation != "beside"]
-    alike = [other for other, _ in unconfirmed if other.kind == action.kind]
+    """Return the open request that this one is made instead of, if only one can be meant."""
+    unconfirmed = [pair for pair in related if pair[0].state == "awaiting_customer"]
+    clashing = [other for other, relation in unconfirmed or related if relation != "beside"]
+    alike = [other for other, _ in unconfirmed or related if other.kind == action.kind]
     meant = clashing or alike or [other for other, _ in unconfirmed]
-    return meant[0] if len(meant) == 1 and (meant[0], "repeats") not in related else None
+    if len(meant) != 1 or (meant[0], "repeats") in related:
+        return None
+    return meant[0] if unconfirmed or not clashing else None
 
 
 def _replace(step: Step, other: Action) -> None:

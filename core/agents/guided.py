@@ -15,7 +15,7 @@ from helpkin.core.ports.wording import Templates, Wording
 from helpkin.core.state.base import new_id
 from helpkin.core.state.conversation import FIRST_AGENT
 from helpkin.core.state.journal import CustomerMessage, Entry, ModelReply, ToolCall, ToolResult
-from helpkin.core.step.views import clip
+from helpkin.core.step.views import clip, is_typed
 
 _MOST_OPTIONS = 20
 
@@ -84,7 +84,12 @@ class GuidedMode:
         if agent == FIRST_AGENT:
             text = f"{article}\n\n{t('guided.or_topic')}" if article else t("guided.topic")
             return self._topics(request, t, text, solves=bool(article))
-        opening = self._kind.menu(self._menu_context(request, t)) or Screen(text=t("guided.describe"))
+        menu = self._kind.menu(self._menu_context(request, t))
+        has_written = any(map(is_typed, request.journal))
+        if arrived and self._agents[agent].config.staff_channel and has_written and not (menu or article):
+            # They have said what it is and whom it is for. If they had to say it again, it might never arrive.
+            return to_staff(t("guided.no_answer"))
+        opening = menu or Screen(text=t("guided.describe"))
         if not article:
             return opening
         options = opening.options if isinstance(opening, Screen) else ((self._title(agent), opening),)

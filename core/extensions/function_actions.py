@@ -2,12 +2,13 @@
 
 import inspect
 import re
-from collections.abc import Sequence
-from typing import Any, Literal
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from typing import Any, Literal, cast
 
 import structlog
 from pydantic import JsonValue, ValidationError, create_model
-from pydantic_core import to_jsonable_python
+from pydantic_core import PydanticUndefined, to_jsonable_python
 
 from helpkin.core.extensions.tools import (
     Context,
@@ -68,21 +69,29 @@ class FunctionAction:
     def tool(self) -> Tool:
         """The model's tool, which only proposes."""
 
-        async def propose(ctx: Context, instead: bool, more_to_do: bool, **given: Any) -> Proposal | ToolError:
-            values = self.arguments.model_construct(**given).model_dump(mode="json")
-            shown = "\n".join(
-                f"{label_of(name)}: {_shown(value)}" for name, value in values.items() if value is not None
-            )
-            if len(shown) > LONGEST_ARGUMENTS:
+        async def propose(ctx: Context, arguments: dict[str, Any]) -> Proposal | ToolError:
+            checked = dict(with_options.model_validate(arguments, extra="forbid"))
+            # They are stored as they were sent, since a checked value may not survive being written and checked again.
+            sent = {name: value for name, value in arguments.items() if name not in ("instead", "more_to_do")}
+            if len(shown := self.shown(sent)) > LONGEST_ARGUMENTS:
                 return ToolError(f"The arguments may be {LONGEST_ARGUMENTS} characters long in all.")
-            details: dict[str, JsonValue] = {"arguments": values, "shown": shown}
-            return await ctx.propose(ActionRequest(self.name, self.name, details=details, instead=instead), more_to_do)
+            details: dict[str, JsonValue] = {"arguments": sent, "shown": shown}
+            request = ActionRequest(self.name, self.name, details=details, instead=checked["instead"])
+            return await ctx.propose(request, checked["more_to_do"])
 
-        arguments = create_model(
+        with_options = create_model(
             self.name, __base__=self.arguments, instead=(Instead, False), more_to_do=(MoreToDo, False)
         )
-        spec = ToolSpec(self.name, inspect.getdoc(self.function) or "", schema_of(arguments))
-        return Tool(spec, propose, arguments, private=True, acts=True).with_message()
+        spec = ToolSpec(self.name, inspect.getdoc(self.function) or "", schema_of(with_options))
+        return Tool(spec, propose, None, private=True, acts=True).with_message()
+
+    def shown(self, sent: Mapping[str, JsonValue]) -> str:
+        """Return the card's lines: each argument that was sent, or else its default."""
+        values = {
+            name: sent.get(field.alias or name, None if field.default is PydanticUndefined else field.default)
+            for name, field in self.arguments.model_fields.items()
+        }
+        return "\n".join(f"{label_of(name)}: {_shown(value)}" for name, value in values.items() if value is not None)
 
 
 class FunctionKind(Unrecorded):
@@ -100,15 +109,17 @@ class FunctionKind(Unrecorded):
         return AskStaff(("needs_approval",)) if self._declared.needs_staff else AskCustomer()
 
     def relation(self, action: Action, other: Action) -> Relation:
-        return "repeats" if (other.kind, other.details) == (action.kind, action.details) else "beside"
+        same = other.kind == action.kind and other.details["shown"] == action.details["shown"]
+        return "repeats" if same else "beside"
 
     def performs(self, kind: str) -> bool:
         return True
 
     async def perform(self, action: Action) -> Done | Rejected | Unknown:
-        try:
-            arguments = self._declared.arguments.model_validate(action.details["arguments"], extra="forbid")
-        except ValidationError:
+        sent, arguments = cast(dict[str, JsonValue], action.details["arguments"]), None
+        with suppress(ValidationError):
+            arguments = self._declared.arguments.model_validate(sent, extra="forbid")
+        if arguments is None or self._declared.shown(sent) != action.details["shown"]:
             return Rejected(reason=f"`{self.name}` no longer takes the arguments that were decided on.")
         ctx = Context(self.env, self._wording, action.customer, action_id=action.id)
         try:
@@ -132,7 +143,7 @@ def result_fields_in(template: str) -> set[str]:
     return {dotted or quoted for dotted, quoted in _RESULT_FIELD.findall(template)}
 
 
-def _shown(value: JsonValue) -> str:
+def _shown(value: object) -> str:
     """On one line, so that no value can pass for another argument."""
-    text = visible_json(value)
-    return text[1:-1] if isinstance(value, str) else text
+    text = visible_json(to_jsonable_python(value, fallback=str))
+    return text[1:-1] if text.startswith('"') else text

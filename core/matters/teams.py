@@ -3,11 +3,12 @@
 from collections.abc import Iterable
 from dataclasses import replace
 from datetime import timedelta
+from itertools import takewhile
 
 from helpkin.core.matters.matters import alarm_priority, open_unrelated_matter, raise_priority
 from helpkin.core.state.cards import Button, Card
 from helpkin.core.state.conversation import FIRST_AGENT, PostedCard
-from helpkin.core.state.journal import Entry, Handoff, StaffCopy
+from helpkin.core.state.journal import CustomerMessage, Entry, Handoff, StaffCopy
 from helpkin.core.state.matter import Cause, Matter, Referral, TeamChoice
 from helpkin.core.step.step import Step
 from helpkin.core.step.views import clip, entries_of_matter, is_typed, one_line
@@ -134,7 +135,6 @@ async def _first_movable_entry(step: Step, matter: Matter) -> int:
 
 
 def _has_picked_a_topic(step: Step, matter: Matter) -> bool:
-    """Return whether an agent has been chosen since the customer last typed."""
-    entries = reversed(entries_of_matter(matter.id, step.journal))
-    last = next((e for e in entries if isinstance(e, Handoff) or is_typed(e)), None)
-    return isinstance(last, Handoff)
+    """Return whether the customer has picked an agent from a menu since they last typed. A model's pick is none."""
+    since = list(takewhile(lambda entry: not is_typed(entry), reversed(entries_of_matter(matter.id, step.journal))))
+    return all(any(isinstance(entry, kind) for entry in since) for kind in (CustomerMessage, Handoff))

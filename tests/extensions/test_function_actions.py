@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Annotated, Literal
 
 import pytest
-from pydantic import BaseModel, Field
+from pydantic import AfterValidator, BaseModel, Field, SecretStr
 
 from helpkin import Context, Extension, Money, Rejected, SetupError
 from helpkin.testing import Harness, call, hand_off
@@ -47,6 +47,17 @@ async def send_gift(ctx: Context) -> dict[str, object]:
     return {"items": ["A", "B"], "to": {"city": "Oslo"}, "fee": Money(minor=500, currency="USD"), "express": False}
 
 
+@extension.action(decided_by=["requester"])
+async def top_up(
+    ctx: Context,
+    cents: Annotated[int, AfterValidator(lambda dollars: dollars * 100)],
+    pin: SecretStr,
+    source: Annotated[str, Field(alias="from")],
+) -> None:
+    """Its arguments change when they are checked."""
+    ran.append((cents, pin.get_secret_value(), source))
+
+
 @extension.lookup()
 async def opaque(ctx: Context) -> object:
     """It returns what cannot be written down."""
@@ -70,7 +81,7 @@ async def desk(tmp_path):
     ran.clear()
     write(
         tmp_path,
-        {"agents/billing.md": "---\ntools: [add_seats, close_account, my_seats, nosy, send_gift, opaque]\n---"},
+        {"agents/billing.md": "---\ntools: [add_seats, close_account, my_seats, nosy, send_gift, opaque, top_up]\n---"},
     )
     async with Harness(tmp_path, extensions=[extension]) as desk:
         yield desk
@@ -129,6 +140,7 @@ async def test_a_second_request_stands_beside_the_first_unless_it_can_only_be_in
         await chat.says("And now this")
 
     assert [action.state for action in desk.actions] == ["replaced", *["awaiting_customer"] * 3]
+    assert chat.text.count("is still open") == 1
 
 
 async def test_a_rejection_is_a_failure_that_staff_hear_of(desk):
@@ -170,6 +182,33 @@ async def test_a_public_lookup_does_not_learn_who_asks_and_its_crash_goes_to_sta
     await asks(desk, call("nosy"))
 
     assert not desk.model.saw("jane@") and "`nosy` raised AttributeError" in desk.staff().text
+
+
+async def test_the_function_gets_what_was_sent_checked_once(desk):
+    chat = await asks(desk, call("top_up", cents=5, pin="4821", **{"from": "card"}))
+    assert "Source: card" in chat.last
+
+    await chat.clicks("Confirm")
+
+    assert ran == [(500, "4821", "card")]
+
+
+async def test_a_misspelt_argument_goes_back_to_the_model(desk):
+    await asks(desk, seats(paln="team"), "Which plan?")
+
+    assert desk.model.saw("paln") and not desk.actions
+
+
+async def test_a_request_instead_of_one_that_staff_have_is_refused_and_names_it(desk):
+    chat = await asks(desk, seats(5))
+    await desk.staff().commands("pause")
+    await chat.clicks("Confirm")
+    await desk.staff().commands("resume")
+    desk.model.will(seats(50, instead=True), "The team has the first one.")
+
+    await chat.says("Sorry, I meant 50")
+
+    assert len(desk.actions) == 1 and desk.model.saw("this other request is open: Add seats")
 
 
 async def test_done_gets_the_results_own_types(desk):

@@ -93,9 +93,8 @@ async def test_an_emergency_takes_no_earlier_words_along_and_still_reaches_the_m
     assert "Urgent" in world.staff().offering("Take over")[0].card.title
     assert "rehab" not in world.staff().text
     if topic:
-        await chat.clicks("For the general team")
+        await chat.clicks("Something else")
         assert "laptop was stolen" in world.staff().text and "rehab" not in world.staff().text
-        assert "only your latest message" in chat.last
 
 
 @pytest.mark.parametrize("typed", ["hr", "For HR"])
@@ -125,7 +124,6 @@ async def test_picking_another_teams_topic_leaves_a_ticket_with_its_own(world, c
     await chat.says("I have a grievance")
 
     await chat.clicks("HR")
-    await chat.clicks("Talk to a person")
 
     assert "grievance" in hr(world).text and "VPN" not in hr(world).text
     assert len(world.tickets) == 2
@@ -265,7 +263,7 @@ async def asked_what_they_need(world, chat):
     await chat.clicks("Ask for equipment")
 
 
-@pytest.mark.parametrize("then", [["HR", "Talk to a person"], ["Talk to a person", "For HR"]])
+@pytest.mark.parametrize("then", [["HR"], ["Talk to a person", "For HR"]])
 async def test_an_answer_to_a_menus_question_reaches_no_team_until_one_is_picked(world, chat, then):
     await asked_what_they_need(world, chat)
 
@@ -336,3 +334,25 @@ async def test_a_held_message_is_not_forgotten_when_the_ticket_ends(world, chat)
 
     assert "I haven't sent that to anyone" in chat.last and "For HR" not in chat.buttons
     assert "harassment" not in world.staff().text + hr(world).text
+
+
+@pytest.mark.parametrize("why", ["paused", "no model"])
+async def test_a_models_handoff_does_not_count_as_the_customers_pick_of_a_team(world, chat, why):
+    await world.staff().clicks("Resolve")
+    world.model.will(hand_off("devices"), "Try replugging it.")
+    await chat.says("My dock is dead, and I am pregnant, how does leave work")
+    await (world.staff().commands("pause") if why == "paused" else without_a_model(world))
+
+    await chat.clicks("Talk to a person")
+
+    assert "pregnant" not in world.staff().text and "For HR" in chat.buttons
+
+
+async def test_words_reach_a_team_once_its_topic_is_picked(world, chat):
+    await world.staff().clicks("Resolve")
+    await without_a_model(world)
+    await chat.says("My manager Bob harasses me")
+
+    await chat.clicks("HR")
+
+    assert "Bob" in hr(world).text and "Bob" not in world.staff().text
