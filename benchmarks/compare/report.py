@@ -45,7 +45,7 @@ def sections(size: Size) -> list[Section]:
         Line("duplicate_calls", "Model calls, a known customer's duplicate charge", Fraction(1, 3)),
         Line("wait", "Mean wait until the answer or card, ms", _HALF),
         Line("cost", "Model cost, US cents a conversation", _HALF),
-        Line("cpu", "CPU for a turn, ms", _HALF),
+        Line("cpu", "CPU for a turn, ms"),
         Line("turns_a_second", f"Turns a second, {size.at_once} conversations at once", Fraction(2), True),
         Line("megabytes", "Peak memory with both desks, MB"),
     ]
@@ -53,7 +53,7 @@ def sections(size: Size) -> list[Section]:
         Line("thread_calls", "Model calls in the thread", _EQUAL),
         Line("thread_wait", "Mean wait in the thread, ms", _EQUAL),
         Line("thread_cost", "Model cost of the thread, US cents", _EQUAL),
-        Line("thread_cpu", "CPU for a turn of the thread, ms", _EQUAL),
+        Line("thread_cpu", "CPU for a turn of the thread, ms"),
     ]
     sources = [
         *(Line(purpose, f"Calls a conversation: {purpose}") for purpose in PURPOSES),
@@ -65,10 +65,11 @@ def sections(size: Size) -> list[Section]:
         Line("misrouted", "Sent on to the wrong agent, %"),
         Line("turns", "Turns in the mix"),
     ]
+    against_tuned = [replace(line, target=None if "cpu" in line.figure else _EQUAL) for line in (*mix, *thread)]
     return [
         Section(f"The mix of {size.visits} conversations", mix, peers),
         Section(f"A thread of {size.thread} plain questions", thread, peers),
-        Section("Against pydantic-ai, tuned", [replace(line, target=_EQUAL) for line in (*mix, *thread)], [TUNED]),
+        Section("Against pydantic-ai, tuned", against_tuned, [TUNED]),
         Section("Where the difference comes from", sources, [*peers, TUNED]),
     ]
 

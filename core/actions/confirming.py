@@ -83,7 +83,8 @@ async def on_expiry(step: Step, action_id: str) -> None:
     was_with_staff = action.state == "awaiting_staff"
     end_action(step, action, "expired")
     if was_with_staff:
-        await escalate(step, "undecided", matter=await reopen_matter(step, action.matter), reason=action.id)
+        reason = f"{action_text(step, step.staff_wording, action, 'what')} ({action.id})"
+        await escalate(step, "undecided", matter=await reopen_matter(step, action.matter), reason=reason)
 
 
 def _deadline(step: Step, action: Action) -> datetime | None:

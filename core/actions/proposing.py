@@ -53,6 +53,10 @@ async def propose(
         return _attach_to_conversation(step, replaced, action.matter)
     if isinstance(replaced, Refuse):
         return replaced
+    if request.instead and not replaced and (meant := _corrected_elsewhere(step, action)):
+        if meant.state != "awaiting_customer":
+            return Blocked(by=meant)
+        replaced = [meant]
     situation = without(situation, replaced)
     if isinstance(verdict := await judge_and_reserve(step, action, situation, forced), Refuse):
         return verdict
@@ -186,6 +190,13 @@ def _given_up_for(action: Action, related: list[tuple[Action, Relation]]) -> Act
     if len(meant) != 1 or (meant[0], "repeats") in related:
         return None
     return meant[0] if unconfirmed or not clashing else None
+
+
+def _corrected_elsewhere(step: Step, action: Action) -> Action | None:
+    """Return the only undecided request of this kind on another record, as in "sorry, I meant the other order"."""
+    alike = [other for other in step.actions if other.kind == action.kind and other.undecided and not other.follows]
+    others = [other for other in alike if other.is_stored and other.customer.id == action.customer.id]
+    return others[0] if len(others) == 1 and others[0].reference != action.reference else None
 
 
 def _replace(step: Step, other: Action) -> None:

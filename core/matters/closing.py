@@ -75,4 +75,7 @@ async def _close_silent(step: Step, matter: Matter) -> None:
             step.post_template("sorting.not_sent")
             await end_matter(step, matter, "silent", "")
     elif not has_outstanding_action(step, matter):
+        left_at_a_menu = step.conversation.choices and matter is step.matter and not matter.solution
+        if left_at_a_menu and len(step.rules.staff_channels) > 1 and not step.ticket_of(matter):
+            step.post_template("sorting.not_sent")
         await end_matter(step, matter, "silent", "")

@@ -16,17 +16,21 @@ from helpkin.core.step.views import clip, entries_of_matter, is_typed, one_line
 UNANSWERED_FOR = timedelta(minutes=10)
 """How long the customer has to pick a team before staff are told that a message is waiting."""
 _MOST_TEAMS = 15
-# These follow from an action or a card, which already belongs to a team.
-_HAS_A_TEAM: tuple[Cause, ...] = ("action_failed", "undecided", "unpicked", "draft_discarded", "draft_unread", "error")
+# The draft's card has shown the matter to its team already.
+_AFTER_A_DRAFT: tuple[Cause, ...] = ("draft_discarded", "draft_unread")
+# These are for the team that has the matter, whatever else the customer wrote in it.
+_CANNOT_MOVE: tuple[Cause, ...] = ("action_failed", "undecided", "unpicked", "error")
 
 
 async def settle_team(step: Step, matter: Matter, cause: Cause, reason: str, summary: str) -> TeamChoice | None:
     """Choose the team that the matter is for. If that is unclear, ask the customer and return None."""
     referral = withdraw_referral(step, matter)
     typed = [entry for entry in entries_of_matter(matter.id, step.journal) if is_typed(entry)]
-    settled = cause in _HAS_A_TEAM or matter.escalation or matter.team_chosen
+    settled = cause in _AFTER_A_DRAFT or matter.escalation or matter.team_chosen
     if settled or not typed or len(step.rules.staff_channels) == 1:
         return TeamChoice(step.agent)
+    if cause in _CANNOT_MOVE:
+        return await _words_or_only_reason(step, matter, cause, reason)
     if choice := await step.choose_team(matter):
         # A model's word is not enough to take a matter from a team that keeps confidences.
         stays = choice.agent == FIRST_AGENT or step.agent in step.rules.agent_channels
@@ -41,6 +45,17 @@ async def settle_team(step: Step, matter: Matter, cause: Cause, reason: str, sum
     wait = timedelta(0) if matter.priority == "urgent" and is_news else UNANSWERED_FOR
     step.set_timer("unreferred", matter.id, step.now + wait)
     return None
+
+
+async def _words_or_only_reason(step: Step, matter: Matter, cause: Cause, reason: str) -> TeamChoice:
+    """Give the main channel only the reason, unless a model finds nothing in the matter that is another team's."""
+    if step.agent in step.rules.agent_channels:
+        return TeamChoice(step.agent)
+    # After an error, the model's call may be the very thing that fails.
+    choice = None if cause == "error" else await step.choose_team(matter)
+    if choice and choice.agent == FIRST_AGENT:
+        return TeamChoice(step.agent)
+    return TeamChoice(step.agent, reason or step.staff_wording(f"cause.{cause}"), general_only=True)
 
 
 async def _ask_for_team(step: Step, matter: Matter, since: int) -> PostedCard:
@@ -129,7 +144,9 @@ async def _first_movable_entry(step: Step, matter: Matter) -> int:
         return 0
     entries = await _entries(step, matter)
     typed = [number for number, entry in entries if is_typed(entry)]
-    shown = max((number for number, entry in entries if isinstance(entry, StaffCopy)), default=-1)
+    # An action's card shows none of their words.
+    copies = (number for number, entry in entries if matter.escalated_at and isinstance(entry, StaffCopy))
+    shown = max(copies, default=-1)
     unseen = [] if step.agent in step.rules.agent_channels else [number for number in typed if number > shown]
     return next(iter(unseen or typed[-1:]), 0)
 

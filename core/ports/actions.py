@@ -86,7 +86,7 @@ class ActionRequest:
     reason: str = ""
     details: dict[str, JsonValue] = field(default_factory=dict)
     instead: bool = False
-    """It replaces a request on the same record that the customer has not confirmed, if only one can be meant."""
+    """It replaces a request that the customer has not confirmed, if only one can be meant."""
 
 
 @dataclass(frozen=True)

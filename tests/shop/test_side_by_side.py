@@ -7,7 +7,7 @@ import pytest
 from helpkin.shop.records import Item
 from tests.script import call, hand_off, refund
 from tests.shop.orders import asks, give_back, imported, order, pay_back, stock, swap, usd, waiting
-from tests.world import MEMBER
+from tests.world import LARGE, MEMBER
 
 
 @pytest.mark.parametrize("turn", [1, -1], ids=["refund first", "refund last"])
@@ -253,3 +253,15 @@ async def test_a_refund_of_more_than_its_items_cost_needs_staff(world, amount, d
     await asks(world, pay_back(amount, "mouse"))
 
     assert waiting(world) == [("refund", decider)]
+
+
+@pytest.mark.parametrize("amount", ["20", "240"])
+async def test_a_correction_of_the_record_never_leaves_both_refunds_open(world, amount):
+    chat = await world.refund_asked(*(("INV-1002", amount) if amount == "20" else LARGE))
+    world.model.will(refund("INV-1001", "20", instead=True), *["The team has the first."] * (amount == "240"))
+
+    await chat.says("Sorry, I meant INV-1001")
+
+    assert [action.reference for action in world.actions if action.is_open] == [
+        "INV-1001" if amount == "20" else LARGE[0]
+    ]

@@ -356,3 +356,39 @@ async def test_words_reach_a_team_once_its_topic_is_picked(world, chat):
     await chat.clicks("HR")
 
     assert "Bob" in hr(world).text and "Bob" not in world.staff().text
+
+
+@pytest.mark.parametrize("model", [True, False])
+@pytest.mark.parametrize("more", ["", ". Also, privately: harassment"])
+async def test_a_request_that_expires_takes_no_other_teams_words_to_the_main_channel(world, chat, model, more):
+    await world.staff().clicks("Resolve")
+    world.model.will(hand_off("devices"), call("request_equipment", item="A monitor", reason="Work"))
+    await chat.says(f"I need a second screen{more}")
+    if not model:
+        await without_a_model(world)
+
+    await world.wait(days=15)
+
+    assert "expired without a decision" in world.staff().text and "harassment" not in world.staff().text
+    assert ("second screen" in world.staff().text) == (model and not more)
+
+
+async def test_words_left_at_the_menu_of_topics_are_said_to_be_unsent(world, chat):
+    await world.staff().clicks("Resolve")
+    await without_a_model(world)
+    await chat.says("My manager Bob harasses me")
+
+    await world.wait(days=4)
+
+    assert "I haven't sent that to anyone" in chat.last
+
+
+async def test_a_team_gets_its_words_from_a_message_that_also_made_a_request(world, chat):
+    await world.staff().clicks("Resolve")
+    world.model.will(hand_off("devices"), call("request_equipment", item="A monitor", reason="Work"))
+    await chat.says("I need a second screen. Also, privately: harassment")
+
+    await chat.says("talk to a person")
+
+    assert "harassment" in hr(world).text and "harassment" not in world.staff().text
+    assert world.actions[0].is_open
