@@ -87,11 +87,12 @@ class FunctionAction:
 
     def shown(self, sent: Mapping[str, JsonValue]) -> str:
         """Return the card's lines: each argument that was sent, or else its default."""
-        values = {
-            name: sent.get(field.alias or name, None if field.default is PydanticUndefined else field.default)
-            for name, field in self.arguments.model_fields.items()
-        }
-        return "\n".join(f"{label_of(name)}: {_shown(value)}" for name, value in values.items() if value is not None)
+        lines = []
+        for name, field in self.arguments.model_fields.items():
+            value = sent.get(field.alias or name, None if field.default is PydanticUndefined else field.default)
+            if value is not None or field.default not in (None, PydanticUndefined):
+                lines.append(f"{label_of(name)}: {_shown(value)}")
+        return "\n".join(lines)
 
 
 class FunctionKind(Unrecorded):

@@ -87,12 +87,12 @@ class _SendBackKind(_DeliveredOrderKind):
         ours, theirs = units_in(action.details), units_in(other.details)
         fits = fit_together(order, action, other)
         # Until a card is confirmed, asking for its items again restates it. After that, it asks for more of them.
-        restates = same_kind and other.state == "awaiting_customer" and ours & theirs
+        alike = same_kind and other.details.get("wanted") == action.details.get("wanted")
+        restates = alike and other.state == "awaiting_customer" and ours & theirs
         # For "the rest of it", the policy says which items those are.
         if (fits and not restates) or (ours > theirs and other.state != "awaiting_customer"):
             return "beside"
-        same = same_kind and ours == theirs and other.details.get("wanted") == action.details.get("wanted")
-        return "repeats" if same else "rivals"
+        return "repeats" if alike and ours == theirs else "rivals"
 
     @abstractmethod
     def relation_to_refund(self, action: Action, order: Order, refund: Action) -> Relation: ...

@@ -265,3 +265,14 @@ async def test_a_correction_of_the_record_never_leaves_both_refunds_open(world, 
     assert [action.reference for action in world.actions if action.is_open] == [
         "INV-1001" if amount == "20" else LARGE[0]
     ]
+
+
+@pytest.mark.parametrize("instead", [False, True])
+async def test_a_second_mug_can_be_exchanged_for_another_colour_before_the_first_is_confirmed(world, instead):
+    stock(world, order(300, items=MUGS))
+    chat = await asks(world, swap("MUG"))
+    world.model.will(call("request_exchange", **swap("MUG").arguments | {"wanted": "Red"}, instead=instead))
+
+    await chat.says("And the other one for red")
+
+    assert waiting(world) == [("exchange", "customer")] * (1 if instead else 2)
