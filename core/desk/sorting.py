@@ -90,9 +90,7 @@ async def choose_destination(step: Step, runtime: AgentRuntime, text: str, *, ha
         return ForStaff(matter, "urgent" if verdict.urgent else alarm_priority(text), others)
     if answers_agent and (step.conversation.choices or step.conversation.last_asked == "question"):
         return ForAgents()
-    # A public message needs no hiding from either team.
-    is_plain = one_matter and (one_team or not step.conversation.private)
-    return ForStaff(waiting[0], alarm_priority(text)) if is_plain else "ask"
+    return ForStaff(waiting[0], alarm_priority(text)) if one_matter and one_team else "ask"
 
 
 def relay_message(step: Step, message: CustomerMessage, to: ForStaff) -> None:

@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import Any, Literal, cast
 
 import structlog
-from pydantic import JsonValue, ValidationError, create_model
+from pydantic import BaseModel, JsonValue, ValidationError, create_model
 from pydantic_core import PydanticUndefined, to_jsonable_python
 
 from helpkin.core.extensions.tools import (
@@ -110,17 +110,22 @@ class FunctionKind(Unrecorded):
         return AskStaff(("needs_approval",)) if self._declared.needs_staff else AskCustomer()
 
     def relation(self, action: Action, other: Action) -> Relation:
-        same = other.kind == action.kind and other.details["shown"] == action.details["shown"]
+        same = other.kind == action.kind and self._checked(other) == self._checked(action)
         return "repeats" if same else "beside"
+
+    def _checked(self, action: Action) -> BaseModel | None:
+        """Return the action's typed arguments, or None if the function has changed so that its card no longer holds."""
+        sent = cast(dict[str, JsonValue], action.details["arguments"])
+        with suppress(ValidationError):
+            if self._declared.shown(sent) == action.details["shown"]:
+                return self._declared.arguments.model_validate(sent, extra="forbid")
+        return None
 
     def performs(self, kind: str) -> bool:
         return True
 
     async def perform(self, action: Action) -> Done | Rejected | Unknown:
-        sent, arguments = cast(dict[str, JsonValue], action.details["arguments"]), None
-        with suppress(ValidationError):
-            arguments = self._declared.arguments.model_validate(sent, extra="forbid")
-        if arguments is None or self._declared.shown(sent) != action.details["shown"]:
+        if (arguments := self._checked(action)) is None:
             return Rejected(reason=f"`{self.name}` no longer takes the arguments that were decided on.")
         ctx = Context(self.env, self._wording, action.customer, action_id=action.id)
         try:

@@ -193,6 +193,15 @@ async def test_the_function_gets_what_was_sent_checked_once(desk):
     assert ran == [(500, "4821", "card")]
 
 
+async def test_the_same_values_written_another_way_are_the_same_request(desk):
+    chat = await asks(desk, seats(2))
+    desk.model.will(seats("2", plan="pro"))
+
+    await chat.says("Two seats, I said")
+
+    assert len(desk.actions) == 1
+
+
 async def test_a_misspelt_argument_goes_back_to_the_model(desk):
     await asks(desk, seats(paln="team"), "Which plan?")
 

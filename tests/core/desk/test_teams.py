@@ -392,3 +392,14 @@ async def test_a_team_gets_its_words_from_a_message_that_also_made_a_request(wor
 
     assert "harassment" in hr(world).text and "harassment" not in world.staff().text
     assert world.actions[0].is_open
+
+
+async def test_with_no_model_a_message_in_a_public_thread_waits_for_its_team_too(world, chat):
+    await without_a_model(world)
+    thread = await world.asks(world.person("Kim", "kim@example.com"), "My laptop is broken, I want to talk to a human")
+    await thread.clicks("For the general team")
+
+    await thread.says(SECRET)
+    await thread.clicks("For HR")
+
+    assert "harassment" in hr(world).text and "harassment" not in world.staff().text
