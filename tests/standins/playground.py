@@ -3,7 +3,7 @@
 import base64
 import html
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from contextlib import AsyncExitStack
 from typing import Any, NoReturn, Self
 
@@ -14,7 +14,6 @@ from helpkin.adapters.playground.scene import Mode, Role, Scene
 from helpkin.adapters.playground.server import Playground
 from helpkin.adapters.playground.view import Json, message_view
 from helpkin.core.ports.checks import Finding
-from helpkin.core.state.journal import TurnSummary
 from helpkin.core.state.people import Address, Person
 from tests.standins.stage import ACTORS, PNG, Actor, Adapter, Shown, Stage
 
@@ -35,8 +34,8 @@ async def _guided() -> Mode:
     return "guided"
 
 
-async def _no_turns(channel: str) -> Sequence[TurnSummary]:
-    return ()
+async def _no_turns() -> dict:
+    return {}
 
 
 def _words(view: Json) -> str:
