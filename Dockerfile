@@ -7,7 +7,7 @@
 #
 # With `health_port = 9464` in helpkin.toml, add -p 127.0.0.1:9464:9464. The pages have no password.
 
-FROM python:3.11-slim AS build
+FROM python:3.14-slim AS build
 RUN pip install --no-cache-dir uv
 ENV UV_PROJECT_ENVIRONMENT=/opt/helpkin UV_COMPILE_BYTECODE=1 UV_LINK_MODE=copy UV_PYTHON_DOWNLOADS=never
 WORKDIR /source
@@ -16,7 +16,7 @@ RUN uv sync --frozen --no-default-groups --no-install-project
 COPY . .
 RUN uv sync --frozen --no-default-groups --no-editable
 
-FROM python:3.11-slim
+FROM python:3.14-slim
 RUN useradd --uid 1000 helpkin && install -d -o helpkin /desk
 COPY --from=build /opt/helpkin /opt/helpkin
 # The embedding model is kept in the desk's volume, so that a new container does not download it again.

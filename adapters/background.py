@@ -4,9 +4,7 @@ import asyncio
 import threading
 from collections.abc import Callable, Coroutine
 from concurrent.futures import Future
-from typing import Any, TypeVar
-
-T = TypeVar("T")
+from typing import Any
 
 
 class Tasks(set[asyncio.Task[None]]):
@@ -24,7 +22,7 @@ class Tasks(set[asyncio.Task[None]]):
         await asyncio.gather(*self, return_exceptions=True)
 
 
-async def in_daemon_thread(call: Callable[[], T]) -> T:
+async def in_daemon_thread[T](call: Callable[[], T]) -> T:
     """Like `asyncio.to_thread`, but the process does not wait for the call when it exits."""
     result: Future[T] = Future()
 

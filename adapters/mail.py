@@ -30,7 +30,7 @@ class Smtp:
             parts = urlsplit(url.strip())
             self._port = parts.port or _PORTS[parts.scheme]
             self._host = (parts.hostname or "").encode("idna").decode()
-        except (ValueError, KeyError):
+        except ValueError, KeyError:
             raise SetupError(_BAD_URL) from None
         if parts.scheme not in _PORTS or not re.fullmatch(r"[\w.:-]+", self._host):
             raise SetupError(_BAD_URL)

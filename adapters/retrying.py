@@ -1,13 +1,11 @@
 """Retries of calls to outside services."""
 
 from collections.abc import Awaitable, Callable
-from typing import TypeVar
 
 from tenacity import RetryCallState, retry, retry_if_exception, stop_after_attempt, wait_exponential
 
 from helpkin.core.ports.errors import RateLimitedError, SetupError, UndeliverableError
 
-T = TypeVar("T")
 _PAUSES = wait_exponential(0.1, exp_base=10)
 
 
@@ -25,6 +23,6 @@ def _is_transient(error: BaseException) -> bool:
 
 
 @retry(retry=retry_if_exception(_is_transient), wait=pause, stop=stop_after_attempt(3), reraise=True)
-async def retried(read: Callable[[], Awaitable[T]]) -> T:
+async def retried[T](read: Callable[[], Awaitable[T]]) -> T:
     """Try a read up to three times, so that one failure does not end a series. A definite refusal is not retried."""
     return await read()

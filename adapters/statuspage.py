@@ -66,7 +66,7 @@ class Statuspage:
                 return _by_name(_Summary.model_validate_json(await read_at_most(response, _MOST_BYTES)).components)
         except UndeliverableError:
             return "The status page's summary is too large."
-        except (aiohttp.ClientError, TimeoutError):
+        except aiohttp.ClientError, TimeoutError:
             return "The status page did not answer."
         except ValidationError:
             return "The status page did not answer with a Statuspage v2 summary."

@@ -47,9 +47,9 @@ class _Webhook:
                 session.post(self._url, json=dict(payload), headers=headers, allow_redirects=False) as response,
             ):
                 return response, await _short_body(response)
-        except (aiohttp.ClientConnectorError, aiohttp.ClientHttpProxyError, aiohttp.ConnectionTimeoutError):
+        except aiohttp.ClientConnectorError, aiohttp.ClientHttpProxyError, aiohttp.ConnectionTimeoutError:
             raise NotSentError(f"{self.name} could not be reached.") from None
-        except (aiohttp.ClientError, TimeoutError):
+        except aiohttp.ClientError, TimeoutError:
             raise UnavailableError(f"{self.name} did not answer.") from None
 
     def _explain(self, status: int) -> str:
@@ -125,7 +125,7 @@ def _ticket_and_wait(body: bytes) -> dict[str, str]:
     """Parse a reply's ticket id and wait. Both are shown to people, so a malformed one is dropped."""
     try:
         reply = json.loads(body, parse_float=str, parse_int=str)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return {}
     if not isinstance(reply, dict):
         return {}

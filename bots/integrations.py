@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable, Mapping
 from contextlib import AsyncExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 import structlog
 
@@ -24,7 +24,6 @@ if TYPE_CHECKING:
 
 log = structlog.get_logger()
 MCP_SERVERS = ".mcp.json"
-P = TypeVar("P")
 
 
 @dataclass
@@ -45,7 +44,7 @@ class Integrations:
     checks: list[Callable[[], Awaitable[list[Finding]]]] = field(default_factory=list)
     exit_stack: AsyncExitStack = field(default_factory=AsyncExitStack)
 
-    def register(self, part: P) -> P:
+    def register[P](self, part: P) -> P:
         """Register the part's `check` for `doctor` and its `close` for shutdown, if it has them, and return it."""
         if isinstance(part, Checked):
             self.checks.append(part.check)
@@ -128,9 +127,7 @@ async def _add_servers(integrations: Integrations, folder: DeskFolder, path: Pat
         integrations.checks.append(mirror.check)
 
 
-def _read_mirror_server(
-    integrations: Integrations, file: Path, environ: Mapping[str, str]
-) -> "dict[str, ServerConfig]":
+def _read_mirror_server(integrations: Integrations, file: Path, environ: Mapping[str, str]) -> dict[str, ServerConfig]:
     """Read only the `tickets` server. A fault is reported, and does not stop the start.
 
     The file may be there for another MCP client, and the desk works without copying its tickets.
@@ -150,7 +147,7 @@ def _read_mirror_server(
     return {}
 
 
-def _is_this_desk(server: "ServerConfig", desk: Path) -> bool:
+def _is_this_desk(server: ServerConfig, desk: Path) -> bool:
     """Return whether the server is this desk's own `helpkin mcp tickets`, listed for a client such as Claude Code."""
     from helpkin.adapters.mcp.config import StdioServer
 

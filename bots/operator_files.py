@@ -5,7 +5,7 @@ import tomllib
 from collections.abc import Iterator, Mapping, Sequence
 from decimal import Decimal
 from pathlib import Path
-from typing import Any, TypeVar, get_args, get_origin
+from typing import Any, get_args, get_origin
 
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
@@ -14,7 +14,6 @@ from helpkin.core.ports.errors import SetupError
 from helpkin.core.text.decoding import decode
 from helpkin.core.text.spelling import suggest
 
-M = TypeVar("M", bound=BaseModel)
 _MAX_BYTES = 1_000_000
 _TOML_FIXES = {
     "^\\s*```": "Remove the lines of backticks that came with it.",
@@ -42,7 +41,7 @@ def files_in(folder: Path, suffix: str) -> dict[str, Path]:
     """Return the files with this suffix by lower-case stem, without hidden files and editors' leftovers."""
     try:
         paths = sorted(path for path in folder.iterdir() if not path.name.startswith((".", "~")))
-    except (FileNotFoundError, NotADirectoryError):
+    except FileNotFoundError, NotADirectoryError:
         return {}
     except OSError as error:
         raise SetupError(f"Cannot read {folder}: {error.strerror}.") from None
@@ -79,7 +78,7 @@ def read_toml(path: Path) -> dict[str, Any]:
         raise SetupError(f"{path} is not valid TOML: {error}. {fix}") from None
 
 
-def validated(model: type[M], data: Mapping[str, Any], path: Path) -> M:
+def validated[M: BaseModel](model: type[M], data: Mapping[str, Any], path: Path) -> M:
     """Validate a file's data, or raise `SetupError` with a line for each problem."""
     try:
         return model.model_validate(data)

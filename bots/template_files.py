@@ -88,7 +88,7 @@ def _read_folder(folder: Path) -> Texts:
     for language, path in files_in(folder, ".toml").items():
         try:
             Locale.parse(language)
-        except (ValueError, UnknownLocaleError):
+        except ValueError, UnknownLocaleError:
             raise SetupError(f"Name {path} after its language, such as en.toml.") from None
         texts[language] = dict(_flatten(read_toml(path)))
     return texts

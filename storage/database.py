@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, Literal, Self, TypeVar
+from typing import Any, Literal, Self
 
 from sqlalchemy import URL
 from sqlalchemy.exc import DBAPIError
@@ -17,7 +17,6 @@ from helpkin.core.ports.errors import SetupError
 from helpkin.storage import engines, schema
 from helpkin.storage.transaction import ProcessState, Transaction
 
-T = TypeVar("T")
 Mode = Literal["read", "snapshot", "write", "write_without_fsync"]
 """Each query of a `read` sees the latest commits, and those of a `snapshot` all see one state.
 
@@ -118,13 +117,13 @@ class Database:
         with self.transaction("read") as tx:
             yield from tx.stream(statement)
 
-    async def read(self, work: Callable[[Transaction], T]) -> T:
+    async def read[T](self, work: Callable[[Transaction], T]) -> T:
         return await self.call(work, "read")
 
-    async def write_without_fsync(self, work: Callable[[Transaction], T]) -> T:
+    async def write_without_fsync[T](self, work: Callable[[Transaction], T]) -> T:
         return await self.call(work, "write_without_fsync")
 
-    async def write(self, work: Callable[[Transaction], T]) -> T:
+    async def write[T](self, work: Callable[[Transaction], T]) -> T:
         try:
             result = await self.call(work, "write")
         except DBAPIError as error:
@@ -134,7 +133,7 @@ class Database:
         self.write_refused_at = None
         return result
 
-    async def call(self, work: Callable[[Transaction], T], mode: Mode) -> T:
+    async def call[T](self, work: Callable[[Transaction], T], mode: Mode) -> T:
         """Run `work` as one transaction in a worker thread."""
 
         def run() -> T:

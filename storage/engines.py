@@ -47,7 +47,7 @@ def parse(url: str) -> URL:
     try:
         parsed = make_url(url)
         return parsed.set(drivername=_DRIVERS[parsed.drivername])
-    except (ArgumentError, KeyError, ValueError):
+    except ArgumentError, KeyError, ValueError:
         # The URL may hold a password, so it is not repeated.
         raise SetupError(
             "The database URL is not one that helpkin knows. Set DATABASE_URL to something like "

@@ -1,7 +1,7 @@
 """Saving entities as rows, and loading them."""
 
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any
 
 from sqlalchemy import ColumnElement, Update, bindparam
 from sqlmodel import col, select, update
@@ -17,7 +17,6 @@ from helpkin.storage.columns import normalized
 from helpkin.storage.tables import ActionRow, ConversationRow, EntityRow, MatterRow, ThreadRow, TicketRow
 from helpkin.storage.transaction import Transaction
 
-E = TypeVar("E", bound=Entity)
 VersionedRow = ConversationRow | MatterRow | TicketRow | ActionRow | EntityRow
 FORGOTTEN = "forgotten:"
 """The prefix of a forgotten action's customer id. The keyed hash of the real id follows it."""
@@ -31,11 +30,11 @@ _TABLES: dict[type[Entity], type[VersionedRow]] = {
 }
 
 
-def load(tx: Transaction, kind: type[E], entity_id: str) -> E | None:
+def load[E: Entity](tx: Transaction, kind: type[E], entity_id: str) -> E | None:
     return next(iter(load_where(tx, kind, id=entity_id)), None)
 
 
-def load_where(tx: Transaction, kind: type[E], /, **columns: str) -> list[E]:
+def load_where[E: Entity](tx: Transaction, kind: type[E], /, **columns: str) -> list[E]:
     """Load the entities whose rows have these values, oldest first."""
     return [kind.model_validate_json(data) for data in tx.exec(_select_where(kind, *columns), **columns)]
 

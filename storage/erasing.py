@@ -6,7 +6,7 @@ from collections.abc import Collection
 from contextlib import closing
 from datetime import datetime
 from decimal import Decimal
-from typing import Literal, TypeVar, get_origin
+from typing import Literal, get_origin
 
 from helpkin.core.state.action import Action
 from helpkin.core.state.base import Entity
@@ -14,7 +14,6 @@ from helpkin.core.state.people import Customer, Person
 from helpkin.storage.database import Database
 from helpkin.storage.entities import FORGOTTEN
 
-E = TypeVar("E", bound=Entity)
 NOBODY = Person(platform="", id="", name="")
 PATIENCE_SECONDS = 30.0
 
@@ -32,7 +31,7 @@ class StillReadingError(Exception):
     """The rows are deleted, but another program's read keeps old copies in SQLite's log."""
 
 
-def redact_text(entity: E, keeping: set[str] = _KEPT_FIELDS) -> E:
+def redact_text[E: Entity](entity: E, keeping: set[str] = _KEPT_FIELDS) -> E:
     """Return a copy with every field blank, except numbers, times, flags, choices and those in `keeping`."""
     blank = {
         name: "" if field.is_required() else field.get_default(call_default_factory=True)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import Literal, TypeVar
+from typing import Literal
 
 from sqlmodel import col, func, select
 
@@ -17,8 +17,6 @@ from helpkin.storage.database import Database
 from helpkin.storage.store import journal_of
 from helpkin.storage.tables import ActionRow, ConversationRow, EntryRow, InboxRow, MatterRow, OutboxRow
 from helpkin.storage.unions import parse_event
-
-E = TypeVar("E", bound=Entity)
 
 
 @dataclass(frozen=True)
@@ -83,7 +81,7 @@ def all_conversations(db: Database) -> Iterator[tuple[Conversation, list[Entry]]
                 yield conversation, journal_of(tx, conversation.id)
 
 
-def find(db: Database, kind: type[E], entity_id: str) -> E | None:
+def find[E: Entity](db: Database, kind: type[E], entity_id: str) -> E | None:
     with db.transaction("read") as tx:
         return entities.load(tx, kind, entity_id)
 

@@ -1,7 +1,7 @@
 """An extension's records as rows: the samples, or what the operator imported. The two never mix."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 from sqlmodel import select
 
@@ -11,8 +11,6 @@ from helpkin.storage.columns import normalized
 from helpkin.storage.database import Database
 from helpkin.storage.tables import FactRow, RecordRow
 from helpkin.storage.transaction import Transaction
-
-R = TypeVar("R", bound=Record | Customer)
 
 
 class SqlRecords:
@@ -25,10 +23,10 @@ class SqlRecords:
     async def with_email(self, email: str) -> Sequence[Customer]:
         return await self._find(Customer, RecordRow.email == normalized(email))
 
-    async def get(self, kind: type[R], record_id: str) -> R | None:
+    async def get[R: Record | Customer](self, kind: type[R], record_id: str) -> R | None:
         return next(iter(await self._find(kind, RecordRow.key == normalized(record_id))), None)
 
-    async def owned_by(self, kind: type[R], customer_id: str) -> list[R]:
+    async def owned_by[R: Record | Customer](self, kind: type[R], customer_id: str) -> list[R]:
         return await self._find(kind, RecordRow.customer == normalized(customer_id))
 
     async def save(self, *records: Record | Customer) -> None:
@@ -49,15 +47,15 @@ class SqlRecords:
         with self._db.transaction() as tx:
             tx.upsert(RecordRow, *rows, keeping=("id",))
 
-    def stream(self, kind: type[R]) -> Iterator[R]:
+    def stream[R: Record | Customer](self, kind: type[R]) -> Iterator[R]:
         return (_record(kind, *row) for row in self._db.stream(self._select(kind).order_by(RecordRow.key)))
 
-    async def _find(self, kind: type[R], condition: Any) -> list[R]:
+    async def _find[R: Record | Customer](self, kind: type[R], condition: Any) -> list[R]:
         # Sorted here, since SQLite would rather scan in the key's order than use the index for the condition.
         rows = await self._db.read(lambda tx: tx.exec(self._select(kind).where(condition)).all())
         return [_record(kind, *row) for row in sorted(rows)]
 
-    def _select(self, kind: type[R]) -> Any:
+    def _select[R: Record | Customer](self, kind: type[R]) -> Any:
         return select(RecordRow.id, RecordRow.data).where(RecordRow.sample == self._sample, RecordRow.kind == kind.tag)
 
     def _row(self, record: Record | Customer) -> dict[str, Any]:
@@ -72,6 +70,6 @@ class SqlRecords:
         }
 
 
-def _record(kind: type[R], first_id: str, data: str) -> R:
+def _record[R: Record | Customer](kind: type[R], first_id: str, data: str) -> R:
     """Spell its id as it first was, since actions refer to that."""
     return cast(R, kind.model_validate_json(data).model_copy(update={"id": first_id}))

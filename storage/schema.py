@@ -26,13 +26,13 @@ MIGRATIONS = Path(__file__).with_name("migrations")
 _ALEMBIC = threading.Lock()
 
 
-def is_outdated(db: "Database") -> bool:
+def is_outdated(db: Database) -> bool:
     """Return whether the database has tables in another version's format."""
     with db.transaction("read") as tx:
         return _revision(tx) not in (None, tables.REVISION)
 
 
-def migrate(db: "Database") -> None:
+def migrate(db: Database) -> None:
     with db.transaction("read") as tx:
         if _revision(tx) == tables.REVISION:
             return
@@ -43,7 +43,7 @@ def migrate(db: "Database") -> None:
             _upgrade(db, tx, found)
 
 
-def alembic_config(tx: Transaction) -> "Config":
+def alembic_config(tx: Transaction) -> Config:
     from alembic.config import Config
 
     config = Config(attributes={"connection": tx.connection})
@@ -65,7 +65,7 @@ def _revision(tx: Transaction) -> str | None:
     return revision
 
 
-def _upgrade(db: "Database", tx: Transaction, found: str | None) -> None:
+def _upgrade(db: Database, tx: Transaction, found: str | None) -> None:
     from alembic import command
     from alembic.script import ScriptDirectory
 

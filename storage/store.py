@@ -3,7 +3,6 @@
 import json
 from collections.abc import Mapping, Sequence
 from datetime import datetime
-from typing import TypeVar
 
 from sqlalchemy import bindparam
 from sqlalchemy.exc import DBAPIError
@@ -27,7 +26,6 @@ from helpkin.storage.tables import ActionRow, BindingRow, EntryRow, FileRow, Mat
 from helpkin.storage.transaction import Transaction
 from helpkin.storage.unions import parse_entry, parse_event
 
-E = TypeVar("E", bound=Entity)
 RECENT_WAITS = 20
 _DEADLOCK = "40P01"
 _OPEN_MATTERS = entities.select_all(Matter).filter_by(conversation=bindparam("conversation"), ending=None)
@@ -53,10 +51,10 @@ class SqlStore:
                 raise ConflictError("another step wanted the same rows") from error
             raise
 
-    async def get(self, kind: type[E], entity_id: str) -> E | None:
+    async def get[E: Entity](self, kind: type[E], entity_id: str) -> E | None:
         return await self.db.read(lambda tx: entities.load(tx, kind, entity_id))
 
-    async def every(self, kind: type[E]) -> Sequence[E]:
+    async def every[E: Entity](self, kind: type[E]) -> Sequence[E]:
         return await self.db.read(lambda tx: entities.load_where(tx, kind))
 
     async def file(self, file_id: str) -> File | None:
@@ -114,7 +112,7 @@ class SqlStore:
         rows = await self.db.read(lambda tx: tx.exec(query.limit(RECENT_WAITS)).all())
         return [(start, end) for start, end in rows if start and end]
 
-    async def _load(self, kind: type[E], query: SelectOfScalar[str]) -> list[E]:
+    async def _load[E: Entity](self, kind: type[E], query: SelectOfScalar[str]) -> list[E]:
         return await self.db.read(lambda tx: [kind.model_validate_json(data) for data in tx.exec(query)])
 
 

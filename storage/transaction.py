@@ -11,7 +11,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from functools import cache
-from typing import Any, Literal, TypeVar, overload
+from typing import Any, Literal, overload
 
 from sqlalchemy import BigInteger, Connection, Executable, Result, ScalarResult, bindparam
 from sqlalchemy.dialects import postgresql, sqlite
@@ -20,7 +20,6 @@ from sqlmodel.sql.expression import SelectOfScalar
 
 from helpkin.storage.tables import FactRow, Row, table_of
 
-T = TypeVar("T")
 NOTIFY_CHANNEL = "helpkin"
 _FACT = select(FactRow.value).where(FactRow.name == bindparam("name"))
 
@@ -45,7 +44,7 @@ class Transaction:
         self.postgres = connection.dialect.name == "postgresql"
 
     @overload
-    def exec(self, query: SelectOfScalar[T], /, **values: Any) -> ScalarResult[T]: ...
+    def exec[T](self, query: SelectOfScalar[T], /, **values: Any) -> ScalarResult[T]: ...
     @overload
     def exec(self, query: Executable, /, **values: Any) -> Result[*tuple[Any, ...]]: ...
     def exec(self, query: Executable, /, **values: Any) -> Any:

@@ -46,7 +46,7 @@ class Claude:
             raise UnavailableError(self._explain(error, request.prompt.model)) from None
         try:
             return answer_from(response, prompt)
-        except (ValueError, KeyError, TypeError):
+        except ValueError, KeyError, TypeError:
             raise UnavailableError("Claude's answer could not be read. Check ANTHROPIC_BASE_URL.") from None
 
     async def check(self, models: Iterable[str]) -> list[Finding]:

@@ -102,8 +102,8 @@ class Prompt:
             self._add("assistant", (b for b in native["content"] if b["type"] != "text" or b["text"].strip()))
         else:
             self._add("assistant", [_text(reply.text)] if reply.text.strip() else [])
-            self._add("assistant", map(_tool_use, ids, reply.used))
-        self._add("user", map(_tool_result, ids, reply.used))
+            self._add("assistant", map(_tool_use, ids, reply.used, strict=True))
+        self._add("user", map(_tool_result, ids, reply.used, strict=True))
 
     def _reserve_call_id(self, wanted: str) -> str:
         """Reserve a valid and unique id for a tool call. Guided mode's ids may be neither."""

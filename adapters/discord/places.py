@@ -23,7 +23,7 @@ class Place:
     kind: ChannelType
     guild: str | None = None
     name: str = ""
-    parent: "Place | None" = None
+    parent: Place | None = None
     """Set for a thread."""
 
     @property

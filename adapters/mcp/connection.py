@@ -73,7 +73,7 @@ class _Session:
         try:
             async with asyncio.timeout(seconds):
                 yield self.client
-        except (TimeoutError, ConnectionClosedError, SessionNotFoundError):
+        except TimeoutError, ConnectionClosedError, SessionNotFoundError:
             self.retired = True
             raise
         finally:

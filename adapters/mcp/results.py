@@ -2,7 +2,7 @@
 
 import json
 from decimal import Decimal
-from typing import Any, TypeVar
+from typing import Any
 
 from mcp.types import CallToolResult, TextContent
 from pydantic import BaseModel, ConfigDict, JsonValue, ValidationError
@@ -18,24 +18,23 @@ class Result(BaseModel):
     model_config = ConfigDict(coerce_numbers_to_str=True, str_strip_whitespace=True, defer_build=True)
 
 
-R = TypeVar("R", bound=Result)
-
-
 class RefusedError(Exception):
     """The server said `"ok": false`."""
 
 
-async def read(server: Connection, tool: str, shape: type[R], **arguments: JsonValue) -> R:
+async def read[R: Result](server: Connection, tool: str, shape: type[R], **arguments: JsonValue) -> R:
     """Call a tool that changes nothing, and parse its JSON as `shape`."""
     return await _call(server, tool, shape, arguments, reading=True)
 
 
-async def write(server: Connection, tool: str, shape: type[R], **arguments: JsonValue) -> R:
+async def write[R: Result](server: Connection, tool: str, shape: type[R], **arguments: JsonValue) -> R:
     """Call a tool at most once, and parse its JSON as `shape`."""
     return await _call(server, tool, shape, arguments, reading=False)
 
 
-async def _call(server: Connection, tool: str, shape: type[R], arguments: dict[str, JsonValue], *, reading: bool) -> R:
+async def _call[R: Result](
+    server: Connection, tool: str, shape: type[R], arguments: dict[str, JsonValue], *, reading: bool
+) -> R:
     given = {name: value for name, value in arguments.items() if value is not None}
     result = await server.call(tool, given, reading=reading)
     source = f"`{tool}` on the MCP server `{server.name}`"
@@ -87,7 +86,7 @@ def _json_object(part: object) -> dict[str, Any]:
     """Return the JSON object that the part is or spells, or else an empty one."""
     try:
         parsed = json.loads(part, parse_float=Decimal) if isinstance(part, str) else part
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return {}
     return parsed if isinstance(parsed, dict) else {}
 

@@ -1,14 +1,13 @@
 """The words that files use for a state. Any other word is an error."""
 
 from collections.abc import Mapping
-from typing import Literal, TypeVar
+from typing import Literal
 
-T = TypeVar("T")
 InvoiceStatus = Literal["paid", "open", "failed", "void", "refunded"]
 OrderStatus = Literal["unpaid", "processing", "shipped", "delivered", "cancelled", "refunded"]
 
 
-def _by_word(words: Mapping[T, str]) -> dict[str, T]:
+def _by_word[T](words: Mapping[T, str]) -> dict[str, T]:
     return {word: meaning for meaning, text in words.items() for word in text.split()}
 
 

@@ -4,7 +4,7 @@ import logging
 from collections.abc import AsyncIterator, Awaitable, Callable
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import TypeVar, cast
+from typing import cast
 
 import aiohttp
 from slack_sdk.errors import SlackApiError
@@ -17,8 +17,6 @@ from helpkin.adapters.proxy import client_session
 from helpkin.adapters.retrying import pause, retried
 from helpkin.core.ports.errors import RateLimitedError, SetupError, UndeliverableError
 from helpkin.core.state.people import Address
-
-T = TypeVar("T")
 
 PLATFORM = "slack"
 BOT_TOKEN_FIX = (
@@ -178,12 +176,12 @@ class Api:
             raise SetupError(f"The Slack app token is missing. {APP_TOKEN_FIX}")
         try:
             return str((await response_json(self.client.apps_connections_open(app_token=self.app_token)))["url"])
-        except (RefusedError, SetupError):
+        except RefusedError, SetupError:
             raise SetupError(f"Slack rejected the app token. {APP_TOKEN_FIX}") from None
 
 
 @retry(retry=retry_if_exception_type(RateLimitedError), wait=pause)
-async def wait_out_rate_limits(attempt: Callable[[], Awaitable[T]]) -> T:
+async def wait_out_rate_limits[T](attempt: Callable[[], Awaitable[T]]) -> T:
     """Repeat the call until it is not rate limited."""
     return await attempt()
 

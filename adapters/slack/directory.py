@@ -6,7 +6,7 @@ import time
 from collections import OrderedDict
 from collections.abc import Awaitable, Callable, Iterable
 from itertools import chain
-from typing import Generic, Literal, TypeVar
+from typing import Literal
 
 import aiohttp
 import structlog
@@ -16,7 +16,6 @@ from helpkin.adapters.slack.api import PLATFORM, Api, RefusedError
 from helpkin.core.ports.errors import SetupError
 from helpkin.core.state.people import Person
 
-T = TypeVar("T")
 log = structlog.get_logger()
 
 PROFILE_SECONDS = 300
@@ -35,7 +34,7 @@ IfLate = Literal["wait", "recent", "recent_or_blank"]
 """What to do when a profile is late. With none cached, `recent` waits, and `recent_or_blank` uses only the id."""
 
 
-class _Cache(Generic[T]):
+class _Cache[T]:
     """A cache in which concurrent callers share one request for each key."""
 
     def __init__(self, fetch: Callable[[str], Awaitable[T]]) -> None:

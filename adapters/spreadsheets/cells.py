@@ -4,7 +4,6 @@ import re
 from collections.abc import Mapping
 from datetime import date
 from functools import cache
-from typing import TypeVar
 
 from helpkin.adapters.spreadsheets.amounts import Amount, currencies_for, infer_decimal_mark
 from helpkin.adapters.spreadsheets.columns import split_title
@@ -13,8 +12,6 @@ from helpkin.adapters.spreadsheets.table import Row, Table
 from helpkin.adapters.spreadsheets.text import BadCellError, Cell, text_of, word
 from helpkin.core.state.money import Money
 from helpkin.core.step.views import clip
-
-T = TypeVar("T")
 
 _ROUNDED = re.compile(r"\d(?:[.,]\d+)?E\+\d+")
 _SHEET_ERRORS = {"#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#NUM!", "#NULL!", "#SPILL!"}
@@ -73,7 +70,7 @@ class Cells:
             raise self.problem(row, "id", "is not an id: one line of up to 200 characters." if text else "is empty.")
         return text
 
-    def choice(self, row: Row, field: str, meanings: Mapping[str, T]) -> T:
+    def choice[T](self, row: Row, field: str, meanings: Mapping[str, T]) -> T:
         key = word(self.required(row, field))
         if key not in meanings:
             usual = ", ".join(dict.fromkeys(str(meaning).lower() for meaning in meanings.values()))

@@ -1,7 +1,7 @@
 """The actions that Stripe carries out. Each stores the action's id in metadata, so that a retry can find it."""
 
 from collections.abc import Awaitable
-from typing import Protocol, TypeVar
+from typing import Protocol
 
 import stripe
 
@@ -12,7 +12,6 @@ from helpkin.core.ports.errors import UnavailableError
 from helpkin.core.state.action import Action, Done, Rejected
 
 _TAG = "helpkin_action"
-T = TypeVar("T", bound=stripe.StripeObject)
 
 
 class RejectedError(Exception):
@@ -142,7 +141,7 @@ class Discount:
 KINDS: dict[str, Kind] = {"refund": Refund(), "cancellation": Cancellation(), "discount": Discount()}
 
 
-async def _send(request: Awaitable[T], note: str = "") -> T:
+async def _send[T: stripe.StripeObject](request: Awaitable[T], note: str = "") -> T:
     """Send a write, and raise `RejectedError` if Stripe refuses it, with `note` after the reason.
 
     A conflict, a rate limit or a server error is not a refusal: this try or an earlier one may have succeeded.

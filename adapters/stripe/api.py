@@ -6,7 +6,6 @@ from collections.abc import AsyncIterator, Awaitable, Mapping
 from contextlib import asynccontextmanager
 from datetime import date, datetime, tzinfo
 from functools import partial
-from typing import TypeVar
 
 import aiohttp
 import stripe
@@ -17,7 +16,6 @@ from helpkin.adapters.retrying import retried
 from helpkin.core.ports.errors import UnavailableError
 
 PAGE = 100
-T = TypeVar("T", bound=stripe.StripeObject)
 
 
 class _Http(stripe.AIOHTTPClient):
@@ -59,7 +57,7 @@ class Api:
                 yield
         except stripe.StripeError as error:
             raise UnavailableError(explain(error)) from None
-        except (aiohttp.ClientError, TimeoutError):
+        except aiohttp.ClientError, TimeoutError:
             raise UnavailableError("Stripe did not answer.") from None
 
     async def close(self) -> None:
@@ -81,11 +79,13 @@ def explain(error: stripe.StripeError) -> str:
             return f"Stripe answered HTTP {error.http_status}."
 
 
-async def all_pages(first_page: Awaitable[stripe.ListObject[T] | stripe.SearchResultObject[T]]) -> list[T]:
+async def all_pages[T: stripe.StripeObject](
+    first_page: Awaitable[stripe.ListObject[T] | stripe.SearchResultObject[T]],
+) -> list[T]:
     return [item async for item in (await first_page).auto_paging_iter()]
 
 
-async def unless_missing(request: Awaitable[T]) -> T | None:
+async def unless_missing[T: stripe.StripeObject](request: Awaitable[T]) -> T | None:
     """Return the object, or None if Stripe has no such resource."""
     try:
         return await request
@@ -95,7 +95,7 @@ async def unless_missing(request: Awaitable[T]) -> T | None:
         return None
 
 
-async def all_customer_pages(first_page: Awaitable[stripe.ListObject[T]]) -> list[T]:
+async def all_customer_pages[T: stripe.StripeObject](first_page: Awaitable[stripe.ListObject[T]]) -> list[T]:
     """Return every item of a customer's list. Some lists answer an unknown customer with an error, not nothing."""
     page = await unless_missing(first_page)
     return [] if page is None else [item async for item in page.auto_paging_iter()]

@@ -57,7 +57,7 @@ class StripeShop:
         async with self._api.guarded():
             try:
                 return (await self._api.v1.billing_portal.sessions.create_async({"customer": customer_id})).url
-            except (stripe.InvalidRequestError, stripe.PermissionError):
+            except stripe.InvalidRequestError, stripe.PermissionError:
                 # The portal is not set up, or not ours to use.
                 return None
 

@@ -6,7 +6,6 @@ import re
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import TypeVar
 
 from benchmarks.chaos.model import ANSWER, TAG
 from benchmarks.chaos.weather import Weather
@@ -17,7 +16,6 @@ from tests.standins.slack import SlackStage
 from tests.standins.stage import DESK, SAM, SUE, Actor, Shown
 from tests.standins.stripe_api import Stripe
 
-T = TypeVar("T")
 MOVES = 4
 """How far each conversation moves the run on."""
 RECEIPT = "has been refunded"
@@ -188,7 +186,7 @@ class Customer:
             await asyncio.gather(*(_click(self.town.staff_side, who, card, label) for who in (SAM, SUE)))
             await asyncio.sleep(_PRESS_AGAIN_SECONDS / 2)
 
-    async def _until(self, what: str, find: Callable[[], T | None], *, firm: bool = False) -> T:
+    async def _until[T](self, what: str, find: Callable[[], T | None], *, firm: bool = False) -> T:
         """With `firm`, nothing else will do."""
         self.awaiting = what
         while not (found := find()):

@@ -38,7 +38,7 @@ class Weather:
         self._dice = random.Random(f"weather {seed}")
         self._tasks: set[asyncio.Task[Any]] = set()
 
-    async def __aenter__(self) -> "Weather":
+    async def __aenter__(self) -> Weather:
         self._session = aiohttp.ClientSession(connector=aiohttp.TCPConnector(limit=0))
         return self
 

@@ -58,7 +58,7 @@ class Paused:
 
 
 class Host(ABC):
-    def __init__(self, site: Site, knowledge: Knowledge, sessions: "Sessions") -> None:
+    def __init__(self, site: Site, knowledge: Knowledge, sessions: Sessions) -> None:
         self.site, self.backend, self.knowledge, self._sessions = site, site.backend, knowledge, sessions
 
     @classmethod

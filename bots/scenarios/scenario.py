@@ -3,10 +3,9 @@
 import re
 from collections.abc import Mapping
 from datetime import timedelta
-from typing import Annotated, Any, Generic, Literal, NoReturn, Self, cast
+from typing import Annotated, Any, Literal, NoReturn, Self, cast
 
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, create_model, model_validator
-from typing_extensions import TypeVar
 
 from helpkin.core.extensions.samples import SampleData, ScenarioRecord
 from helpkin.core.state.action import Status
@@ -14,7 +13,6 @@ from helpkin.core.state.matter import Ending, Priority, TicketStatus
 from helpkin.core.state.rules import Amount, Currency, Section
 from helpkin.core.text.spelling import suggest
 
-T = TypeVar("T")
 Names = Mapping[str, frozenset[str]]
 """A desk's names by category, such as `agent` or `tool`. A category that is left out takes any name."""
 
@@ -54,7 +52,7 @@ def _parse_escalation(given: object) -> object:
 
 
 NonEmptyText = Annotated[str, Field(min_length=1)]
-OneOrMore = Annotated[
+type OneOrMore[T] = Annotated[
     tuple[T, ...], BeforeValidator(lambda given: given if isinstance(given, list) else [given]), Field(min_length=1)
 ]
 
@@ -97,11 +95,7 @@ class Checks(Section):
         return self
 
 
-C = TypeVar("C", bound=Checks, default=Checks)
-R = TypeVar("R", bound=ScenarioRecord, default=ScenarioRecord)
-
-
-class Step(Section, Generic[C]):
+class Step[C: Checks = Checks](Section):
     say: NonEmptyText | None = None
     menu: OneOrMore[NonEmptyText] = ()
     """The buttons that do in guided mode what `say` asks of the model."""
@@ -125,7 +119,7 @@ class Step(Section, Generic[C]):
         return self
 
 
-class Scenario(Section, Generic[C, R]):
+class Scenario[C: Checks = Checks, R: ScenarioRecord = ScenarioRecord](Section):
     name: NonEmptyText
     mode: Literal["model", "any", "guided"] | None = None
     """Unless it is given: `any` with a `menu`, and `model` without."""

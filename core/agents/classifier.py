@@ -3,7 +3,6 @@
 import json
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
@@ -25,9 +24,6 @@ class _Verdict(BaseModel):
     """Each kind's docstring is the model's instructions."""
 
     model_config = ConfigDict(extra="forbid", defer_build=True)
-
-
-V = TypeVar("V", bound=_Verdict)
 
 
 class Sorted(_Verdict):
@@ -96,7 +92,9 @@ async def choose_team(runtime: AgentRuntime, step: Step, matter: Matter) -> Team
     return TeamChoice(FIRST_AGENT) if verdict else None
 
 
-async def _ask(step: Step, runtime: AgentRuntime, kind: type[V], question: object, matter: Matter) -> V | None:
+async def _ask[V: _Verdict](
+    step: Step, runtime: AgentRuntime, kind: type[V], question: object, matter: Matter
+) -> V | None:
     """Put the question to triage's model, charge its cost to `matter`, and parse the answer as `kind`."""
     if (await step.desk_state()).paused:
         return None

@@ -79,7 +79,6 @@ class CatchUp:
     async def _round(self) -> None:
         """Wait for a request to catch up and carry it out. If none comes in time, only advance the cursor."""
         try:
-            # Not `wait_for`, which in Python 3.11 can swallow the cancellation that stops the desk.
             async with asyncio.timeout(_ADVANCE_SECONDS):
                 await self._wanted.wait()
         except TimeoutError:

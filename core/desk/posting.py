@@ -1,7 +1,6 @@
 """Send effects to their platform, with the ids of earlier posts resolved to addresses."""
 
 from collections.abc import Awaitable, Callable
-from typing import TypeVar
 from weakref import WeakValueDictionary
 
 from helpkin.core.desk.rate_queue import ChannelRateQueue
@@ -13,7 +12,6 @@ from helpkin.core.state.effects import LOWEST_RANK, Edit, EphemeralReply, OpenTh
 from helpkin.core.state.people import Address
 from helpkin.core.step.services import Services
 
-T = TypeVar("T")
 Shown = OpenThread | Post | Edit | Upload | EphemeralReply
 
 
@@ -103,7 +101,7 @@ class Poster:
             return await self._platform(to.platform).direct(to.id)
         return delivery.addresses.get(to) if isinstance(to, str) else to
 
-    async def _send_queued(self, at: Address, effect: Shown, send: Callable[[Platform], Awaitable[T]]) -> T:
+    async def _send_queued[T](self, at: Address, effect: Shown, send: Callable[[Platform], Awaitable[T]]) -> T:
         """Call `send` through the channel's rate queue."""
         platform, rank = self._platform(at.platform), LOWEST_RANK if isinstance(effect, Upload) else effect.rank
         try:

@@ -3,11 +3,9 @@
 import asyncio
 import itertools
 from collections.abc import Awaitable, Callable
-from typing import TypeVar
 
 from helpkin.core.ports.errors import RateLimitedError
 
-T = TypeVar("T")
 _LEAST_PAUSE = 0.01
 
 
@@ -25,7 +23,7 @@ class ChannelRateQueue:
     def free(self) -> bool:
         return not self._waiting
 
-    async def send_in_turn(self, rank: int, send: Callable[[], Awaitable[T]]) -> T:
+    async def send_in_turn[T](self, rank: int, send: Callable[[], Awaitable[T]]) -> T:
         """Call `send`, and retry it while it is rate limited. The lowest rank goes first."""
         number, tried = next(self._numbers), False
         while True:
@@ -36,7 +34,7 @@ class ChannelRateQueue:
                 pause = max(limited.seconds, _LEAST_PAUSE)
                 self._opens_at = max(self._opens_at, asyncio.get_running_loop().time() + pause)
 
-    async def _wait_and_send(self, position: tuple[int, int], send: Callable[[], Awaitable[T]]) -> T:
+    async def _wait_and_send[T](self, position: tuple[int, int], send: Callable[[], Awaitable[T]]) -> T:
         wake = self._waiting[position] = asyncio.Event()
         try:
             while True:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import takewhile
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import BaseModel
 
@@ -14,7 +14,6 @@ from helpkin.core.state.journal import CustomerMessage, Entry, ModelReply, Staff
 from helpkin.core.state.matter import Matter, Ticket
 from helpkin.core.step.step import Step
 
-M = TypeVar("M", bound=BaseModel)
 # The fields of entries, entities and cards that hold free text, and those that lead to them.
 _AGENT_WRITTEN = ("reason", "context", "summary", "subject", "query")
 _FREE_TEXT = {
@@ -40,7 +39,7 @@ class Redaction:
     quotes: Sequence[str]
     replacement: str
 
-    def apply(self, model: M) -> M:
+    def apply[M: BaseModel](self, model: M) -> M:
         """Return a redacted copy, or the same object if it holds none of the quotes."""
         before = model.model_dump()
         after = self._walk(before, is_text=False)
@@ -64,7 +63,7 @@ class Redaction:
         """Replace each occurrence of the quote, including one that was clipped and ends in an ellipsis."""
         start = text.find(quote[:_MIN_QUOTE_LENGTH]) if len(quote) >= _MIN_QUOTE_LENGTH else -1
         while start >= 0:
-            end = start + sum(takewhile(bool, map(str.__eq__, text[start:], quote)))
+            end = start + sum(takewhile(bool, map(str.__eq__, text[start:], quote, strict=False)))
             if end - start == len(quote) or text.startswith("…", end):
                 text = text[:start] + self.replacement + text[end:].removeprefix("…")
                 end = start + len(self.replacement)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import structlog
 from pydantic_core import to_jsonable_python
@@ -21,9 +21,7 @@ from helpkin.core.ports.errors import SetupError, UnavailableError
 from helpkin.core.state.rules import Section
 
 log = structlog.get_logger()
-F = TypeVar("F", bound=Function)
 BackendOpener = Callable[[Environment], object]
-Opener = TypeVar("Opener", bound=BackendOpener)
 
 
 @dataclass(eq=False, kw_only=True)
@@ -59,7 +57,7 @@ class Extension:
         # It may have been given a list that another extension has too.
         self.tools = list(self.tools)
 
-    def lookup(self, *, public: bool = False) -> Callable[[F], F]:
+    def lookup[F: Function](self, *, public: bool = False) -> Callable[[F], F]:
         """Add a tool that only reads. Unless it is `public`, it answers only a verified `ctx.person`, in private."""
 
         def add(function: F) -> F:
@@ -68,7 +66,7 @@ class Extension:
 
         return add
 
-    def action(
+    def action[F: Function](
         self, *, decided_by: Sequence[Decider] = ("staff",), title: str = "", done: str = ""
     ) -> Callable[[F], F]:
         """Add an action, whose function runs once the requester has confirmed it, or staff have approved it.
@@ -83,7 +81,7 @@ class Extension:
 
         return add
 
-    def backend(self, name: str, *, kind: str) -> Callable[[Opener], Opener]:
+    def backend[Opener: BackendOpener](self, name: str, *, kind: str) -> Callable[[Opener], Opener]:
         """Add a function that opens a back end, for desks of this kind that have `records = NAME`.
 
         `doctor` calls the back end's async `check()` and the desk its async `close()`, where it has them.

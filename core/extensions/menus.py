@@ -25,7 +25,7 @@ class Screen(Value):
 
     type: Literal["screen"] = "screen"
     text: str
-    options: tuple[tuple[str, "CallTool | Screen"], ...] = ()
+    options: tuple[tuple[str, CallTool | Screen], ...] = ()
     """Each a label, and what pressing it does. The one with no label takes whatever is typed next."""
     solves: bool = False
     """It may be the whole answer, so it gets Solved and Not yet."""

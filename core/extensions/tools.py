@@ -1,12 +1,12 @@
 """A tool is a typed function. Its docstring speaks to the model, and who is asking comes from its `Context`."""
 
 import inspect
+from annotationlib import Format
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Annotated, Any, Generic, Protocol, cast
+from typing import Annotated, Any, Protocol, cast
 
 from pydantic import BaseModel, Field, JsonValue, create_model
-from typing_extensions import TypeVar
 
 from helpkin.core.ports.actions import ActionRequest
 from helpkin.core.ports.environment import Environment
@@ -17,7 +17,6 @@ from helpkin.core.ports.wording import Wording
 from helpkin.core.state.action import Action
 from helpkin.core.state.people import Customer
 
-B = TypeVar("B", default=Any)
 MoreToDo = Annotated[bool, Field(description="True if the message asks for something else that is still to do.")]
 Instead = Annotated[bool, Field(description="True if it replaces a request that they have not confirmed.")]
 Function = Callable[..., Awaitable[object]]
@@ -47,7 +46,7 @@ class TurnAccess(Protocol):
 
 
 @dataclass(frozen=True)
-class Context(Generic[B]):
+class Context[B = Any]:
     """The first argument of every tool, lookup and action. `B` is the type of the back end."""
 
     env: Environment
@@ -99,7 +98,7 @@ class Tool:
     def name(self) -> str:
         return self.spec.name
 
-    def with_message(self) -> "Tool":
+    def with_message(self) -> Tool:
         """Add a `message` argument. Text beside a call cannot be relied on: some models hide it as thinking."""
         schema: dict[str, Any] = dict(self.spec.schema)
         properties = schema.get("properties", {})
@@ -134,7 +133,8 @@ def tool(
 
 def arguments_of(function: Function) -> type[BaseModel]:
     """Return a model of the function's arguments after the context. Raises `SetupError` if it cannot be a tool."""
-    name, parameters = function.__name__, list(inspect.signature(function).parameters.values())
+    name = function.__name__
+    parameters = list(inspect.signature(function, annotation_format=Format.FORWARDREF).parameters.values())
     if not inspect.iscoroutinefunction(function):
         raise SetupError(f"Write `async def {name}`. Code that blocks would hold up every conversation.")
     if not inspect.getdoc(function):

@@ -39,7 +39,7 @@ class _Entry:
 class Index:
     """A search index. It never changes once built, so searches can run while the next one is being built."""
 
-    def __init__(self, articles: Sequence[Article], before: "Index | None" = None) -> None:
+    def __init__(self, articles: Sequence[Article], before: Index | None = None) -> None:
         known = before._entries if before else {}
         self._entries: dict[Article, _Entry] = {one: known.get(one) or _Entry(one) for one in articles}
         self.articles = list(self._entries)
@@ -72,7 +72,7 @@ class Index:
         texts = {number: search_texts(self.articles[number]) for number in set(numbers)}
         return [texts[number][row - int(self._first_row[number])] for row, number in zip(rows, numbers, strict=True)]
 
-    def with_vectors(self, packed: dict[str, bytes]) -> "Index":
+    def with_vectors(self, packed: dict[str, bytes]) -> Index:
         """Return a copy that also searches by meaning, in the rows that have a vector."""
         index = copy.copy(self)
         if packed and self.keys:

@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date, datetime, timedelta
-from typing import ClassVar, Generic, Literal, Protocol, TypeVar
+from typing import ClassVar, Literal, Protocol
 
 from babel.numbers import get_currency_precision
 from pydantic import JsonValue
@@ -18,7 +18,6 @@ from helpkin.core.state.matter import Priority
 from helpkin.core.state.money import BadAmountError, Money, TooPreciseError
 from helpkin.core.state.people import Customer
 
-R = TypeVar("R", bound=Value)
 Relation = Literal["beside", "repeats", "absorbs", "rivals"]
 """What a new request is to an open one on the same record.
 
@@ -151,7 +150,7 @@ class ExampleAction:
     details: Mapping[str, JsonValue] = field(default_factory=dict)
 
 
-class ActionKind(ABC, Generic[R]):
+class ActionKind[R: Value](ABC):
     """A kind of action with a policy. `R` is the type of the record that it is about.
 
     Its wording is the templates' section of the same name. Without a performer, it is a task for staff.
@@ -196,7 +195,7 @@ class ActionKind(ABC, Generic[R]):
         """Check the request against its record, and say exactly what would be done."""
         return Terms(request.reference, details=request.details)
 
-    def revise(self, action: Action, record: R, situation: Situation) -> None:
+    def revise(self, action: Action, record: R, situation: Situation) -> None:  # noqa: B027
         """Update the action's terms that depend on other actions. This runs each time before it is judged."""
 
     def relation(self, action: Action, other: Action) -> Relation:

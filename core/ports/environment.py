@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol
 
 from pydantic import JsonValue
 
@@ -10,8 +10,6 @@ from helpkin.core.ports.records import Records
 from helpkin.core.ports.services import ToolServers
 from helpkin.core.state.action import Done, Rejected
 from helpkin.core.state.rules import DeskRules, Section
-
-S = TypeVar("S", bound=Section)
 
 
 class Webhook(Protocol):
@@ -37,7 +35,7 @@ class Environment:
     backend: Any = None
     """The back end that `records` under `[desk]` names, if the kind of desk has back ends."""
 
-    def settings(self, model: type[S]) -> S:
+    def settings[S: Section](self, model: type[S]) -> S:
         """Return the settings as the class that was given to `Extension(settings=...)`."""
         assert isinstance(self.sections, model), f"No extension has {model.__name__} as its settings."
         return self.sections

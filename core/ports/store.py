@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Protocol, TypeVar
+from typing import Protocol
 
 from helpkin.core.ports.knowledge import Article
 from helpkin.core.state.action import Action
@@ -17,8 +17,6 @@ from helpkin.core.state.files import File
 from helpkin.core.state.journal import Entry
 from helpkin.core.state.matter import Matter, Ticket
 from helpkin.core.state.people import Address
-
-E = TypeVar("E", bound=Entity)
 
 
 class ConflictError(Exception):
@@ -60,9 +58,9 @@ class Store(Protocol):
     async def commit(self, changes: Changes) -> None:
         """Write the changes and consume the event. Raise `ConflictError` if the step must run again."""
 
-    async def get(self, kind: type[E], entity_id: str) -> E | None: ...
+    async def get[E: Entity](self, kind: type[E], entity_id: str) -> E | None: ...
 
-    async def every(self, kind: type[E]) -> Sequence[E]:
+    async def every[E: Entity](self, kind: type[E]) -> Sequence[E]:
         """Return all entities of a kind. Use it only for kinds of which there are few."""
 
     async def file(self, file_id: str) -> File | None: ...

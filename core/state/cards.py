@@ -22,7 +22,7 @@ class ButtonId:
     ref: str = ""
 
     @classmethod
-    def parse(cls, button_id: str) -> "ButtonId":
+    def parse(cls, button_id: str) -> ButtonId:
         return cls(*button_id.split(":", 2))
 
     def __str__(self) -> str:
@@ -59,7 +59,7 @@ class Card(Value):
     buttons: tuple[Button, ...] = ()
     """At most 25."""
 
-    def but(self, **changes: object) -> "Card":
+    def but(self, **changes: object) -> Card:
         """Return a copy with these fields changed."""
         return self.model_copy(update=changes)
 

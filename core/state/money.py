@@ -24,7 +24,7 @@ class Money(Value):
     currency: str
 
     @classmethod
-    def parse(cls, amount: str | Decimal, currency: str) -> "Money":
+    def parse(cls, amount: str | Decimal, currency: str) -> Money:
         text = amount.strip() if isinstance(amount, str) else f"{amount:f}"
         if not _PLAIN_NUMBER.fullmatch(text):
             raise BadAmountError("Write the amount as digits with a point for decimals, such as 49.99.")
@@ -41,7 +41,7 @@ class Money(Value):
     def shown(self, locale: str = "en") -> str:
         return format_currency(self.amount, self.currency, locale=locale)
 
-    def of(self, minor: int) -> "Money":
+    def of(self, minor: int) -> Money:
         """Return another amount in the same currency."""
         return Money(minor=minor, currency=self.currency)
 

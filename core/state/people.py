@@ -45,7 +45,7 @@ class Address(Value):
     """Of a post that took several messages, the ids of all but the last, which is `message`."""
 
     @classmethod
-    def of_channel(cls, handle: str) -> "Address":
+    def of_channel(cls, handle: str) -> Address:
         platform, _, channel = handle.partition(":")
         return cls(platform=platform, channel=channel)
 
@@ -64,7 +64,7 @@ class Address(Value):
         return f"{self.channel_key}:{self.message}"
 
     @property
-    def place(self) -> "Address":
+    def place(self) -> Address:
         """The address of the thread or channel, without the message."""
         return self.model_copy(update={"message": None, "earlier": ()})
 

@@ -3,7 +3,6 @@
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from datetime import datetime
-from typing import TypeVar
 
 from helpkin.core.ports.wording import Wording
 from helpkin.core.state.base import Entity
@@ -20,8 +19,6 @@ from helpkin.core.step.services import Services
 from helpkin.core.step.views import first_name
 from helpkin.core.text.masking import mask
 
-E = TypeVar("E", bound=Entity)
-
 
 class Step:
     """Gives a handler the conversation's state, and collects the changes that it makes."""
@@ -30,8 +27,8 @@ class Step:
         self,
         services: Services,
         snapshot: Snapshot,
-        run_agents: Callable[["Step"], Awaitable[None]],
-        choose_team: Callable[["Step", Matter], Awaitable[TeamChoice | None]],
+        run_agents: Callable[[Step], Awaitable[None]],
+        choose_team: Callable[[Step, Matter], Awaitable[TeamChoice | None]],
     ) -> None:
         self._run_agents, self._choose_team = run_agents, choose_team
         self.services = services
@@ -63,7 +60,7 @@ class Step:
 
     # Entities
 
-    def track(self, entity: E) -> E:
+    def track[E: Entity](self, entity: E) -> E:
         """Save the entity's changes at commit. Return the step's own copy, if it has one already."""
         key = type(entity), entity.id
         if key not in self._entities:
@@ -80,15 +77,15 @@ class Step:
         """Return whether the entity is stored, or will be at commit."""
         return bool(entity.version) or (type(entity), entity.id) in self._entities
 
-    def tracked_copy(self, entity: E) -> E:
+    def tracked_copy[E: Entity](self, entity: E) -> E:
         """Return the step's own copy of the entity, with its changes, or else the entity itself."""
         return self._tracked(type(entity), entity.id) or entity
 
-    def _tracked(self, kind: type[E], entity_id: str) -> E | None:
+    def _tracked[E: Entity](self, kind: type[E], entity_id: str) -> E | None:
         entity, _ = self._entities.get((kind, entity_id), (None, ""))
         return entity if isinstance(entity, kind) else None
 
-    async def get(self, kind: type[E], entity_id: str) -> E | None:
+    async def get[E: Entity](self, kind: type[E], entity_id: str) -> E | None:
         """Return the step's copy of an entity, or load it and track it."""
         entity = self._tracked(kind, entity_id) or await self.store.get(kind, entity_id)
         return self.track(entity) if entity else None
@@ -101,7 +98,7 @@ class Step:
         self._entities[DeskState, state.id] = state, state.model_dump_json()
         return state
 
-    def changed(self, kind: type[E]) -> list[E]:
+    def changed[E: Entity](self, kind: type[E]) -> list[E]:
         """Return the tracked entities of this kind that are new or modified."""
         return [
             entity

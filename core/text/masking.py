@@ -15,7 +15,6 @@ _DIGIT_GROUPS = r"(?<![\d+])(?<!ORD-|INV-)\d{3,}(?:[ \t\u00a0\u202f\u3000./\\_·
 _POSTAL_TRACKING = r"9[1-5]\d\d(?:\D\d{4}){4}"
 _PRIVATE_KEY = (
     r"(?s)-----BEGIN [A-Z ]{0,20}PRIVATE KEY[A-Z ]{0,10}-----"
-    # No possessive groups, which early releases of Python 3.11 match wrongly.
     r"(?:[^-]*(?:-(?!----)[^-]*)*-----END [A-Z ]{0,40}-----|(?:(?:\s|\\n)*[\w+/=:,-]{16,})*)"
 )
 _TOKEN = r"""(?ax) (?: (?<![A-Za-z]) | (?<=\\[nrt]) | (?<=%[0-9A-F]{2}) ) (?:

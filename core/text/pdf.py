@@ -47,7 +47,7 @@ def _texts(data: bytes) -> Iterator[str]:
         for page in reader.pages:
             yield page.extract_text()
             for annotation in filter(None, (reference.get_object() for reference in page.annotations or ())):
-                link = annotation["/A"] if "/A" in annotation else {}  # noqa: SIM401 (`get` follows no reference)
+                link = annotation["/A"] if "/A" in annotation else {}
                 yield from (str(one[key]) for one, key in ((annotation, "/Contents"), (link, "/URI")) if key in one)
         yield from (f"{name}: {field.value}" for name, field in (reader.get_fields() or {}).items() if field.value)
         if properties := reader.metadata:

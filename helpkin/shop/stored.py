@@ -3,13 +3,10 @@
 import asyncio
 from collections.abc import Iterable, Sequence
 from datetime import date
-from typing import TypeVar
 
 from helpkin import Customer, Money, Record, Records, Rejected
 from helpkin.policies import Action, Done, new_id
 from helpkin.shop.records import NOT_PAID, Invoice, Order, Paid, Service, Subscription
-
-R = TypeVar("R", bound=Record)
 
 
 class ImportedShop:
@@ -59,14 +56,14 @@ class ImportedShop:
     async def look_up(self, action: Action) -> Done | Rejected | None:
         return None
 
-    async def _own(self, kind: type[R], customer_id: str, reference: str) -> R | None:
+    async def _own[R: Record](self, kind: type[R], customer_id: str, reference: str) -> R | None:
         return next(iter(_owned([await self.records.get(kind, reference)], customer_id)), None)
 
-    async def _all_own(self, kind: type[R], customer_id: str) -> list[R]:
+    async def _all_own[R: Record](self, kind: type[R], customer_id: str) -> list[R]:
         return _owned(await self.records.owned_by(kind, customer_id), customer_id)
 
 
-def _owned(records: Iterable[R | None], customer_id: str) -> list[R]:
+def _owned[R: Record](records: Iterable[R | None], customer_id: str) -> list[R]:
     """Return the customer's records, with their id spelled one way, since two files may differ in letter case."""
     theirs = (record for record in records if record and record.customer_id.lower() == customer_id.lower())
     return [record.model_copy(update={"customer_id": customer_id}) for record in theirs]

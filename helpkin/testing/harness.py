@@ -53,7 +53,7 @@ class _NotedWebhooks(list[Mapping[str, JsonValue]]):
 class Chat:
     """The desk's posts in some place, and someone who acts there."""
 
-    harness: "Harness"
+    harness: Harness
     person: Person
     place: Address
     holds: Callable[[Address], bool]
@@ -81,7 +81,7 @@ class Chat:
             -1
         ].card.plain
 
-    def by(self, person: Person) -> "Chat":
+    def by(self, person: Person) -> Chat:
         return Chat(self.harness, person, self.place, self.holds)
 
     def offering(self, label: str) -> tuple[Message, Button]:

@@ -4,7 +4,6 @@ import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from datetime import datetime
-from typing import TypeVar
 
 from helpkin.core.ports.errors import RateLimitedError, UndeliverableError
 from helpkin.core.state.base import new_id
@@ -12,9 +11,6 @@ from helpkin.core.state.cards import Button, Card, Form
 from helpkin.core.state.events import Incoming, MessagePosted
 from helpkin.core.state.people import Address, Person
 from tests.standins.stage import Actor, Shown, Stage, spot, until
-
-E = TypeVar("E", bound=Incoming)
-T = TypeVar("T")
 
 INVITATION = Card(text="Stuck? Ask us.", buttons=(Button(label="Get help", id="help::"),))
 
@@ -75,10 +71,10 @@ class Chat:
     def person(self, actor: Actor) -> Person:
         return Person(platform=self.stage.name, id=self.stage.id_of(actor), name=actor.name)
 
-    def heard(self, kind: type[E]) -> list[E]:
+    def heard[E: Incoming](self, kind: type[E]) -> list[E]:
         return [event for event in self.inbox.events if isinstance(event, kind)]
 
-    async def hears(self, kind: type[E], count: int = 1) -> E:
+    async def hears[E: Incoming](self, kind: type[E], count: int = 1) -> E:
         """Wait for the `count`th event of this kind."""
         return (await until(lambda: self.heard(kind)[count - 1 :], f"{kind.__name__} number {count}"))[0]
 
@@ -105,7 +101,7 @@ class Chat:
         return shown
 
 
-async def deliver(send: Callable[[bool], Awaitable[T]]) -> T:
+async def deliver[T](send: Callable[[bool], Awaitable[T]]) -> T:
     """Call `send(again)` as the outbox would, until it succeeds."""
     again = False
     for _ in range(3):

@@ -26,7 +26,7 @@ class ShakyShop(SampleShop):
         """Laid over every payment."""
 
     @classmethod
-    async def of(cls, world: World) -> "ShakyShop":
+    async def of(cls, world: World) -> ShakyShop:
         shop = world.integrations.backend = cls(world)
         await world.start()
         return shop

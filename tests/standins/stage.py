@@ -9,13 +9,12 @@ import base64
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any, Literal, Protocol, Self, TypeVar
+from typing import Any, Literal, Protocol, Self
 
 from helpkin.core.ports.checks import Finding
 from helpkin.core.ports.platform import Platform
 from helpkin.core.state.people import Address
 
-T = TypeVar("T")
 Mishap = Literal["rate_limited", "reply_lost"]
 PNG = base64.b64decode(
     "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8DwHwAFBQIAX8jx0gAAAABJRU5ErkJggg=="
@@ -201,7 +200,7 @@ def spot(at: Address) -> tuple[str, str | None]:
     return at.key, at.message
 
 
-async def until(find: Callable[[], T | None], what: str, seconds: float = 15) -> T:
+async def until[T](find: Callable[[], T | None], what: str, seconds: float = 15) -> T:
     """Wait for `find` to return something that is true."""
     try:
         async with asyncio.timeout(seconds):

@@ -28,7 +28,7 @@ class Site:
         self.playground = Playground(self.chat, self.mailbox, Scene("A shop", roles, (SAM,), self._mode, self._turns))
 
     @asynccontextmanager
-    async def serving(self) -> AsyncIterator["Site"]:
+    async def serving(self) -> AsyncIterator[Site]:
         async with self.playground.serving() as self.url:
             yield self
 

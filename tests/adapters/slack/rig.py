@@ -5,7 +5,6 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TypeVar
 
 import pytest
 
@@ -15,8 +14,6 @@ from helpkin.core.state.events import Incoming
 from helpkin.core.state.people import Person
 from tests.standins.slack import SlackStage
 from tests.standins.stage import until
-
-E = TypeVar("E")
 
 DATA = Path(__file__).parents[4] / "shared/data/slack"
 needs_data = pytest.mark.skipif(not DATA.exists(), reason="the recorded Slack data is absent")
@@ -49,7 +46,7 @@ class Rig:
     def invitation(self) -> Card:
         return Card(text="Get help")
 
-    async def next(self, kind: type[E]) -> E:
+    async def next[E](self, kind: type[E]) -> E:
         await until(lambda: self.events, "an event")
         event = self.events.pop(0)
         assert isinstance(event, kind)

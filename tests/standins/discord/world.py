@@ -22,7 +22,7 @@ class Channel:
     id: str
     kind: int
     name: str = ""
-    parent: "Channel | None" = None
+    parent: Channel | None = None
     owner: Actor = DESK
     """Who started a thread, or whose DM it is."""
     members: set[Actor] = field(default_factory=set)
@@ -33,7 +33,7 @@ class Channel:
     locked: bool = False
     invitable: bool = True
     typed_in: bool = False
-    messages: dict[str, "Message"] = field(default_factory=dict)
+    messages: dict[str, Message] = field(default_factory=dict)
     """Whispers among them."""
     last_message: str | None = None
 

@@ -29,7 +29,7 @@ class Channel:
     """Who it is a DM with."""
     flags: Json = field(default_factory=dict)
     """Overrides what `conversations.info` says."""
-    top: dict[str, "Message"] = field(default_factory=dict)
+    top: dict[str, Message] = field(default_factory=dict)
 
     @property
     def kind(self) -> str:
@@ -50,7 +50,7 @@ class Message:
     by: Actor
     content: Json
     only_for: Actor | None = None
-    replies: dict[str, "Message"] = field(default_factory=dict)
+    replies: dict[str, Message] = field(default_factory=dict)
     reactions: set[str] = field(default_factory=set)
     shown: Shown | None = None
     """Kept until the message or its readers change."""
