@@ -263,7 +263,7 @@ async def test_one_more_of_the_same_item_is_a_return_that_says_so(world):
 
     chat = await asks(world, give_back("MUG"))
 
-    assert "on top of 1 going back already" in chat.last
+    assert "on top of the 1 that you asked about earlier" in chat.last
 
 
 async def test_goods_that_are_back_for_an_order_that_is_no_longer_theirs_reach_a_person(world):
