@@ -32,6 +32,7 @@ class NextEvent(NamedTuple):
     data: str
     attempts: int
     more_waiting: bool
+    is_last: bool
 
 
 def _row(key: str, conversation: str, event: Event, at: datetime, due_at: datetime) -> dict[str, Any]:
@@ -73,7 +74,7 @@ def take(tx: Transaction, conversation: str, now: datetime, *, counts: bool) -> 
             more_waiting = tx.exec(urgent).first() is not None
         # On PostgreSQL, another process may have consumed it since.
         if row := tx.exec(_ATTEMPT, event=number, more=int(counts)).first():
-            return NextEvent(number, row.data, row.attempts, more_waiting)
+            return NextEvent(number, row.data, row.attempts, more_waiting, is_last=len(front) == 1)
     return None
 
 

@@ -23,7 +23,7 @@ _QUEUED = col(OutboxRow.lane).is_not(None)
 # A parked effect that still has a lane has been set aside, and is tried again.
 _SET_ASIDE = _QUEUED & col(OutboxRow.parked_at).is_not(None)
 _WAITING_LANES = select(col(OutboxRow.lane)).where(OutboxRow.conversation == bindparam("conversation"), _SET_ASIDE)
-_HEAD = select(OutboxRow).where(OutboxRow.lane == bindparam("lane")).order_by(col(OutboxRow.number)).limit(1)
+_FIRST_TWO = select(OutboxRow).where(OutboxRow.lane == bindparam("lane")).order_by(col(OutboxRow.number)).limit(2)
 _ADDRESS = select(BindingRow.data).where(BindingRow.id == bindparam("effect"))
 _INSERT = insert(OutboxRow)
 _DELETE = delete(OutboxRow).where(col(OutboxRow.id) == bindparam("effect"))
@@ -142,7 +142,8 @@ def _set_aside(effect: str, lane: str, now: datetime) -> Update:
 
 
 def _next(tx: Transaction, lane: str, now: datetime) -> Delivery | None:
-    head = tx.exec(_HEAD, lane=lane).first()
+    front = tx.exec(_FIRST_TWO, lane=lane).all()
+    head = next(iter(front), None)
     if head is None or (head.due_at and head.due_at > now):
         return None
     effect = parse_effect(head.data)
@@ -162,6 +163,7 @@ def _next(tx: Transaction, lane: str, now: datetime) -> Delivery | None:
         addresses=addresses,
         blocked=any(not row.failures and not row.parked_at for row in queued),
         lane=lane,
+        is_last=len(front) == 1,
         waiting=head.parked_at is not None,
         waiting_refs={row.id: row.lane for row in queued if row.lane and row.parked_at},
         waiting_lanes=frozenset(filter(None, waiting_lanes)),

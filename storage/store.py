@@ -15,9 +15,11 @@ from helpkin.core.state.action import Action
 from helpkin.core.state.base import Entity
 from helpkin.core.state.changes import Changes, Reservation, Snapshot
 from helpkin.core.state.conversation import Conversation
+from helpkin.core.state.desk_state import DESK_STATE_ID, DeskState
 from helpkin.core.state.files import File
 from helpkin.core.state.journal import Entry
 from helpkin.core.state.matter import Matter, Ticket
+from helpkin.core.state.people import Link
 from helpkin.storage import entities, inbox, ledger, outbox
 from helpkin.storage.columns import normalized
 from helpkin.storage.database import Database
@@ -132,16 +134,19 @@ def _begin(tx: Transaction, conversation_id: str, now: datetime, counts: bool) -
 def _snapshot(tx: Transaction, event: inbox.NextEvent, conversation: Conversation) -> Snapshot:
     # Whatever moves after the conversation was read moves its version too, so the commit will notice.
     matters = [Matter.model_validate_json(data) for data in tx.exec(_OPEN_MATTERS, conversation=conversation.id)]
+    shared: list[tuple[type[Entity], str]] = [(DeskState, DESK_STATE_ID), (Link, conversation.person.key)]
     return Snapshot(
         number=event.number,
         event=parse_event(event.data),
         attempts=event.attempts,
         more_waiting=event.more_waiting,
+        is_last=event.is_last,
         conversation=conversation,
         journal=journal_of(tx, conversation.id, conversation.window),
         matters=matters,
         tickets=[ticket for one in matters if one.ticket for ticket in entities.load_where(tx, Ticket, id=one.ticket)],
         actions=entities.load_where(tx, Action, conversation=conversation.id),
+        shared={key: entities.load(tx, *key) for key in shared},
     )
 
 

@@ -59,6 +59,8 @@ class OutboxSender:
             # Wake the other lanes whose first effect may have been waiting for this post.
             while self._blocked_lanes:
                 self._wake_lane(self._blocked_lanes.pop())
+            if delivery.is_last:
+                return  # Whatever has come since has woken this worker again.
 
     async def _attempt(self, delivery: Delivery) -> None:
         if delivery.effect.id in self._unrecorded and not isinstance(delivery.effect, PerformAction):

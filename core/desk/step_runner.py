@@ -71,6 +71,8 @@ class StepRunner:
                     if conflicts > _CONFLICTS:
                         raise
                 else:
+                    if snapshot.is_last and not step.changes.parked:
+                        return  # Whatever has come since has woken this worker again.
                     conflicts, restarts = 0, 0 if step.changes.interruptible_at else restarts
 
     async def _decide(self, step: Step, snapshot: Snapshot) -> Changes:

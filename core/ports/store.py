@@ -122,6 +122,7 @@ class Delivery:
     blocked: bool
     """It must wait, since a post that it refers to is still on its first attempt."""
     lane: str
+    is_last: bool
     waiting: bool
     """It has been set aside until the bot has access to its channel."""
     waiting_refs: Mapping[str, str]

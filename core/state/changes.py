@@ -1,5 +1,6 @@
 """The input and the output of a step."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from enum import IntEnum
@@ -53,6 +54,8 @@ class Snapshot:
     event: Event
     attempts: int
     more_waiting: bool
+    is_last: bool
+    """No other event is due."""
     conversation: Conversation
     journal: list[Entry]
     """The entries from the start of the conversation's window."""
@@ -60,6 +63,8 @@ class Snapshot:
     """The matters that have not ended."""
     tickets: list[Ticket]
     actions: list[Action]
+    shared: Mapping[tuple[type[Entity], str], Entity | None]
+    """What most steps go on to ask for, by kind and id: the desk's state, and the person's link to an account."""
 
 
 @dataclass

@@ -3,6 +3,7 @@
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from datetime import datetime
+from typing import cast
 
 from helpkin.core.ports.wording import Wording
 from helpkin.core.state.base import Entity
@@ -43,7 +44,7 @@ class Step:
         self.staff_wording = Wording(services.templates, self.rules.desk.language, self.conversation.id)
         self.event_matter: Matter | None = None
         """The matter that the event concerns, which may differ from the current one."""
-        self._journal_start = self.conversation.window
+        self._journal_start, self._shared = self.conversation.window, snapshot.shared
         self._entities: dict[tuple[type[Entity], str], tuple[Entity, str]] = {}
         for entity in (self.conversation, *self.matters, *snapshot.tickets, *self.actions):
             self.track(entity)
@@ -87,7 +88,9 @@ class Step:
 
     async def get[E: Entity](self, kind: type[E], entity_id: str) -> E | None:
         """Return the step's copy of an entity, or load it and track it."""
-        entity = self._tracked(kind, entity_id) or await self.store.get(kind, entity_id)
+        entity = self._tracked(kind, entity_id) or cast(E | None, self._shared.get((kind, entity_id)))
+        if entity is None and (kind, entity_id) not in self._shared:
+            entity = await self.store.get(kind, entity_id)
         return self.track(entity) if entity else None
 
     async def desk_state(self) -> DeskState:
