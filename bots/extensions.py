@@ -120,4 +120,7 @@ def _import(folder: Path, name: str) -> Extension:
             f"`{name}` is {module.__file__ or 'a folder with no __init__.py'}, which has no `extension = Extension()`. "
             "Add that line, or if the module is not yours, give yours another name."
         )
+    own, loaded = Path(path, *name.split(".")), Path(module.__file__ or "").resolve()
+    if files := {file.resolve() for file in (own.with_suffix(".py"), own / "__init__.py") if file.exists()} - {loaded}:
+        raise SetupError(f"`{name}` is {loaded} already, so {min(files)} cannot be loaded. Give one another name.")
     return extension

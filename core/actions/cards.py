@@ -9,6 +9,7 @@ from helpkin.core.ports.actions import Blocked, Refuse
 from helpkin.core.ports.wording import Wording, label_of
 from helpkin.core.state.action import Action
 from helpkin.core.state.cards import Button, Card, Hyperlink
+from helpkin.core.step.services import RemovedKind
 from helpkin.core.step.step import Step
 from helpkin.core.step.views import clip
 
@@ -17,10 +18,10 @@ log = structlog.get_logger()
 
 def action_text(step: Step, t: Wording, action: Action, part: str) -> str:
     """Render one of the templates of the action's kind. A missing one gives "", or for `what` the kind's name."""
-    key = f"{action.kind}.{part}"
+    key, kind = f"{action.kind}.{part}", step.services.kind_of(action)
     if not t.templates.has(key):
         return label_of(action.kind) if part == "what" else ""
-    record = step.services.kind_of(action).record_of(action) if action.record is not None else None
+    record = kind.record_of(action) if action.record is not None else None
     facts = {"reference": action.reference, "amount": action.amount, "details": action.details, "why": action.why}
     try:
         return t(
@@ -33,10 +34,10 @@ def action_text(step: Step, t: Wording, action: Action, part: str) -> str:
         )
     except Exception as error:
         # It has happened, so it must be told, even if it was done by hand or its result is not what `done` expects.
-        if part != "done":
+        if part != "done" and not isinstance(kind, RemovedKind):
             raise
         log.warning("template.failed", key=key, error=type(error).__name__)
-        return ""
+        return label_of(action.kind) if part == "what" else ""
 
 
 def refusal_text(step: Step, t: Wording, refusal: Refuse) -> str:

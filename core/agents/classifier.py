@@ -59,9 +59,10 @@ class _TeamChosen(_Verdict):
     general_only: bool
 
 
-async def sort_message(step: Step, runtime: AgentRuntime, waiting: Sequence[Matter], text: str) -> Sorted | None:
+async def sort_message(
+    step: Step, runtime: AgentRuntime, waiting: Sequence[Matter], with_assistant: Matter | None, text: str
+) -> Sorted | None:
     """Ask which matter the message is about. `matter` counts from 1 in `waiting`. Return None if no model answers."""
-    with_assistant = step.matter if step.matter not in waiting else None
     question = {
         "with_staff": [{"number": n, **_outline(step, runtime.agents, matter)} for n, matter in enumerate(waiting, 1)],
         "with_assistant": _outline(step, runtime.agents, with_assistant) if with_assistant else None,

@@ -114,8 +114,11 @@ TIMERS: Mapping[Timer, Callable[[Step, str], Awaitable[None]]] = {
 def buttons_of(services: Services) -> dict[str, ButtonRoute]:
     """Return the buttons above, with those that this desk's kinds of action add."""
     approving = (verb for kind in services.action_kinds.values() for verb in kind.approve_verbs)
-    starting = ButtonRoute(staff_proposals.click_start_action, "staff", staff_proposals.FIELDS)
-    return dict.fromkeys(approving, BUTTONS["approve"]) | dict.fromkeys(start_verbs(services), starting) | {**BUTTONS}
+    kinds = services.action_kinds
+    starting = {
+        verb: staff_proposals.start_button(kinds[verb.removeprefix("start_")]) for verb in start_verbs(services)
+    }
+    return dict.fromkeys(approving, BUTTONS["approve"]) | starting | {**BUTTONS}
 
 
 async def handle(step: Step, event: Event, buttons: Mapping[str, ButtonRoute], runtime: AgentRuntime) -> None:

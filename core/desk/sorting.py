@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import timedelta
+from itertools import takewhile
 from typing import Literal
 
 from helpkin.core.agents.classifier import sort_message
@@ -80,7 +81,7 @@ async def choose_destination(step: Step, runtime: AgentRuntime, text: str, *, ha
     meaning, one_matter = None if has_files else gist(text), len(waiting) == 1 and not current
     if meaning in ("greeting", "thanks") or (meaning in ("yes", "no", "solved") and (one_matter or answers_agent)):
         return ForAgents() if answers_agent else ForStaff(waiting[0])
-    if text.strip() and (verdict := await sort_message(step, runtime, waiting, text)):
+    if text.strip() and (verdict := await sort_message(step, runtime, waiting, current, text)):
         matter = waiting[verdict.matter - 1]
         if verdict.mixed and not one_team:
             return "mixed"
@@ -117,6 +118,7 @@ def ensure_matter_for_agents(step: Step) -> Matter:
     matter = _unescalated_matter(step) or (
         open_unrelated_matter(step) if escalated_matters(step) else ensure_matter(step)
     )
+    step.switch_matter(matter)
     matter.team_chosen = False
     return matter
 
@@ -181,12 +183,10 @@ async def _file_held_message(step: Step, message: CustomerMessage, chosen: str) 
     channel_of, priority = step.rules.channel_of, alarm_priority(message.text)
     if chosen == FIRST_AGENT:
         current = _unescalated_matter(step)
-        matter = (
-            current
-            if current and step.conversation.agent not in step.rules.agent_channels
-            else open_unrelated_matter(step)
-        )
-        matter.team_chosen = True
+        matter = current if current and not _is_confidential(step, current) else open_unrelated_matter(step)
+        step.switch_matter(matter)
+        # "Something else" names no team, so only an emergency goes to the main one unasked.
+        matter.team_chosen = priority == "urgent"
         step.write(message)
         return True
     if chosen in step.rules.agent_channels:
@@ -282,9 +282,15 @@ async def _alert_without_words(step: Step, cause: Cause, priority: Priority) -> 
 
 
 def _unescalated_matter(step: Step) -> Matter | None:
-    """Return the current matter, unless it has been escalated."""
-    matter = step.matter
-    return matter if matter and not matter.escalation else None
+    """Return the matter that only the agents have: the current one, or one begun beside it while it waits for staff."""
+    if (matter := step.matter) is None or not matter.escalation:
+        return matter
+    later = takewhile(lambda other: other is not matter, reversed(step.matters))
+    return next((other for other in later if not (other.escalation or other.ending)), None)
+
+
+def _is_confidential(step: Step, matter: Matter) -> bool:
+    return (step.conversation.agent if matter is step.matter else matter.agent) in step.rules.agent_channels
 
 
 def _label(step: Step, matter: Matter) -> str:

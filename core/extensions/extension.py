@@ -54,6 +54,9 @@ class Extension:
         for name, kind in ("variables", dict), ("tables", dict), ("report", list), ("action_kinds", list):
             if not isinstance(getattr(self, name), Mapping if kind is dict else Sequence):
                 raise SetupError(f"`{name}` must be a {kind.__name__}.")
+        for action_kind in self.action_kinds:
+            if missing := sorted(action_kind.__abstractmethods__):
+                raise SetupError(f"Give `{action_kind.__name__}` the methods that it lacks: {', '.join(missing)}.")
         # It may have been given a list that another extension has too.
         self.tools = list(self.tools)
 

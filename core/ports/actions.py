@@ -164,6 +164,8 @@ class ActionKind[R: Value](ABC):
     """How long the back end can still fail it after calling it done."""
     staff_can_start: ClassVar[bool] = False
     """An escalation's card gets the button `start_NAME`, whose form asks for a reference, an amount and a reason."""
+    start_fields: ClassVar[tuple[str, ...]] = ()
+    """Up to two more fields of that form, which may stay empty. They become the request's details."""
     approve_verbs: ClassVar[tuple[str, ...]] = ()
     """The buttons other than Approve that `approve_verb` may return."""
     kept_when_forgotten: ClassVar[tuple[str, ...]] = ()

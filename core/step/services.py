@@ -47,8 +47,14 @@ class Services:
         return self.kind.customers or _NoCustomers()
 
     def kind_of(self, action: Action) -> ActionKind[Any]:
-        """Return the action's kind, or a stand-in if the desk has lost it since the action was asked for."""
-        return self.action_kinds.get(action.kind) or _RemovedKind(self.kind.env)
+        """Return the action's kind, or a stand-in if that is gone or can no longer read the action's record."""
+        kind = self.action_kinds.get(action.kind)
+        try:
+            if kind and action.record is not None:
+                kind.record_of(action)
+        except ValueError:
+            kind = None
+        return kind or RemovedKind(self.kind.env)
 
     @property
     def can_verify(self) -> bool:
@@ -56,7 +62,9 @@ class Services:
         return self.kind.customers is not None and (self.has_mail or self.rules.sample)
 
 
-class _RemovedKind(Unrecorded):
+class RemovedKind(Unrecorded):
+    """Stands in for a kind whose code has changed under a stored action, and refuses it."""
+
     def judge(self, action: Action, record: NoRecord, situation: Situation) -> Refuse:
         return Refuse("removed", escalates="always")
 

@@ -13,6 +13,8 @@ def named_items(request: ActionRequest, record: Paid) -> list[JsonValue] | Refus
     """Return the order's items that the request names, each by SKU or name and once for each unit."""
     ordered = record.items if isinstance(record, Order) else ()
     named = request.details.get("items")
+    if isinstance(named, str):  # From staff's form.
+        named = [name for name in named.split(",") if name.strip()]
     by_name = {name.casefold(): item for item in ordered for name in (item.name, item.sku)}
     counts = Counter(by_name.get(str(name).strip().casefold()) for name in (named if isinstance(named, list) else ()))
     if None in counts and ordered:

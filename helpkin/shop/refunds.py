@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from datetime import timedelta
 from decimal import Decimal
-from math import ceil
+from math import ceil, floor
 
 from helpkin import Money
 from helpkin.policies import (
@@ -45,16 +45,21 @@ class Refund(PaymentKind):
     # Stripe gives a bank up to 30 days to send a refund back.
     watch_for = timedelta(days=32)
     staff_can_start = True
+    start_fields = ("items",)
     approve_verbs = ("mark_received",)
 
     def terms(self, request: ActionRequest, record: Paid) -> Terms | Refuse:
-        """Read the amount and the items. With no amount, refund all that the record shows as left."""
-        left = record.total.of(left_to_refund(record, []))
-        amount = left if request.amount is None else parse_amount(request.amount, record.total.currency)
-        if isinstance(amount, Refuse):
-            return amount
+        """Read the amount and the items. With no amount, refund all that is left of those items, or of the record."""
         items = named_items(request, record)
-        return items if isinstance(items, Refuse) else Terms(record.id, amount, request.details | {"items": items})
+        if isinstance(items, Refuse):
+            return items
+        left, details = left_to_refund(record, []), request.details | {"items": items}
+        if isinstance(record, Order) and items and (share := share_of(record, units_in(details))):
+            left = min(left, floor(share))
+        amount = (
+            record.total.of(left) if request.amount is None else parse_amount(request.amount, record.total.currency)
+        )
+        return amount if isinstance(amount, Refuse) else Terms(record.id, amount, details)
 
     def relation(self, action: Action, other: Action) -> Relation:
         record = self.record_of(action)
@@ -62,10 +67,12 @@ class Refund(PaymentKind):
             return "beside"
         if isinstance(record, Order) and (other.follows or "refund" in other.details):
             # Staff may refund without waiting for the goods.
-            if is_refund_of(record, action, other) and (other.follows or not action.started_by):
+            returned, named = units_in(other.details), units_in(action.details)
+            # Asked for later, the money for only some of the goods is a change, which staff must hear of.
+            is_change = named and named != returned and other.state not in ("proposed", "awaiting_customer")
+            if is_refund_of(record, action, other) and (other.follows or not action.started_by) and not is_change:
                 return "repeats"
-            returned = units_in(other.details)
-            same_goods = returned >= units(record.items) or units_in(action.details) & returned
+            same_goods = returned >= units(record.items) or named & returned
             return "rivals" if same_goods and not fit_together(record, action, other) else "beside"
         if other.kind != self.name:
             return "rivals" if other.kind == "discount" else "beside"

@@ -9,7 +9,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
+import structlog
 from pydantic import JsonValue
+from structlog.dev import ConsoleRenderer, plain_traceback
 
 from helpkin.adapters.local import HELP, LOCAL, STAFF, LocalChat, Mailbox, Message
 from helpkin.bots.folder import SETTINGS, DeskFolder
@@ -147,6 +149,9 @@ class Harness:
         self.rules: dict[str, Any] = {}
         """Changes to what the core is told of people and places."""
         self._running = AsyncExitStack()
+        if not structlog.is_configured():
+            # By default, a traceback would show every local variable.
+            structlog.configure(processors=[ConsoleRenderer(colors=False, exception_formatter=plain_traceback)])
 
     @cached_property
     def db(self) -> Database:

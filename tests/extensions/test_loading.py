@@ -4,12 +4,14 @@ import subprocess
 import sys
 
 import pytest
+from pydantic import create_model
 
 from helpkin.adapters.local import LocalChat
 from helpkin.bots.folder import read_folder, sandbox_folder
 from helpkin.bots.platforms import check_staffing
 from helpkin.bots.wiring import sandbox_desk
 from helpkin.core.ports.errors import SetupError
+from helpkin.testing import Harness, call, hand_off
 from tests.bots.command import write
 from tests.test_docs_examples import ROOT, files_of
 
@@ -130,3 +132,31 @@ async def test_a_back_end_that_lacks_an_async_method_stops_the_start(tmp_path, m
     with pytest.raises(SetupError, match=f"async def {fix}"):
         async with sandbox_desk(sandbox_folder(tmp_path), LocalChat()):
             pass
+
+
+def test_another_desks_module_of_the_same_name_is_not_taken_for_this_ones(tmp_path):
+    one, other = (desk_with(tmp_path / name, "extension = Extension()") for name in "ab")
+    read_folder(one)
+
+    with pytest.raises(SetupError, match="another name"):
+        read_folder(other)
+
+
+def test_a_policy_that_lacks_a_method_stops_the_start(tmp_path):
+    source = "from helpkin.policies import *\nclass K(ActionKind): pass\nextension = Extension(action_kinds=[K])"
+
+    with pytest.raises(SetupError, match="basis, find, judge, record_of"):
+        read_folder(desk_with(tmp_path, source))
+
+
+async def test_a_card_whose_record_no_longer_fits_its_class_holds_up_nothing(tmp_path, monkeypatch):
+    async with Harness(write(tmp_path, files_of(ROOT / "docs/policies.md"))) as desk:
+        desk.model.will(hand_off("billing"), call("pause_plan", weeks=8))
+        await desk.dm(desk.person("Jane", "jane@example.com")).says("Please pause my plan")
+        pauses = sys.modules.pop("pauses")
+        monkeypatch.setattr(pauses, "Plan", create_model("Plan", __base__=pauses.Plan, price=int))
+
+        assert "Pause" in await desk.staff().commands("queue")
+        await desk.staff().clicks("Approve")
+
+        assert desk.actions[0].state == "declined" and "no longer offers this" in desk.staff().text

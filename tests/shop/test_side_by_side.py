@@ -276,3 +276,27 @@ async def test_a_second_mug_can_be_exchanged_for_another_colour_before_the_first
     await chat.says("And the other one for red")
 
     assert waiting(world) == [("exchange", "customer")] * (1 if instead else 2)
+
+
+@pytest.mark.parametrize("amount", ["30", ""])
+async def test_staffs_refund_for_one_item_is_not_taken_off_the_return_of_another(world, amount):
+    stock(world, order())
+    await world.dm(MEMBER).says("The mouse is broken, I want to talk to a human")
+    await world.staff().clicks("Start a refund", reference="ORD-7", amount=amount, reason="Broken", items="mouse")
+    await world.staff().clicks("Approve")
+    await world.staff().clicks("Resolve")
+
+    chat = await asks(world, give_back("stand"))
+
+    assert world.refunds() == [("ORD-7", "30.00")] and "$70.00 is refunded" in chat.last
+
+
+async def test_the_money_for_a_part_of_a_confirmed_return_is_not_answered_with_that_return(world):
+    stock(world, order())
+    chat = await asks(world, give_back())
+    await chat.clicks("Confirm")
+    world.model.will(pay_back(30, "mouse"), "The team can change the return.")
+
+    await chat.says("The mouse never came, so refund it")
+
+    assert world.model.saw("this other request is open")

@@ -403,3 +403,25 @@ async def test_with_no_model_a_message_in_a_public_thread_waits_for_its_team_too
     await thread.clicks("For HR")
 
     assert "harassment" in hr(world).text and "harassment" not in world.staff().text
+
+
+async def test_a_matter_with_an_agent_is_not_forgotten_when_they_go_back_to_the_one_that_waits(world, chat):
+    world.model.will("Try the other gateway.", hand_off("hr"), "Who was it?", "Thanks.", escalate("A complaint"))
+    await chat.clicks("Keep trying with the assistant")
+    await chat.says("I need to report harassment")
+    world.model.verdicts = {}
+    await chat.says("The VPN client is version 5, by the way")
+    world.model.verdicts = {"Bob": {"new_matter": True, "own_team": True}}
+
+    await chat.says("It was Bob")
+
+    assert "report harassment" in hr(world).text and "Bob" in hr(world).text and "Bob" not in world.staff().text
+
+
+async def test_something_else_is_no_choice_of_the_main_team(world, chat):
+    await world.staff().commands("pause")
+    await chat.says("A colleague keeps commenting on my body")
+
+    await chat.clicks("Something else")
+
+    assert "my body" not in world.staff().text and "For the general team" in chat.buttons
