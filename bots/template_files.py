@@ -41,8 +41,11 @@ class TemplateFiles:
                     f"The name `{min(clash)}` is in use by another action or by the wording. Rename your action."
                 )
             self._add(texts, extension.example_facts, examples)
-            if name := next((name for name in examples if f"{name}.what" not in self._sources), None):
-                raise SetupError(f"The kind of action `{name}` needs `what` under [{name}] in templates/en.toml.")
+            needed = [f"{name}.what" for name in examples]
+            needed += [f"{kind.name}.terms" for kind in extension.action_kinds if extension in extensions.own]
+            if missing := [key.split(".") for key in needed if key not in self._sources]:
+                name, part = missing[0]
+                raise SetupError(f"The kind of action `{name}` needs `{part}` under [{name}] in templates/en.toml.")
             if extension in extensions.own:
                 # English goes first and alone, since the other languages are checked against it.
                 for languages in (texts.keys() & {SOURCE_LANGUAGE}, texts):

@@ -5,6 +5,7 @@ from typing import Any, cast
 
 from sqlmodel import select
 
+from helpkin.core.ports.errors import SetupError
 from helpkin.core.ports.records import Record
 from helpkin.core.state.people import Customer
 from helpkin.storage.columns import normalized
@@ -56,18 +57,26 @@ class SqlRecords:
         return [_record(kind, *row) for row in sorted(rows)]
 
     def _select[R: Record | Customer](self, kind: type[R]) -> Any:
-        return select(RecordRow.id, RecordRow.data).where(RecordRow.sample == self._sample, RecordRow.kind == kind.tag)
+        return select(RecordRow.id, RecordRow.data).where(
+            RecordRow.sample == self._sample, RecordRow.kind == _tag(kind)
+        )
 
     def _row(self, record: Record | Customer) -> dict[str, Any]:
         return {
             "sample": self._sample,
-            "kind": record.tag,
+            "kind": _tag(type(record)),
             "key": normalized(record.id),
             "id": record.id,
             "customer": normalized(record.id if isinstance(record, Customer) else record.customer_id),
             "email": (normalized(record.email) or None) if isinstance(record, Customer) else None,
             "data": record.model_dump_json(),
         }
+
+
+def _tag(kind: Any) -> str:
+    if not hasattr(kind, "tag"):
+        raise SetupError(f'Give the record `{kind.__name__}` a line such as `tag = "{kind.__name__.lower()}"`.')
+    return str(kind.tag)
 
 
 def _record[R: Record | Customer](kind: type[R], first_id: str, data: str) -> R:

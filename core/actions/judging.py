@@ -4,14 +4,17 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from datetime import timedelta
 
+import structlog
+
 from helpkin.core.actions.cards import action_text
 from helpkin.core.matters.hours import start_of_day
-from helpkin.core.ports.actions import AskCustomer, AskStaff, Situation, Verdict
+from helpkin.core.ports.actions import AskCustomer, AskStaff, Refuse, Situation, Verdict
 from helpkin.core.state.action import Action
 from helpkin.core.state.base import new_id
 from helpkin.core.state.changes import Reservation
 from helpkin.core.step.step import Step
 
+log = structlog.get_logger()
 _EARLIER_SHOWN = 5
 
 
@@ -79,8 +82,11 @@ async def judge_and_reserve(step: Step, action: Action, situation: Situation, fo
                 step.release(action.id)
                 return AskStaff(full)
             return AskCustomer()
-        case refusal:
+        case Refuse() as refusal:
             return refusal
+    # An extension's mistake must not let an action through.
+    log.error("policy.no_verdict", kind=action.kind)
+    return AskStaff(("no_verdict", *forced))
 
 
 async def rejudge_and_reserve(step: Step, action: Action) -> Verdict:

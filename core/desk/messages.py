@@ -13,6 +13,7 @@ from helpkin.core.desk.sorting import (
     relay_copies,
     relay_message,
     send_to_team,
+    set_aside_old_referral,
 )
 from helpkin.core.identity.account_choice import resume_request
 from helpkin.core.identity.codes import HIDDEN, hide_codes
@@ -126,6 +127,7 @@ async def _file_and_answer(
         else:
             cancel(step, action)
         return True
+    set_aside_old_referral(step, text)
     to = await choose_destination(step, runtime, text, has_files=bool(message.attachments))
     # Notices about its attachments belong to the same matter as the message.
     step.event_matter = to.matter if isinstance(to, ForStaff) else None

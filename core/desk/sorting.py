@@ -9,6 +9,7 @@ from typing import Literal
 from helpkin.core.agents.classifier import sort_message
 from helpkin.core.agents.turn import AgentRuntime
 from helpkin.core.matters.escalation import (
+    end_escalation,
     escalate,
     escalate_summary_only,
     mark_waiting_for_staff,
@@ -29,9 +30,11 @@ from helpkin.core.matters.teams import (
     move_to_team,
     refile,
     team_buttons,
+    team_named,
     team_titles,
     withdraw_referral,
 )
+from helpkin.core.matters.tickets import end_ticket
 from helpkin.core.state.base import new_id
 from helpkin.core.state.cards import Card
 from helpkin.core.state.conversation import FIRST_AGENT
@@ -39,7 +42,7 @@ from helpkin.core.state.events import ButtonClicked
 from helpkin.core.state.journal import UNSORTED, CustomerMessage, SentMessage, StaffNote
 from helpkin.core.state.matter import Cause, Matter, Priority, Referral
 from helpkin.core.step.step import Step
-from helpkin.core.step.views import clip, one_line
+from helpkin.core.step.views import clip, entries_of_matter, is_typed, one_line
 from helpkin.core.text.phrases import gist
 
 # If staff wrote this recently, it is a live chat, and an acknowledgement would only interrupt it.
@@ -68,9 +71,21 @@ class ForAgents:
 Destination = ForStaff | ForAgents | Literal["ask", "mixed"]
 
 
+def set_aside_old_referral(step: Step, text: str) -> None:
+    """Start a new matter for words that come long after a question about the team, which keeps its own buttons."""
+    matter = _unescalated_matter(step)
+    if matter is None or matter.referral is None or gist(text) not in (None, "person") or team_named(step, text):
+        return
+    typed = [entry for entry in entries_of_matter(matter.id, step.journal) if is_typed(entry)]
+    if typed and step.now - typed[-1].at >= UNANSWERED_FOR:
+        step.post_template("sorting.still_held")
+        open_unrelated_matter(step)
+
+
 async def choose_destination(step: Step, runtime: AgentRuntime, text: str, *, has_files: bool = False) -> Destination:
     """Decide who reads the message. With `ask` (unclear) or `mixed` (for two teams), the customer must choose."""
-    waiting, current, one_team = escalated_matters(step), _unescalated_matter(step), len(step.rules.staff_channels) == 1
+    waiting = [matter for matter in escalated_matters(step) if not _is_bare_alert(step, matter)]
+    current, one_team = _unescalated_matter(step), len(step.rules.staff_channels) == 1
     if not waiting:
         return ForAgents()
     if one_team and not matters_with_staff(step) and step.matter in waiting:
@@ -238,6 +253,7 @@ async def send_to_team(step: Step, matter: Matter, referral: Referral, agent: st
     await escalate(step, referral.cause, matter=team_matter, reason=reason, summary=summary)
     if was_confidential and team_matter is not matter and team_matter.escalation:
         step.post_template("sorting.only_latest")
+    _close_bare_alerts(step)
 
 
 async def click_send_nothing(step: Step, click: ButtonClicked, _: str) -> None:
@@ -249,6 +265,7 @@ async def click_send_nothing(step: Step, click: ButtonClicked, _: str) -> None:
             matter.subject = matter.question = ""
         step.post_template("sorting.not_sent")
         open_unrelated_matter(step)
+        _close_bare_alerts(step)
 
 
 def _referral_or_reply_stale(step: Step, click: ButtonClicked, matter: Matter) -> Referral | None:
@@ -279,6 +296,24 @@ async def _alert_main_channel(step: Step) -> None:
 async def _alert_without_words(step: Step, cause: Cause, priority: Priority) -> None:
     await escalate_summary_only(step, cause, priority, step.staff_wording("staff.unsorted"))
     step.post_to_customer(Card(text=step.wording("sorting.alerted")), routine=True)
+
+
+def _is_bare_alert(step: Step, matter: Matter) -> bool:
+    """Return whether the matter only tells staff that words are being held, and none of them has taken it up."""
+    escalation = matter.escalation
+    is_alert = escalation is not None and escalation.summary == step.staff_wording("staff.unsorted")
+    return bool(is_alert and escalation and not (escalation.owner or matter.staff_replied_at))
+
+
+def _close_bare_alerts(step: Step) -> None:
+    """Close those alerts once nothing is held any more. One about an emergency is left to staff."""
+    if step.conversation.held or any(matter.referral and not matter.ending for matter in step.matters):
+        return
+    for matter in step.matters:
+        if _is_bare_alert(step, matter) and matter.priority != "urgent":
+            end_escalation(step, matter, why := step.staff_wording("staff.sorted"))
+            end_ticket(step, matter, "closed", why)
+            matter.ending, matter.ended_at = "silent", step.now
 
 
 def _unescalated_matter(step: Step) -> Matter | None:

@@ -57,6 +57,12 @@ class Extension:
         for action_kind in self.action_kinds:
             if missing := sorted(action_kind.__abstractmethods__):
                 raise SetupError(f"Give `{action_kind.__name__}` the methods that it lacks: {', '.join(missing)}.")
+            # An `async def` that is never awaited would pass for a yes.
+            for name, base in inspect.getmembers(ActionKind, inspect.isfunction):
+                if (waits := inspect.iscoroutinefunction(base)) != inspect.iscoroutinefunction(
+                    getattr(action_kind, name)
+                ):
+                    raise SetupError(f"Write `{'async ' * waits}def {name}` in `{action_kind.__name__}`.")
         # It may have been given a list that another extension has too.
         self.tools = list(self.tools)
 

@@ -39,7 +39,8 @@ class ActionLine:
 class ReportData(Protocol):
     """The actions that were asked for in the report's period."""
 
-    def totals(self, kind: str) -> Sequence[ActionTotal]: ...
+    def totals(self, kind: str) -> Sequence[ActionTotal]:
+        """Return a total for each status, decider and currency."""
 
     def automatic(self, kind: str) -> Sequence[ActionLine]:
         """Those that needed no staff, latest first, with times in the desk's zone. A terminal gets only the latest."""
@@ -56,6 +57,9 @@ class ReportSection:
     """How many columns hold words. The rest hold figures."""
     length: int = 0
     """For a list of actions, how many there are in all."""
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "rows", [tuple(map(str, row)) for row in self.rows])
 
 
 @dataclass(frozen=True)

@@ -21,7 +21,7 @@ async def end_matter(step: Step, matter: Matter, ending: Ending, resolution: str
     ended = end_ticket(step, matter, "closed" if ending == "silent" else "resolved", resolution)
     if ended or ending != "silent":
         step.post_template(f"matter.{ending}", ticket=matter.ticket if ended or ending == "resolved" else None)
-        if conversation.held:
+        if conversation.held or any(other.referral and other is not matter for other in step.matters):
             step.post_template("sorting.still_held")
     matter.ending, matter.ended_at = ending, step.now
     if conversation.matter == matter.id:

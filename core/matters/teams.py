@@ -34,7 +34,10 @@ async def settle_team(step: Step, matter: Matter, cause: Cause, reason: str, sum
     if choice := await step.choose_team(matter):
         # A model's word is not enough to take a matter from a team that keeps confidences.
         stays = choice.agent == FIRST_AGENT or step.agent in step.rules.agent_channels
-        return replace(choice, agent=step.agent) if stays else choice
+        # If they had asked for a person before, the general request is not all that they want one for.
+        return replace(
+            choice, agent=step.agent if stays else choice.agent, general_only=choice.general_only and not referral
+        )
     if _has_picked_a_topic(step, matter):
         return TeamChoice(step.agent)
     since = referral.since if referral else await _first_movable_entry(step, matter)

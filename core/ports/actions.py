@@ -71,6 +71,10 @@ class AskStaff:
 
     why: tuple[str, ...]
 
+    def __post_init__(self) -> None:
+        if isinstance(self.why, str):
+            object.__setattr__(self, "why", (self.why,))
+
 
 Verdict = Refuse | AskCustomer | AskStaff
 

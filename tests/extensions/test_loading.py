@@ -6,6 +6,7 @@ import sys
 import pytest
 from pydantic import create_model
 
+from helpkin import Rejected
 from helpkin.adapters.local import LocalChat
 from helpkin.bots.folder import read_folder, sandbox_folder
 from helpkin.bots.platforms import check_staffing
@@ -16,6 +17,10 @@ from tests.bots.command import write
 from tests.test_docs_examples import ROOT, files_of
 
 START = "from helpkin import *\n"
+POLICY = (
+    "from helpkin.policies import *\nclass K(Unrecorded):\n name = 'k'\n def judge(*_): pass\n"
+    "extension = Extension(action_kinds=[K])"
+)
 ACTION = '@extension.action({})\nasync def {}(ctx: Context) -> None:\n    """Do it."""\n'
 
 
@@ -23,7 +28,7 @@ ACTION = '@extension.action({})\nasync def {}(ctx: Context) -> None:\n    """Do 
 def fresh_imports(monkeypatch):
     monkeypatch.setattr(sys, "path", [*sys.path])
     yield
-    for name in ("mine", "seats", "library"):
+    for name in ("mine", "seats", "library", "pauses"):
         sys.modules.pop(name, None)
 
 
@@ -44,6 +49,8 @@ def desk_with(tmp_path, source, name="mine"):
         ("mine", "class K(DeskKind): name = 'shop'\nextension = Extension(kind=K)", "`shop` exists already"),
         ("mine", "class K(DeskKind): pass\nextension = Extension(kind=K)", "a `name`"),
         ("mine", "class S(Section): staff: int = 1\nextension = Extension(settings=S)", "`staff` exists already"),
+        ("mine", POLICY.replace("def judge", "async def judge"), "Write `def judge`"),
+        ("mine", POLICY, "needs `what`"),
         ("mine", "extension = Extension(folder='x')", "a folder that exists"),
         ("mine", "extension = Extension(report=print)", "`report` must be a list"),
         ("mine", "extension = Extension()\nextension.backend('a', kind='shpo')(str)", "`shop`"),
@@ -153,10 +160,29 @@ async def test_a_card_whose_record_no_longer_fits_its_class_holds_up_nothing(tmp
     async with Harness(write(tmp_path, files_of(ROOT / "docs/policies.md"))) as desk:
         desk.model.will(hand_off("billing"), call("pause_plan", weeks=8))
         await desk.dm(desk.person("Jane", "jane@example.com")).says("Please pause my plan")
-        pauses = sys.modules.pop("pauses")
+        pauses = sys.modules["pauses"]
         monkeypatch.setattr(pauses, "Plan", create_model("Plan", __base__=pauses.Plan, price=int))
 
         assert "Pause" in await desk.staff().commands("queue")
         await desk.staff().clicks("Approve")
 
         assert desk.actions[0].state == "declined" and "no longer offers this" in desk.staff().text
+
+
+@pytest.mark.parametrize("answer", [None, True, Rejected(reason="No")])
+async def test_a_policy_that_gives_no_verdict_lets_nothing_through(tmp_path, monkeypatch, answer):
+    async with Harness(write(tmp_path, files_of(ROOT / "docs/policies.md"))) as desk:
+        monkeypatch.setattr(sys.modules["pauses"].Pause, "judge", lambda *_: answer)
+        desk.model.will(hand_off("billing"), call("pause_plan", weeks=2))
+
+        await desk.dm(desk.person("Jane", "jane@example.com")).says("Please pause my plan")
+
+        assert desk.actions[0].state == "awaiting_staff" and "gave no verdict" in desk.staff().last
+
+
+def test_a_policy_without_terms_stops_the_start(tmp_path):
+    files = files_of(ROOT / "docs/policies.md")
+    files["pauses/templates/en.toml"] = files["pauses/templates/en.toml"].replace("terms =", "term =")
+
+    with pytest.raises(SetupError, match="needs `terms`"):
+        _ = read_folder(write(tmp_path, files)).templates

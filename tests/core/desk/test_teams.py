@@ -425,3 +425,44 @@ async def test_something_else_is_no_choice_of_the_main_team(world, chat):
     await chat.clicks("Something else")
 
     assert "my body" not in world.staff().text and "For the general team" in chat.buttons
+
+
+async def left_the_question_about_the_team(world, chat):
+    await world.staff().clicks("Resolve")
+    await without_a_model(world)
+    await chat.says("I want to talk to a human about harassment")
+    await world.wait(minutes=11)
+    return chat.offering("For HR")
+
+
+async def test_a_later_request_takes_no_held_words_along_and_leaves_their_buttons(world, chat):
+    for_hr = await left_the_question_about_the_team(world, chat)
+
+    await chat.says("My printer is jammed, I want to talk to a human")
+    await chat.clicks("For the general team")
+    await chat.clicks(for_hr)
+
+    assert "printer" in world.staff().text and "harassment" not in world.staff().text
+    assert "harassment" in hr(world).text and "printer" not in hr(world).text
+
+
+async def test_a_model_cannot_file_words_under_the_ticket_that_only_says_that_some_are_held(world, chat):
+    await left_the_question_about_the_team(world, chat)
+    world.integrations.model = world.model
+    await world.start()
+    world.model.will("What is it about?")
+
+    await chat.says("It is Bob")
+
+    assert "Bob" not in world.staff().text and "For HR" in chat.buttons
+
+
+@pytest.mark.parametrize("button", ["For HR", "Don't send it"])
+async def test_the_ticket_without_words_closes_once_they_have_chosen(world, chat, button):
+    await left_the_question_about_the_team(world, chat)
+    assert "Take over" in world.staff().buttons
+
+    await chat.clicks(button)
+
+    assert "Take over" not in world.staff().buttons
+    assert [ticket.status for ticket in world.tickets].count("escalated") == (button == "For HR")
