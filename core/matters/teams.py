@@ -16,6 +16,7 @@ from helpkin.core.step.views import clip, entries_of_matter, is_typed, one_line
 UNANSWERED_FOR = timedelta(minutes=10)
 """How long the customer has to pick a team before staff are told that a message is waiting."""
 _MOST_TEAMS = 15
+_MOST_QUOTES = 4
 # The draft's card has shown the matter to its team already.
 _AFTER_A_DRAFT: tuple[Cause, ...] = ("draft_discarded", "draft_unread")
 # These are for the team that has the matter, whatever else the customer wrote in it.
@@ -38,7 +39,9 @@ async def settle_team(step: Step, matter: Matter, cause: Cause, reason: str, sum
         return replace(
             choice, agent=step.agent if stays else choice.agent, general_only=choice.general_only and not referral
         )
-    if _has_picked_a_topic(step, matter):
+    # A topic that is picked much later may be for something new.
+    in_time = step.now - typed[-1].at < UNANSWERED_FOR or step.agent in step.rules.agent_channels
+    if in_time and _has_picked_a_topic(step, matter):
         return TeamChoice(step.agent)
     since = referral.since if referral else await _first_movable_entry(step, matter)
     summary, question = summary or one_line(typed[-1].text, 600), await _ask_for_team(step, matter, since)
@@ -65,9 +68,12 @@ async def _ask_for_team(step: Step, matter: Matter, since: int) -> PostedCard:
     t = step.wording
     main = t.labelled(t("sorting.main"), "team", f"{matter.id}.{FIRST_AGENT}")
     buttons = (*team_buttons(step, "team", matter.id), main, t.button("send_nothing", matter.id))
-    messages = sum(is_typed(entry) for _, entry in await _entries(step, matter, since))
-    text = t("sorting.which_team_for_all" if messages > 1 else "sorting.which_team")
-    return step.post_to_customer(step.with_greeting(Card(text=text, buttons=buttons)), routine=True)
+    typed = [entry.text for _, entry in await _entries(step, matter, since) if is_typed(entry)]
+    text = t("sorting.which_team_for_all" if len(typed) > 1 else "sorting.which_team")
+    # The buttons may be pressed days later, so the card shows what they would send.
+    quotes = tuple((step.conversation.person.name, one_line(words, 80)) for words in typed[:_MOST_QUOTES] if words)
+    card = step.with_greeting(Card(text=text, quotes=quotes, buttons=buttons))
+    return step.post_to_customer(card, recorded=card.text, routine=True)
 
 
 def withdraw_referral(step: Step, matter: Matter) -> Referral | None:

@@ -113,6 +113,8 @@ class Refund(PaymentKind):
         if isinstance(record, Order) and (named := units_in(action.details)):
             share = share_of(record, named)
             why += ("over_share",) * (share is not None and action.amount.minor > ceil(share))
+            returning = (units_in(other.details) for other in refunds_on(record, situation.on_record) if other.follows)
+            why += ("other_units",) * any(named & going_back for going_back in returning)
         return AskStaff(why) if why else AskCustomer()
 
     def _judge_after_return(self, action: Action, order: Order, situation: Situation) -> Verdict:

@@ -300,3 +300,12 @@ async def test_the_money_for_a_part_of_a_confirmed_return_is_not_answered_with_t
     await chat.says("The mouse never came, so refund it")
 
     assert world.model.saw("this other request is open")
+
+
+async def test_staff_are_told_that_a_refund_for_a_second_unit_is_paid_as_well_as_the_return(world):
+    stock(world, order(300, items=MUGS))
+    await (await asks(world, give_back("MUG"))).clicks("Confirm")
+
+    await asks(world, pay_back(100, "MUG"))
+
+    assert "is paid as well as their refund" in world.staff().last

@@ -466,3 +466,16 @@ async def test_the_ticket_without_words_closes_once_they_have_chosen(world, chat
 
     assert "Take over" not in world.staff().buttons
     assert [ticket.status for ticket in world.tickets].count("escalated") == (button == "For HR")
+
+
+async def test_a_topic_that_is_picked_much_later_sends_no_old_words_unasked(world, chat):
+    await world.staff().clicks("Resolve")
+    await without_a_model(world)
+    await chat.says("Bob is harassing me")
+    await world.wait(hours=20)
+
+    await chat.clicks("Access")
+    await chat.clicks("Password or MFA reset")
+
+    assert "Bob" not in world.staff().text
+    assert "Which team" in chat.last and "Bob is harassing me" in chat.last
