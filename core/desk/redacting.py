@@ -96,6 +96,9 @@ async def redact(step: Step, journal: Sequence[Entry], start: int, redaction: Re
             step.send(Edit(post=clean.post, card=clean.card, side="staff", erases=True))
     matters = [await step.get(Matter, one) for one in {entry.matter for entry in journal[start:]} if one]
     tickets = [await step.get(Ticket, matter.ticket) for matter in matters if matter and matter.ticket]
+    for question in (matter.referral.question for matter in matters if matter and matter.referral):
+        if (card := redaction.apply(question.card)) is not question.card:
+            step.edit(question.id, card)
     for entity in filter(None, (step.conversation, *matters, *tickets, *step.actions)):
         vars(entity).update(vars(redaction.apply(entity)))
 

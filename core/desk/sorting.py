@@ -78,8 +78,7 @@ def set_aside_old_referral(step: Step, text: str) -> None:
         return
     typed = [entry for entry in entries_of_matter(matter.id, step.journal) if is_typed(entry)]
     if typed and step.now - typed[-1].at >= UNANSWERED_FOR:
-        card = Card(text=step.wording("sorting.still_held"), quotes=matter.referral.question.card.quotes)
-        step.post_to_customer(card, recorded=card.text, routine=True)
+        step.post_template("sorting.still_held")
         open_unrelated_matter(step)
 
 

@@ -309,3 +309,12 @@ async def test_staff_are_told_that_a_refund_for_a_second_unit_is_paid_as_well_as
     await asks(world, pay_back(100, "MUG"))
 
     assert "is paid as well as their refund" in world.staff().last
+
+
+async def test_the_model_cannot_say_that_it_withdrew_a_request_that_staff_have(world):
+    chat = await world.refund_asked(*LARGE)
+    world.model.will("No problem, I have withdrawn that refund request.", "Only the team can end it.")
+
+    await chat.says("Wait, I don't want it after all")
+
+    assert "withdrawn" not in chat.text and "Only the team" in chat.last

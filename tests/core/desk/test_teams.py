@@ -479,3 +479,15 @@ async def test_a_topic_that_is_picked_much_later_sends_no_old_words_unasked(worl
 
     assert "Bob" not in world.staff().text
     assert "Which team" in chat.last and "Bob is harassing me" in chat.last
+
+
+async def test_a_deleted_message_is_no_longer_quoted_by_the_question_about_its_team(world, chat):
+    await world.staff().clicks("Resolve")
+    await without_a_model(world)
+    at = await chat.says("I want to talk to a human about harassment")
+    assert "harassment" in chat.last
+
+    await world.chat.delete(at)
+    await world.desk.idle()
+
+    assert "harassment" not in chat.text
