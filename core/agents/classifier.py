@@ -11,7 +11,7 @@ from helpkin.core.agents.turn import AgentRuntime
 from helpkin.core.extensions.tools import schema_of
 from helpkin.core.ports.model import AgentPrompt, Effort, ModelRequest
 from helpkin.core.state.conversation import FIRST_AGENT
-from helpkin.core.state.journal import ModelReply
+from helpkin.core.state.journal import CustomerMessage, ModelReply
 from helpkin.core.state.matter import Matter, TeamChoice
 from helpkin.core.step.step import Step
 from helpkin.core.step.views import clip, entries_of_matter, transcript
@@ -32,6 +32,7 @@ class Sorted(_Verdict):
     - new_matter: false if the message goes on with one of `with_staff`: it answers staff, adds a detail, chases them or
       says that it is solved. True if it goes on with `with_assistant`, or brings up another problem or request. Always
       true if any part of it is meant for another team, or should be kept from the staff who have those matters.
+      Also true if it may go on with one of `held`, which are earlier messages that no staff may read yet.
     - matter: the number of the one that it goes on with, or 1.
     - mixed: true if it is about two things: two of these matters, or one of them and something else.
     - urgent: true if it tells of danger to someone, theft, a security breach or an outage.
@@ -63,12 +64,15 @@ async def sort_message(
     step: Step, runtime: AgentRuntime, waiting: Sequence[Matter], with_assistant: Matter | None, text: str
 ) -> Sorted | None:
     """Ask which matter the message is about. `matter` counts from 1 in `waiting`. Return None if no model answers."""
-    question = {
+    question: dict[str, object] = {
         "with_staff": [{"number": n, **_outline(step, runtime.agents, matter)} for n, matter in enumerate(waiting, 1)],
         "with_assistant": _outline(step, runtime.agents, with_assistant) if with_assistant else None,
         "other_teams": list(_teams(step, runtime).values()),
         "message": text,
     }
+    held = [e for e in step.journal if isinstance(e, CustomerMessage) and (e.message or "") in step.conversation.held]
+    if held:
+        question["held"] = [clip(entry.text, 400) for entry in held]
     verdict = await _ask(step, runtime, Sorted, question, waiting[0])
     if verdict and not 1 <= verdict.matter <= len(waiting):
         if len(waiting) > 1 and not verdict.new_matter:

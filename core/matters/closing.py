@@ -11,6 +11,7 @@ from helpkin.core.state.cards import Card
 from helpkin.core.state.effects import LOWEST_RANK
 from helpkin.core.state.matter import Ending, Matter
 from helpkin.core.step.step import Step
+from helpkin.core.step.views import entries_of_matter, is_typed, one_line
 
 
 async def end_matter(step: Step, matter: Matter, ending: Ending, resolution: str) -> None:
@@ -54,9 +55,10 @@ async def on_silence(step: Step, _: str) -> None:
             await _close_silent(step, matter)
         elif (ticket := step.ticket_of(matter)) and not (ticket.ended_at or matter.nudged):
             matter.nudged = True
-            step.post_to_customer(
-                Card(text=step.wording("matter.nudge", ticket=matter.ticket, left=closes - step.now)), rank=LOWEST_RANK
-            )
+            # Silence never closes a ticket that staff have.
+            key = "matter.nudge_for_staff" if matter.escalation else "matter.nudge"
+            nudge = Card(text=step.wording(key, ticket=matter.ticket, left=closes - step.now))
+            step.post_to_customer(nudge, rank=LOWEST_RANK)
             conversation.last_asked = "nudge"
     conversation.closed = step.now >= closes and all(matter.ending for matter in step.matters)
     if not conversation.closed:
@@ -72,10 +74,18 @@ async def _close_silent(step: Step, matter: Matter) -> None:
         # The customer was asked to pick a team, so those buttons last as long as an Approve button would.
         if step.now >= step.conversation.active_at + timedelta(days=step.rules.timers.approval_days):
             withdraw_referral(step, matter)
-            step.post_template("sorting.not_sent")
+            _say_not_sent(step, matter)
             await end_matter(step, matter, "silent", "")
     elif not has_outstanding_action(step, matter):
         left_at_a_menu = step.conversation.choices and matter is step.matter and not matter.solution
         if left_at_a_menu and len(step.rules.staff_channels) > 1 and not step.ticket_of(matter):
-            step.post_template("sorting.not_sent")
+            _say_not_sent(step, matter)
         await end_matter(step, matter, "silent", "")
+
+
+def _say_not_sent(step: Step, matter: Matter) -> None:
+    """Quote what was not sent, since other messages of theirs may have been."""
+    typed = [entry.text for entry in entries_of_matter(matter.id, step.journal) if is_typed(entry) and entry.text]
+    quotes = tuple((step.conversation.person.name, one_line(text, 80)) for text in typed[-1:])
+    card = Card(text=step.wording("sorting.not_sent"), quotes=quotes)
+    step.post_to_customer(card, recorded=card.text)

@@ -72,6 +72,8 @@ class Refund(PaymentKind):
             is_change = named and named != returned and other.state not in ("proposed", "awaiting_customer")
             if is_refund_of(record, action, other) and (other.follows or not action.started_by) and not is_change:
                 return "repeats"
+            if action.started_by and other.state == "awaiting_customer" and not is_refund_of(record, action, other):
+                return "beside"  # Goodwill from staff is no change of the customer's mind.
             same_goods = returned >= units(record.items) or named & returned
             return "rivals" if same_goods and not fit_together(record, action, other) else "beside"
         if other.kind != self.name:

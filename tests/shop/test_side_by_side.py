@@ -318,3 +318,17 @@ async def test_the_model_cannot_say_that_it_withdrew_a_request_that_staff_have(w
     await chat.says("Wait, I don't want it after all")
 
     assert "withdrawn" not in chat.text and "Only the team" in chat.last
+
+
+async def test_goodwill_from_staff_leaves_the_customers_return_and_is_taken_off_it(world):
+    stock(world, order())
+    chat = await asks(world, give_back("stand"))
+    await chat.says("I want to talk to a human")
+    await world.staff().clicks("Start a refund", reference="ORD-7", amount="20", reason="Goodwill", items="stand")
+    await world.staff().clicks("Approve")
+
+    await chat.clicks("Confirm")
+    await world.staff().clicks("Approve")
+    await world.staff().clicks("Mark received")
+
+    assert world.refunds() == [("ORD-7", "20.00"), ("ORD-7", "50.00")]

@@ -380,7 +380,7 @@ async def test_words_left_at_the_menu_of_topics_are_said_to_be_unsent(world, cha
 
     await world.wait(days=4)
 
-    assert "I haven't sent that to anyone" in chat.last
+    assert "I haven't sent that to anyone" in chat.last and "Bob harasses" in chat.last
 
 
 async def test_a_team_gets_its_words_from_a_message_that_also_made_a_request(world, chat):
@@ -491,3 +491,23 @@ async def test_a_deleted_message_is_no_longer_quoted_by_the_question_about_its_t
     await world.desk.idle()
 
     assert "harassment" not in chat.text
+
+
+async def test_the_model_that_sorts_a_message_sees_the_held_one_that_it_may_follow(world, chat):
+    world.model.verdicts = {"printer": {"mixed": True}}
+    await chat.says("The printer is broken too, and my manager shouts at me")
+    world.model.verdicts = {"Tuesday": {"new_matter": True}}
+    world.model.will("What is it about?")
+
+    await chat.says("It started on Tuesday, Bob saw it")
+
+    assert world.model.sorted[-1]["held"] == ["The printer is broken too, and my manager shouts at me"]
+    assert "Bob" not in world.staff().text
+
+
+async def test_a_nudge_does_not_say_that_a_ticket_with_staff_will_be_closed(world, chat):
+    await world.staff().clicks("Wait for customer")
+
+    await world.wait(hours=25)
+
+    assert "waiting for your answer" in chat.last and "close" not in chat.last
