@@ -1,12 +1,14 @@
 import gc
 import os
 from collections.abc import Iterator
+from functools import cache
 from pathlib import Path
 
 import pytest
 from sqlalchemy import Engine
 from sqlalchemy.util import LRUCache
 
+from helpkin.core.text import decoding
 from helpkin.storage import engines
 
 # Every stand-in is on loopback, which a proxy of the developer's own cannot reach.
@@ -24,7 +26,7 @@ def pytest_xdist_auto_num_workers() -> int:
 
 
 @pytest.fixture(autouse=True, scope="session")
-def _compile_each_statement_once() -> Iterator[None]:
+def _do_the_same_work_once() -> Iterator[None]:
     """SQLAlchemy compiles statements anew for each engine and dialect, and most tests open their own database."""
     create, dialects, compiled = engines.sqlite_engine, [], LRUCache(2000)
 
@@ -37,4 +39,6 @@ def _compile_each_statement_once() -> Iterator[None]:
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(engines, "sqlite_engine", sharing)
+        # Each desk reads the same built-in files.
+        patch.setattr(decoding, "_encoding", cache(decoding._encoding))
         yield

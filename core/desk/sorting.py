@@ -151,7 +151,7 @@ async def hold(step: Step, message: CustomerMessage, why: Literal["ask", "mixed"
     t, waiting, ref = step.wording, escalated_matters(step), new_id("K", 6)
     step.write(message.model_copy(update={"matter": UNSORTED}))
     if alarm_priority(message.text) == "urgent":
-        await _alert_main_channel(step)
+        await _alert_main_channel(step, "urgent", "urgent")  # An emergency cannot wait for a button.
     step.event_matter = waiting[0]
     buttons = (
         *(t.labelled(_label(step, matter), "sort", f"{ref}.{matter.id}") for matter in waiting[:_MAX_TICKETS]),
@@ -278,24 +278,21 @@ def _referral_or_reply_stale(step: Step, click: ButtonClicked, matter: Matter) -
 
 async def on_unreferred(step: Step, _: str) -> None:
     """Tell the main channel that a customer who has not chosen a team is waiting, without quoting them."""
-    if (matter := step.event_matter) and matter.referral and not (matter.ending or matters_with_staff(step)):
-        await _alert_without_words(step, matter.referral.cause, matter.priority)
+    if (matter := step.event_matter) and matter.referral and not matter.ending:
+        await _alert_main_channel(step, matter.referral.cause, matter.priority)
 
 
-async def _alert_main_channel(step: Step) -> None:
-    """Alert staff to an urgent held message without quoting it, since an emergency cannot wait for a button."""
+async def _alert_main_channel(step: Step, cause: Cause, priority: Priority) -> None:
+    """Tell the main channel that words are being held, on a ticket of its own, without quoting them."""
+    notice = step.staff_wording("staff.unsorted")
     matter = next((matter for matter in escalated_matters(step) if matter.agent not in step.rules.agent_channels), None)
     if matter and matter.escalation:
         step.event_matter = matter
-        step.post_to_staff(Card(text=step.staff_wording("staff.unsorted")), under=matter.escalation.card)
-        raise_waiting_priority(step, matter, "urgent")
+        step.post_to_staff(Card(text=notice), under=matter.escalation.card)
+        raise_waiting_priority(step, matter, priority)
     else:
-        await _alert_without_words(step, "urgent", "urgent")
-
-
-async def _alert_without_words(step: Step, cause: Cause, priority: Priority) -> None:
-    await escalate_summary_only(step, cause, priority, step.staff_wording("staff.unsorted"))
-    step.post_to_customer(Card(text=step.wording("sorting.alerted")), routine=True)
+        await escalate_summary_only(step, cause, priority, notice)
+        step.post_to_customer(Card(text=step.wording("sorting.alerted")), routine=True)
 
 
 def _is_bare_alert(step: Step, matter: Matter) -> bool:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from datetime import timedelta
 from decimal import Decimal
-from math import ceil, floor
+from math import floor
 
 from helpkin import Money
 from helpkin.policies import (
@@ -113,10 +113,11 @@ class Refund(PaymentKind):
         why = (*self._amount_reasons(action, action.amount), *self._date_reasons(record, situation))
         why += tuple(self._history_reasons(action, record, situation))
         if isinstance(record, Order) and (named := units_in(action.details)):
-            share = share_of(record, named)
-            why += ("over_share",) * (share is not None and action.amount.minor > ceil(share))
-            returning = (units_in(other.details) for other in refunds_on(record, situation.on_record) if other.follows)
-            why += ("other_units",) * any(named & going_back for going_back in returning)
+            refunds = refunds_on(record, situation.on_record)
+            share = unrefunded_share(record, named, refunds)
+            why += ("over_share",) * (share is not None and action.amount.minor > share)
+            alike = (other for other in refunds if other.follows and named & units_in(other.details))
+            why += ("other_units",) * any(fit_together(record, action, other) for other in alike)
         return AskStaff(why) if why else AskCustomer()
 
     def _judge_after_return(self, action: Action, order: Order, situation: Situation) -> Verdict:

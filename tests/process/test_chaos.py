@@ -1,11 +1,9 @@
-import pytest
-
 from benchmarks.chaos.storm import Plan, storm
 
 
-@pytest.mark.parametrize(("database", "seed"), [("sqlite", 1), ("postgres", 2)])
-async def test_a_short_storm_loses_and_doubles_nothing(database, seed, tmp_path):
-    result = await storm(Plan(database, conversations=12, kills=1, seed=seed, drop_every=4), tmp_path)
+async def test_a_short_storm_loses_and_doubles_nothing(tmp_path):
+    """On PostgreSQL, with workers. `test_main_job.py` crashes a desk on SQLite."""
+    result = await storm(Plan("postgres", conversations=12, kills=1, seed=2, drop_every=4), tmp_path)
 
     assert result.problems == []
     assert result.refunds and result.endings["question"]

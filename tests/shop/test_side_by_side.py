@@ -332,3 +332,15 @@ async def test_goodwill_from_staff_leaves_the_customers_return_and_is_taken_off_
     await world.staff().clicks("Mark received")
 
     assert world.refunds() == [("ORD-7", "20.00"), ("ORD-7", "50.00")]
+
+
+@pytest.mark.parametrize("amount", [30, 31])
+async def test_more_money_for_a_returned_item_is_measured_against_what_is_left_of_its_share(world, amount):
+    stock(world, order())
+    await (await asks(world, give_back("stand"))).clicks("Confirm")
+    await world.staff().clicks("Change amount", amount="40")
+
+    await asks(world, pay_back(amount, "stand"))
+
+    assert "further units" not in world.staff().last
+    assert ("more than was paid" in world.staff().last) == (amount == 31)

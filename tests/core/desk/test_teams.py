@@ -511,3 +511,17 @@ async def test_a_nudge_does_not_say_that_a_ticket_with_staff_will_be_closed(worl
     await world.wait(hours=25)
 
     assert "waiting for your answer" in chat.last and "close" not in chat.last
+
+
+async def test_the_main_channel_hears_of_an_emergency_while_only_another_team_has_a_ticket(world, chat):
+    await world.staff().clicks("Resolve")
+    await without_a_model(world)
+    await chat.says("My pay is wrong")
+    await chat.clicks("HR")
+    await chat.says("My screen flickers")
+    await chat.clicks("Something else")
+    await chat.clicks("Devices")
+
+    await chat.says("My laptop was stolen")
+
+    assert "Urgent" in world.staff().offering("Take over")[0].card.title
