@@ -19,8 +19,9 @@ log = structlog.get_logger()
 def action_text(step: Step, t: Wording, action: Action, part: str) -> str:
     """Render one of the templates of the action's kind. A missing one gives "", or for `what` the kind's name."""
     key, kind = f"{action.kind}.{part}", step.services.kind_of(action)
+    fallback = label_of(action.kind) if part == "what" else ""
     if not t.templates.has(key):
-        return label_of(action.kind) if part == "what" else ""
+        return fallback
     record = kind.record_of(action) if action.record is not None else None
     facts = {"reference": action.reference, "amount": action.amount, "details": action.details, "why": action.why}
     try:
@@ -33,11 +34,11 @@ def action_text(step: Step, t: Wording, action: Action, part: str) -> str:
             today=step.now,
         )
     except Exception as error:
-        # It has happened, so it must be told, even if it was done by hand or its result is not what `done` expects.
+        # What has happened must be told, whatever its result. And a removed kind's card must still be drawn.
         if part != "done" and not isinstance(kind, RemovedKind):
             raise
         log.warning("template.failed", key=key, error=type(error).__name__)
-        return label_of(action.kind) if part == "what" else ""
+        return fallback
 
 
 def refusal_text(step: Step, t: Wording, refusal: Refuse) -> str:

@@ -23,7 +23,9 @@ from helpkin.core.matters.matters import (
     escalated_matters,
     matters_with_staff,
     open_unrelated_matter,
+    quoted,
     reopen_matter,
+    typed_in,
 )
 from helpkin.core.matters.teams import (
     UNANSWERED_FOR,
@@ -42,7 +44,7 @@ from helpkin.core.state.events import ButtonClicked
 from helpkin.core.state.journal import UNSORTED, CustomerMessage, SentMessage, StaffNote
 from helpkin.core.state.matter import Cause, Matter, Priority, Referral
 from helpkin.core.step.step import Step
-from helpkin.core.step.views import clip, entries_of_matter, is_typed, one_line
+from helpkin.core.step.views import clip, one_line
 from helpkin.core.text.phrases import gist
 
 # If staff wrote this recently, it is a live chat, and an acknowledgement would only interrupt it.
@@ -76,7 +78,7 @@ def set_aside_old_referral(step: Step, text: str) -> None:
     matter = _unescalated_matter(step)
     if matter is None or matter.referral is None or gist(text) not in (None, "person") or team_named(step, text):
         return
-    typed = [entry for entry in entries_of_matter(matter.id, step.journal) if is_typed(entry)]
+    typed = typed_in(step, matter)
     if typed and step.now - typed[-1].at >= UNANSWERED_FOR:
         step.post_template("sorting.still_held")
         open_unrelated_matter(step)
@@ -158,8 +160,7 @@ async def hold(step: Step, message: CustomerMessage, why: Literal["ask", "mixed"
         *team_buttons(step, "sort", ref),
         t.labelled(t("sorting.other"), "sort", f"{ref}.{FIRST_AGENT}"),
     )
-    quotes = ((step.conversation.person.name, one_line(message.text, 80)),) if message.text else ()
-    card = Card(text=t(f"sorting.{why}"), quotes=quotes, buttons=buttons)
+    card = Card(text=t(f"sorting.{why}"), quotes=quoted(step, [message]), buttons=buttons)
     step.conversation.held[message.message or ref] = step.post_to_customer(card, recorded=card.text, routine=True)
     step.set_timer("unsorted", "", step.now + UNANSWERED_FOR)
     step.set_timer("held", message.message or ref, step.now + timedelta(days=step.rules.timers.approval_days))
@@ -283,7 +284,7 @@ async def on_unreferred(step: Step, _: str) -> None:
 
 
 async def _alert_main_channel(step: Step, cause: Cause, priority: Priority) -> None:
-    """Tell the main channel that words are being held, on a ticket of its own, without quoting them."""
+    """Tell the main channel that words are being held, without quoting them. If it has no ticket, open one."""
     notice = step.staff_wording("staff.unsorted")
     matter = next((matter for matter in escalated_matters(step) if matter.agent not in step.rules.agent_channels), None)
     if matter and matter.escalation:
@@ -296,10 +297,11 @@ async def _alert_main_channel(step: Step, cause: Cause, priority: Priority) -> N
 
 
 def _is_bare_alert(step: Step, matter: Matter) -> bool:
-    """Return whether the matter only tells staff that words are being held, and none of them has taken it up."""
+    """Return whether the matter only tells staff that words are being held, and nobody has written in it."""
     escalation = matter.escalation
-    is_alert = escalation is not None and escalation.summary == step.staff_wording("staff.unsorted")
-    return bool(is_alert and escalation and not (escalation.owner or matter.staff_replied_at))
+    if escalation is None or escalation.summary != step.staff_wording("staff.unsorted"):
+        return False
+    return not (escalation.owner or matter.staff_replied_at or typed_in(step, matter))
 
 
 def _close_bare_alerts(step: Step) -> None:

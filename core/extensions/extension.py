@@ -55,14 +55,7 @@ class Extension:
             if not isinstance(getattr(self, name), Mapping if kind is dict else Sequence):
                 raise SetupError(f"`{name}` must be a {kind.__name__}.")
         for action_kind in self.action_kinds:
-            if missing := sorted(action_kind.__abstractmethods__):
-                raise SetupError(f"Give `{action_kind.__name__}` the methods that it lacks: {', '.join(missing)}.")
-            # An `async def` that is never awaited would pass for a yes.
-            for name, base in inspect.getmembers(ActionKind, inspect.isfunction):
-                if (waits := inspect.iscoroutinefunction(base)) != inspect.iscoroutinefunction(
-                    getattr(action_kind, name)
-                ):
-                    raise SetupError(f"Write `{'async ' * waits}def {name}` in `{action_kind.__name__}`.")
+            _check_methods(action_kind)
         # It may have been given a list that another extension has too.
         self.tools = list(self.tools)
 
@@ -104,6 +97,16 @@ class Extension:
             return opener
 
         return add
+
+
+def _check_methods(kind: type[ActionKind[Any]]) -> None:
+    """Raise `SetupError` for a missing method, and for one with `async` too many or too few."""
+    if missing := sorted(kind.__abstractmethods__):
+        raise SetupError(f"Give `{kind.__name__}` the methods that it lacks: {', '.join(missing)}.")
+    for name, base in inspect.getmembers(ActionKind, inspect.isfunction):
+        is_async = inspect.iscoroutinefunction(base)
+        if inspect.iscoroutinefunction(getattr(kind, name)) != is_async:
+            raise SetupError(f"Write `{'async def' if is_async else 'def'} {name}` in `{kind.__name__}`.")
 
 
 async def _guarded(function: Function, ctx: Context, /, **arguments: Any) -> object:

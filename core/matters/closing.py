@@ -3,7 +3,7 @@
 from datetime import timedelta
 
 from helpkin.core.matters.escalation import alert_staff, withdraw_draft
-from helpkin.core.matters.matters import has_outstanding_action, waits_on_us, withdraw_solution
+from helpkin.core.matters.matters import has_outstanding_action, quoted, typed_in, waits_on_us, withdraw_solution
 from helpkin.core.matters.survey import ask_for_rating
 from helpkin.core.matters.teams import withdraw_referral
 from helpkin.core.matters.tickets import add_note, end_ticket, update_ticket
@@ -11,7 +11,6 @@ from helpkin.core.state.cards import Card
 from helpkin.core.state.effects import LOWEST_RANK
 from helpkin.core.state.matter import Ending, Matter
 from helpkin.core.step.step import Step
-from helpkin.core.step.views import entries_of_matter, is_typed, one_line
 
 
 async def end_matter(step: Step, matter: Matter, ending: Ending, resolution: str) -> None:
@@ -85,7 +84,5 @@ async def _close_silent(step: Step, matter: Matter) -> None:
 
 def _say_not_sent(step: Step, matter: Matter) -> None:
     """Quote what was not sent, since other messages of theirs may have been."""
-    typed = [entry.text for entry in entries_of_matter(matter.id, step.journal) if is_typed(entry) and entry.text]
-    quotes = tuple((step.conversation.person.name, one_line(text, 80)) for text in typed[-1:])
-    card = Card(text=step.wording("sorting.not_sent"), quotes=quotes)
+    card = Card(text=step.wording("sorting.not_sent"), quotes=quoted(step, typed_in(step, matter)[-1:]))
     step.post_to_customer(card, recorded=card.text)

@@ -1,11 +1,13 @@
 """Opening and classifying a matter, and whom it waits for."""
 
+from collections.abc import Iterable
+
 from helpkin.core.state.base import new_id
 from helpkin.core.state.conversation import FIRST_AGENT
 from helpkin.core.state.journal import CustomerMessage, SentMessage
 from helpkin.core.state.matter import Matter, Priority, Ticket, higher
 from helpkin.core.step.step import Step
-from helpkin.core.step.views import one_line
+from helpkin.core.step.views import entries_of_matter, is_typed, one_line
 from helpkin.core.text.phrases import detect_alarm
 
 
@@ -42,6 +44,16 @@ def current_matter(step: Step) -> Matter:
 def find_matter(step: Step, matter_id: str) -> Matter | None:
     """Return the matter with this id, if it is among those that the step has loaded."""
     return next((matter for matter in step.matters if matter.id == matter_id), None)
+
+
+def typed_in(step: Step, matter: Matter) -> list[CustomerMessage]:
+    """Return what the customer typed in the matter, without their choices from menus."""
+    return [entry for entry in entries_of_matter(matter.id, step.journal) if is_typed(entry)]
+
+
+def quoted(step: Step, messages: Iterable[CustomerMessage]) -> tuple[tuple[str, str], ...]:
+    """Return the start of each message, as a card's quotes that remind the customer which ones are meant."""
+    return tuple((step.conversation.person.name, one_line(message.text, 80)) for message in messages if message.text)
 
 
 def withdraw_solution(step: Step, matter: Matter) -> None:

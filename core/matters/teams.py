@@ -5,7 +5,7 @@ from dataclasses import replace
 from datetime import timedelta
 from itertools import takewhile
 
-from helpkin.core.matters.matters import alarm_priority, open_unrelated_matter, raise_priority
+from helpkin.core.matters.matters import alarm_priority, open_unrelated_matter, quoted, raise_priority, typed_in
 from helpkin.core.state.cards import Button, Card
 from helpkin.core.state.conversation import FIRST_AGENT, PostedCard
 from helpkin.core.state.journal import CustomerMessage, Entry, Handoff, StaffCopy
@@ -26,7 +26,7 @@ _CANNOT_MOVE: tuple[Cause, ...] = ("action_failed", "undecided", "unpicked", "er
 async def settle_team(step: Step, matter: Matter, cause: Cause, reason: str, summary: str) -> TeamChoice | None:
     """Choose the team that the matter is for. If that is unclear, ask the customer and return None."""
     referral = withdraw_referral(step, matter)
-    typed = [entry for entry in entries_of_matter(matter.id, step.journal) if is_typed(entry)]
+    typed = typed_in(step, matter)
     settled = cause in _AFTER_A_DRAFT or matter.escalation or matter.team_chosen
     if settled or not typed or len(step.rules.staff_channels) == 1:
         return TeamChoice(step.agent)
@@ -68,11 +68,10 @@ async def _ask_for_team(step: Step, matter: Matter, since: int) -> PostedCard:
     t = step.wording
     main = t.labelled(t("sorting.main"), "team", f"{matter.id}.{FIRST_AGENT}")
     buttons = (*team_buttons(step, "team", matter.id), main, t.button("send_nothing", matter.id))
-    typed = [entry.text for _, entry in await _entries(step, matter, since) if is_typed(entry)]
+    typed = [entry for _, entry in await _entries(step, matter, since) if is_typed(entry)]
     text = t("sorting.which_team_for_all" if len(typed) > 1 else "sorting.which_team")
     # The buttons may be pressed days later, so the card shows what they would send.
-    quotes = tuple((step.conversation.person.name, one_line(words, 80)) for words in typed[:_MOST_QUOTES] if words)
-    card = step.with_greeting(Card(text=text, quotes=quotes, buttons=buttons))
+    card = step.with_greeting(Card(text=text, quotes=quoted(step, typed[:_MOST_QUOTES]), buttons=buttons))
     return step.post_to_customer(card, recorded=card.text, routine=True)
 
 
